@@ -1,0 +1,49 @@
+//! What became of each loop. The field names are those of `--remarks`.
+
+use serde::Serialize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LoopStatus {
+    Pipelined,
+    Kept,
+}
+
+/// The outcome for one innermost loop. Cycles are modelled, and count per iteration of the input loop.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct LoopRemark {
+    pub function: String,
+    /// The line of the loop's label in the input.
+    pub line: usize,
+    pub status: LoopStatus,
+    /// Why the loop was kept, or what limits the pipelined one.
+    pub reason: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cycles_before: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub res_mii: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rec_mii: Option<f64>,
+    #[serde(flatten)]
+    pub pipeline: Option<PipelineFigures>,
+}
+
+/// The figures that only a pipelined loop has.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct PipelineFigures {
+    /// The initiation interval of the modulo schedule.
+    pub ii: f64,
+    /// What the emitted kernel takes: `ii` plus any loop control that found no free slot.
+    pub cycles_after: f64,
+    pub stages: u32,
+    /// Iterations of the input loop in one pass through the kernel.
+    pub unroll: u32,
+    /// Whether every smaller initiation interval was refuted.
+    pub optimal: bool,
+    /// Whether the emitted code was proven equivalent to the input.
+    pub proven: bool,
+    /// With fewer iterations than this, the original loop runs.
+    pub least_trip_count: u64,
+    /// Run-time tests that accesses do not overlap.
+    pub overlap_guards: usize,
+}
