@@ -1,0 +1,144 @@
+//! Why a command stopped, and how the user is told.
+
+use std::fmt;
+use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::process::ExitCode;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use fugato_base::Diagnostic;
+
+use super::excerpt::{Excerpt, printable};
+
+/// A message may quote its input, which can be of any length.
+const MAX_MESSAGE_BYTES: usize = 2000;
+/// Wider than any excerpt, so the renderer cuts nothing more.
+const RENDER_WIDTH: usize = 1000;
+
+#[derive(Debug)]
+pub struct Failure {
+    message: String,
+    /// The name of the source, and the place in it.
+    location: Option<Box<(String, Excerpt)>>,
+    status: u8,
+}
+
+impl Failure {
+    /// Bad input or a failed check: exit status 1.
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), location: None, status: 1 }
+    }
+
+    /// Bad usage that the argument parser cannot see: exit status 2.
+    pub fn usage(message: impl Into<String>) -> Self {
+        Self { status: 2, ..Self::new(message) }
+    }
+
+    /// A diagnostic about `text`, which the user knows as `name`.
+    pub fn in_source(name: &str, text: &str, diagnostic: Diagnostic) -> Self {
+        let Some(span) = diagnostic.span else {
+            return Self::new(format!("{name}: {diagnostic}"));
+        };
+        let location = Some(Box::new((name.to_owned(), Excerpt::new(text, span))));
+        Self { location, ..Self::new(diagnostic.message) }
+    }
+
+    /// Prints the failure on standard error and gives the exit status.
+    pub fn report(&self) -> ExitCode {
+        let mut stderr = io::stderr().lock();
+        let colour = stderr.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|set| set.is_empty());
+        let renderer = if colour { Renderer::styled() } else { Renderer::plain() };
+        // If standard error is gone, the status is all that is left to tell.
+        let _ = writeln!(stderr, "{}", self.render(renderer));
+        ExitCode::from(self.status)
+    }
+
+    fn render(&self, renderer: Renderer) -> String {
+        let kept = self.message.floor_char_boundary(MAX_MESSAGE_BYTES);
+        let message = printable(&self.message[..kept]) + if kept < self.message.len() { "..." } else { "" };
+        let title = Group::with_title(Level::ERROR.primary_title(message));
+        let Some((name, excerpt)) = self.location.as_deref() else {
+            return renderer.render(&[title]);
+        };
+        let carets = AnnotationKind::Primary.span(excerpt.marked.clone());
+        let snippet = Snippet::source(&excerpt.text).path(name).line_start(excerpt.line).annotation(carets);
+        let rendered = renderer.term_width(RENDER_WIDTH).render(&[title.element(snippet)]);
+        // The renderer counts columns in the excerpt, which may have lost the start of its line.
+        let place = |column: usize| format!("{name}:{}:{column}\n", excerpt.line);
+        let counted = excerpt.text[..excerpt.marked.start].chars().count() + 1;
+        rendered.replacen(&place(counted), &place(excerpt.column), 1)
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.render(Renderer::plain()))
+    }
+}
+
+impl std::error::Error for Failure {}
+
+/// An I/O error in plain words, without its number.
+pub fn describe(error: &io::Error) -> String {
+    match error.kind() {
+        ErrorKind::NotFound => "no such file or directory".to_owned(),
+        ErrorKind::IsADirectory => "it is a directory".to_owned(),
+        ErrorKind::PermissionDenied => "permission denied".to_owned(),
+        _ => error.to_string().split(" (os error").next().unwrap_or_default().to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fugato_base::Span;
+
+    use super::*;
+    use crate::cli::Input;
+    use crate::cli::encoding::decode;
+
+    fn rendered(text: &str, span: Span) -> String {
+        let input = Input { name: "in.s".to_owned(), text: text.to_owned() };
+        input.failure(Diagnostic::at(span, "no such register")).to_string()
+    }
+
+    fn rendered_at_x99(text: &str) -> String {
+        let start = text.find("x99").unwrap();
+        rendered(text, Span::new(start, start + 3))
+    }
+
+    #[test]
+    fn shows_file_line_and_caret() {
+        let expected = "error: no such register\n --> in.s:2:9\n  |\n2 | mov x0, x99\n  |         ^^^";
+        assert_eq!(rendered_at_x99("f:\nmov x0, x99\nret\n"), expected);
+    }
+
+    #[test]
+    fn line_ends_and_a_byte_order_mark_change_nothing() {
+        assert_eq!(rendered_at_x99("f:\r\nmov x0, x99\r\nret"), rendered_at_x99("f:\nmov x0, x99"));
+        assert_eq!(rendered_at_x99("\u{feff}mov x0, x99"), rendered_at_x99("mov x0, x99\n"));
+    }
+
+    #[test]
+    fn a_long_line_is_cut_and_keeps_its_column() {
+        let padding = "é".repeat(100_000);
+        let shown = rendered_at_x99(&format!("{padding}x99{padding}"));
+        assert!(shown.contains("in.s:1:100001") && shown.contains("éx99é") && shown.len() < 600, "{shown}");
+    }
+
+    #[test]
+    fn any_span_is_safe() {
+        let text = decode(b"\xef\xbb\xbf\ta\xe9\x1b\xe2\x99\xaa\r\n\nb\n");
+        for start in 0..text.len() + 3 {
+            for end in 0..text.len() + 3 {
+                let shown = rendered(&text, Span::new(start, end));
+                assert!(shown.contains("in.s:") && shown.contains('^') && !shown.contains('\x1b'), "{shown}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_diagnostic_without_a_place_names_the_file() {
+        let failure = Failure::in_source("in.s", "", Diagnostic::new("no function"));
+        assert_eq!((failure.to_string().as_str(), failure.status), ("error: in.s: no function", 1));
+        assert_eq!(Failure::usage("no such pass").status, 2);
+    }
+}

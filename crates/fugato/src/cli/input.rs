@@ -1,0 +1,96 @@
+//! Reading a text file or standard input.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, Read};
+use std::path::Path;
+
+use fugato_base::Diagnostic;
+
+use super::encoding::decode;
+use super::failure::{Failure, describe};
+
+const BLOCK_BYTES: u64 = 1 << 16;
+
+/// A whole input. `write_text` turns `text` back into the bytes that were read, so line ends and a
+/// byte-order mark are still in it.
+#[derive(Debug)]
+pub struct Input {
+    /// What messages call it.
+    pub name: String,
+    pub text: String,
+}
+
+impl Input {
+    /// Reads the file at `path`, or standard input for `-`.
+    pub fn read(path: &Path) -> Result<Self, Failure> {
+        let (name, bytes) = if path == Path::new("-") {
+            ("<stdin>".to_owned(), read_text_bytes(io::stdin().lock()))
+        } else {
+            (path.display().to_string(), File::open(path).and_then(read_text_bytes))
+        };
+        match bytes {
+            Ok(bytes) => Ok(Self { name, text: decode(&bytes) }),
+            Err(error) => Err(Failure::new(format!("cannot read {name}: {}", describe(&error)))),
+        }
+    }
+
+    /// The failure for a diagnostic whose span is in this input.
+    pub fn failure(&self, diagnostic: Diagnostic) -> Failure {
+        Failure::in_source(&self.name, &self.text, diagnostic)
+    }
+}
+
+/// Stops at the first block with a NUL, so a huge or endless binary input is refused at once.
+fn read_text_bytes(mut reader: impl Read) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    loop {
+        let start = bytes.len();
+        if reader.by_ref().take(BLOCK_BYTES).read_to_end(&mut bytes)? == 0 {
+            return Ok(bytes);
+        }
+        if bytes[start..].contains(&0) {
+            let reason = match bytes[..] {
+                [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => "it is UTF-16; save it as UTF-8",
+                _ => "it is a binary file, not text",
+            };
+            return Err(io::Error::new(ErrorKind::InvalidData, reason));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+    use crate::cli::write_text;
+
+    fn refusal(path: &Path) -> String {
+        Input::read(path).unwrap_err().to_string()
+    }
+
+    #[test]
+    fn reading_then_writing_keeps_every_byte() {
+        let folder = tempfile::tempdir().unwrap();
+        let (from, to) = (folder.path().join("in.s"), folder.path().join("out.s"));
+        let bytes = b"\xef\xbb\xbf// caf\xe9\r\n\r\n\tret";
+        fs::write(&from, bytes).unwrap();
+        write_text(Some(&to), &Input::read(&from).unwrap().text).unwrap();
+        assert_eq!(fs::read(to).unwrap(), bytes);
+    }
+
+    #[test]
+    fn a_missing_file_and_a_directory_are_named() {
+        let folder = tempfile::tempdir().unwrap();
+        assert!(refusal(&folder.path().join("gone.s")).ends_with("gone.s: no such file or directory"));
+        assert!(refusal(folder.path()).ends_with(": it is a directory"));
+    }
+
+    #[test]
+    fn binary_and_utf16_are_refused() {
+        let reason = |reader: &mut dyn Read| read_text_bytes(reader).unwrap_err().to_string();
+        assert!(reason(&mut &b"\x7fELF\x02\x01\x01\0"[..]).contains("binary"));
+        assert!(reason(&mut io::repeat(0)).contains("binary"));
+        assert!(reason(&mut &b"\xff\xfer\0e\0t\0"[..]).contains("UTF-16"));
+    }
+}

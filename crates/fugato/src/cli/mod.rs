@@ -1,0 +1,11 @@
+//! The subcommands, one to a file, and what they share: reading, writing and reporting failure.
+
+mod encoding;
+mod excerpt;
+mod failure;
+mod input;
+mod output;
+
+pub use failure::Failure;
+pub use input::Input;
+pub use output::{write_bytes, write_text};

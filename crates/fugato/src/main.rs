@@ -1,0 +1,40 @@
+//! The `fugato` command. Each subcommand has a file under `cli/`.
+//!
+//! Exit status: 0 done, 1 bad input or a failed check, 2 bad usage.
+
+// No command uses the shared pieces yet; the first that does removes these two attributes.
+#[expect(unused_imports)]
+#[cfg_attr(not(test), expect(dead_code))]
+mod cli;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use cli::Failure;
+
+/// Software-pipelines hot loops for cores that do not reorder instructions.
+#[derive(Parser)]
+#[command(version, arg_required_else_help = true)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {}
+
+fn run(command: Command) -> Result<(), Failure> {
+    match command {}
+}
+
+fn main() -> ExitCode {
+    let arguments = match Arguments::try_parse() {
+        Ok(arguments) => arguments,
+        Err(error) => error.exit(),
+    };
+    match run(arguments.command) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => failure.report(),
+    }
+}

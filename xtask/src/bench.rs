@@ -1,0 +1,41 @@
+//! `cargo xtask bench`: builds a release binary and hands it to `bench/measure.py`.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::Result;
+
+use crate::process::{cargo, execute, root, target_folder};
+use crate::setup;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Kernel files, or folders of them [default: bench/kernels]
+    kernels: Vec<PathBuf>,
+    /// A target to measure; may repeat [default: cortex-a55 and hexagon-v67]
+    #[arg(long)]
+    target: Vec<String>,
+    /// Time every kernel at this size, not at its own
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    size: Option<u32>,
+    /// Measure this program and build nothing
+    #[arg(long, value_name = "PROGRAM")]
+    fugato: Option<PathBuf>,
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    setup::system_packages()?;
+    let fugato = match &arguments.fugato {
+        Some(program) => program.clone(),
+        None => {
+            execute(cargo().args(["build", "--release", "--package", "fugato"]))?;
+            target_folder().join("release/fugato")
+        }
+    };
+    // It stays in the user's folder, to which the paths that they gave are relative.
+    let mut measure = Command::new("python3");
+    measure.arg(root().join("bench/measure.py")).arg("--fugato").arg(fugato);
+    measure.args(arguments.target.iter().map(|target| format!("--target={target}")));
+    measure.args(arguments.size.map(|size| format!("--size={size}")));
+    execute(measure.args(&arguments.kernels))
+}

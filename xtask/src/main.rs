@@ -1,0 +1,25 @@
+//! Chores of the repository, run as `cargo xtask COMMAND`. Each command has a file.
+
+mod bench;
+mod process;
+mod setup;
+mod test;
+
+use clap::Parser;
+
+/// Chores of the fugato repository.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Command {
+    /// Install the tools that are missing, then run every linter and test
+    Test,
+    /// Measure `fugato optimize` and `fugato run` with the referee
+    Bench(bench::Arguments),
+}
+
+fn main() -> anyhow::Result<()> {
+    match Command::parse() {
+        Command::Test => test::run(),
+        Command::Bench(arguments) => bench::run(&arguments),
+    }
+}
