@@ -1,0 +1,176 @@
+"""Measures `fugato optimize` and `fugato run` with the referee, and prints Markdown. See README.md."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import shlex
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+sys.path.insert(0, str(HERE / "referee"))
+
+from kernel import Failure, Kernel, run  # noqa: E402
+from referee import CAP, Row  # noqa: E402
+from simulation import derive_call, simulated_cycles  # noqa: E402
+from targets import TARGETS, Emulated  # noqa: E402
+
+DEFAULT_TARGETS = ["cortex-a55", "hexagon-v67"]
+SMALL_SIZE = 8
+TIMED_RUNS = 3
+
+
+@dataclass
+class Measurement:
+    """One kernel on one target. A figure that could not be measured is absent, and `failures` says why."""
+
+    timed: Row
+    small: Row
+    deviations: dict[str, float] = field(default_factory=dict)
+    milliseconds: float | None = None
+    megabytes: float | None = None
+    failures: list[str] = field(default_factory=list)
+
+
+def run_referee(fugato: Path, target: str, paths: list[Path], size: int | None, folder: Path) -> list[Row]:
+    print(f"{target}: refereeing {len(paths)} kernels at size {size or 'as given'}", file=sys.stderr)
+    figures = folder / "figures.json"
+    program = shlex.quote(str(fugato)).replace("{", "{{").replace("}", "}}")
+    command = [sys.executable, str(HERE / "referee/referee.py"), target, *map(str, paths)]
+    command += ["--with", f"{program} optimize {{s}} --target {target} -o {{out}}"]
+    command += ["--keep", str(folder), "--json", str(figures), *([f"--size={size}"] if size else [])]
+    done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
+    if not figures.exists():
+        raise Failure(f"the referee stopped: {done.stdout.strip().splitlines()[-1:]}")
+    return [Row(**row) for row in json.loads(figures.read_text())]
+
+
+def measure_resources(measurement: Measurement, fugato: Path, target: str, work: Path) -> None:
+    """GNU time reads the peak, because a child of this process would inherit Python's."""
+    peak = work / "peak.txt"
+    command = ["time", "--format=%M", f"--output={peak}", str(fugato), "optimize", str(work / "input.s")]
+    seconds = []
+    for _ in range(TIMED_RUNS):
+        started = time.perf_counter()
+        run([*command, "--target", target, "-o", str(work / "timed.s")])
+        seconds.append(time.perf_counter() - started)
+    measurement.milliseconds = 1000 * statistics.median(seconds)
+    measurement.megabytes = int(peak.read_text()) * 1024 / 1e6
+
+
+def measure_simulator(measurement: Measurement, fugato: Path, target: str, kernel: Kernel, work: Path) -> None:
+    call = derive_call(kernel, TARGETS[target], work)
+    row = measurement.timed
+    for when, name, cycles in [("before", "input.s", row.peers.get("input")), ("after", "output.s", row.cost)]:
+        if cycles:
+            measurement.deviations[when] = simulated_cycles(fugato, work / name, target, call) / cycles - 1
+
+
+def measure_target(fugato: Path, target: str, paths: list[Path], size: int | None, folder: Path) -> list[Measurement]:
+    timed = run_referee(fugato, target, paths, size, folder / "timed")
+    small = timed if size == SMALL_SIZE else run_referee(fugato, target, paths, SMALL_SIZE, folder / "small")
+    measurements = [Measurement(*rows) for rows in zip(timed, small, strict=True)]
+    for path, measurement in zip(paths, measurements, strict=True):
+        work = folder / "timed" / path.stem
+        if wrong := [row for row in (measurement.timed, measurement.small) if not row.speedup]:
+            measurement.failures.append(f"referee: {wrong[0].failure or 'the input has no cost'}")
+        try:
+            measure_resources(measurement, fugato, target, work)
+        except Failure as failure:
+            measurement.failures.append(f"optimize: {failure}")
+        try:
+            measure_simulator(measurement, fugato, target, Kernel.read(path, True, size), work)
+        except Failure as failure:
+            measurement.failures.append(f"run: {failure}")
+    return measurements
+
+
+def cell(value: float | None, style: str) -> str:
+    return "-" if value is None else style.format(value)
+
+
+def speedup_cells(row: Row) -> list[str]:
+    return [cell(row.peers.get("input"), "{:.0f}"), cell(row.cost, "{:.0f}"), cell(row.speedup, "{:.2f}x")]
+
+
+def print_table(measurements: list[Measurement]) -> None:
+    small = [f"{title}, n = {SMALL_SIZE}" for title in ("Input", "Ours", "Speed-up")]
+    titles = ["Kernel", "Input", "Ours", "Speed-up", *small, "`run` before", "`run` after"]
+    lines = [titles, ["---"] + ["---:"] * (len(titles) - 1)]
+    for item in measurements:
+        deviations = [cell(item.deviations.get(when), "{:+.1%}") for when in ("before", "after")]
+        lines.append([item.timed.kernel, *speedup_cells(item.timed), *speedup_cells(item.small), *deviations])
+    for line in lines:
+        print(f"| {' | '.join(line)} |")
+
+
+def print_summary(measurements: list[Measurement]) -> None:
+    def figures(pick: Callable[[Measurement], float | None]) -> list[tuple[float, str]]:
+        return [(value, item.timed.kernel) for item in measurements if (value := pick(item)) is not None]
+
+    def label(title: str, found: list[tuple[float, str]]) -> str:
+        return f"- {title}" + (f" ({len(found)} of {len(measurements)})" if len(found) < len(measurements) else "")
+
+    timed, small = figures(lambda item: item.timed.speedup), figures(lambda item: item.small.speedup)
+    for title, found in [("Speed-up", timed), (f"Speed-up at n = {SMALL_SIZE}", small)]:
+        if found:
+            mean = statistics.geometric_mean(min(value, CAP) for value, _ in found)
+            print(f"{label(title, found)}: geomean {mean:.2f}x, worst {min(found)[0]:.2f}x ({min(found)[1]})")
+    times, peaks = figures(lambda item: item.milliseconds), figures(lambda item: item.megabytes)
+    for title, unit, found in [("Wall time of `optimize`", "ms", times), ("Peak memory of `optimize`", "MB", peaks)]:
+        if found:
+            median, (most, name) = statistics.median(value for value, _ in found), max(found)
+            print(f"{label(title, found)}: median {median:.0f} {unit}, maximum {most:.0f} {unit} ({name})")
+    if found := figures(lambda item: max(map(abs, item.deviations.values()), default=None)):
+        print(f"{label('Worst deviation of `run` from the referee', found)}: {max(found)[0]:.1%} ({max(found)[1]})")
+    for item in measurements:
+        for failure in item.failures:
+            print(f"- FAILED {item.timed.kernel}: {failure}")
+
+
+def kernel_files(places: list[Path]) -> list[Path]:
+    paths = [path for place in places for path in (sorted(place.glob("*.c")) if place.is_dir() else [place])]
+    if not paths:
+        raise Failure("no kernel files there")
+    for path in paths:
+        if not path.is_file() or not Kernel.read(path, True).calls:
+            raise Failure(f"{path} is not a file with a `// call:` comment")
+    if len({path.stem for path in paths}) < len(paths):
+        raise Failure("two kernels have the same name")
+    return paths
+
+
+def main() -> int:
+    emulated = [name for name, target in TARGETS.items() if isinstance(target, Emulated)]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("kernels", nargs="*", type=Path, default=[HERE / "kernels"], help="files, or folders of them")
+    parser.add_argument("--fugato", type=Path, required=True, help="the program to measure")
+    parser.add_argument("--target", action="append", choices=emulated, help="may repeat")
+    parser.add_argument("--size", type=int, help="time every kernel at this size")
+    args = parser.parse_args()
+
+    paths, failed = kernel_files(args.kernels), False
+    for target in args.target or DEFAULT_TARGETS:
+        with tempfile.TemporaryDirectory() as scratch:
+            measurements = measure_target(args.fugato.resolve(), target, paths, args.size, Path(scratch))
+        print(f"### {target}, modelled cycles\n")
+        print_table(measurements)
+        print()
+        print_summary(measurements)
+        print(flush=True)
+        failed |= any(item.failures for item in measurements)
+    return int(failed)
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except Failure as failure:
+        sys.exit(f"error: {failure}")
