@@ -1,0 +1,77 @@
+//! The calling convention.
+
+use crate::schema::AbiEntry;
+use crate::{Reg, Registers};
+
+#[derive(Clone, Debug)]
+pub struct Abi {
+    pub stack_pointer: Reg,
+    pub stack_alignment: u32,
+    pub link: Reg,
+    /// An argument wider than one of these takes the next aligned tuple of them.
+    pub integer_arguments: Vec<Reg>,
+    /// Empty where floats travel in the integer registers.
+    pub float_arguments: Vec<Reg>,
+    /// What else a callee may read, such as the address for a structure result.
+    pub other_arguments: Vec<Reg>,
+    pub integer_results: Vec<Reg>,
+    pub float_results: Vec<Reg>,
+    /// Each with the number of its low bits that a callee must preserve.
+    pub callee_saved: Vec<(Reg, u32)>,
+    /// Never given to a new value.
+    pub reserved: Vec<Reg>,
+    /// Directives that mark a function as following some other convention.
+    pub private_convention: Vec<String>,
+}
+
+impl Abi {
+    pub(crate) fn new(entry: &AbiEntry, registers: &Registers) -> Result<Self, String> {
+        let list = |text: &str| -> Result<Vec<Reg>, String> {
+            Ok(register_list(text, registers)?.into_iter().map(|(reg, _)| reg).collect())
+        };
+        Ok(Self {
+            stack_pointer: register(&entry.stack_pointer, registers)?.0,
+            stack_alignment: entry.stack_alignment.max(1),
+            link: register(&entry.link, registers)?.0,
+            integer_arguments: list(&entry.integer_arguments)?,
+            float_arguments: list(&entry.float_arguments)?,
+            other_arguments: list(&entry.other_arguments)?,
+            integer_results: list(&entry.integer_results)?,
+            float_results: list(&entry.float_results)?,
+            callee_saved: register_list(&entry.callee_saved, registers)?,
+            reserved: list(&entry.reserved)?,
+            private_convention: entry.private_convention.clone(),
+        })
+    }
+
+    pub fn arguments(&self) -> impl Iterator<Item = Reg> + '_ {
+        self.integer_arguments.iter().chain(&self.float_arguments).chain(&self.other_arguments).copied()
+    }
+
+    pub fn results(&self) -> impl Iterator<Item = Reg> + '_ {
+        self.integer_results.iter().chain(&self.float_results).copied()
+    }
+
+    pub fn is_callee_saved(&self, reg: Reg) -> bool {
+        self.callee_saved.iter().any(|&(saved, _)| saved == reg)
+    }
+}
+
+fn register(name: &str, registers: &Registers) -> Result<(Reg, u32), String> {
+    let (reg, class) = registers.find(name).ok_or(format!("the ABI names `{name}`, which is no register"))?;
+    Ok((reg, registers.class(class).bits))
+}
+
+/// Reads a list such as `x19..x28 d8`.
+fn register_list(text: &str, registers: &Registers) -> Result<Vec<(Reg, u32)>, String> {
+    let mut list = Vec::new();
+    for item in text.split_whitespace() {
+        let (first, last) = item.split_once("..").unwrap_or((item, item));
+        let ((first, bits), (last, _)) = (register(first, registers)?, register(last, registers)?);
+        if first.file != last.file {
+            return Err(format!("the ABI's range `{item}` spans two register files"));
+        }
+        list.extend((first.index..=last.index).map(|index| (Reg { file: first.file, index }, bits)));
+    }
+    Ok(list)
+}

@@ -1,0 +1,22 @@
+//! The descriptions that are compiled into the program.
+
+macro_rules! embedded {
+    ($($name:literal),* $(,)?) => {
+        &[$(($name, include_str!(concat!("../targets/", $name, ".toml")))),*]
+    };
+}
+
+/// Complete cores, which `--target` can name.
+const CORES: &[(&str, &str)] = embedded!["cortex-a53", "cortex-a55", "hexagon-v67"];
+
+/// Parts of instruction sets, which only `extends` can name.
+const PARTS: &[(&str, &str)] = embedded!["common", "aarch64/base", "hexagon/base",];
+
+/// The names of the built-in cores.
+pub fn builtin_names() -> impl Iterator<Item = &'static str> {
+    CORES.iter().map(|&(name, _)| name)
+}
+
+pub(crate) fn source(name: &str) -> Option<&'static str> {
+    CORES.iter().chain(PARTS).find(|&&(known, _)| known == name).map(|&(_, text)| text)
+}

@@ -1,0 +1,242 @@
+//! Instruction forms. Loading only numbers and indexes them; each is compiled when first used.
+
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
+
+use rustc_hash::FxHashMap;
+
+use crate::family::Family;
+use crate::meaning::Expression;
+use crate::recipe::Template;
+use crate::schema::{InstructionEntry, Table};
+use crate::syntax::{self, Pattern};
+use crate::timing::TimingId;
+use crate::{Addressing, ClassId, ImmediateType, Instruction, Machine, Meaning};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct FormId(pub u32);
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum OperandKind {
+    Register(ClassId),
+    Immediate(ImmediateType),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct OperandSpec {
+    pub name: String,
+    pub kind: OperandKind,
+    /// The operand takes the value that another member of its bundle writes.
+    pub forwarded: bool,
+}
+
+/// One member of an instruction family.
+#[derive(Debug)]
+pub struct Form {
+    /// The first spelling, with its placeholders.
+    pub syntax: String,
+    pub operands: Vec<OperandSpec>,
+    pub meaning: Meaning,
+    /// The operands of which no two may share a unit.
+    pub distinct: Vec<usize>,
+    /// It is written after its bundle, not inside it.
+    pub suffix: bool,
+    /// In its bundle, a load sees the stores that are written before it.
+    pub orders_memory: bool,
+    /// Set when all its accesses are at a base register plus a constant.
+    pub addressing: Option<Addressing>,
+    pub(crate) timing: TimingId,
+    pub(crate) equivalents: Vec<Vec<Template>>,
+}
+
+/// What is needed to parse and print a form.
+#[derive(Debug)]
+pub(crate) struct Spellings {
+    pub operands: Vec<OperandSpec>,
+    pub patterns: Vec<Pattern>,
+    /// How many of the patterns come from the first syntax, and so may be printed.
+    pub printable: usize,
+}
+
+#[derive(Debug)]
+struct Slot {
+    entry: usize,
+    member: usize,
+    group: Option<usize>,
+    spellings: OnceLock<Result<Box<Spellings>, String>>,
+    form: OnceLock<Result<Box<Form>, String>>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Forms {
+    entries: Vec<(InstructionEntry, Family)>,
+    slots: Vec<Slot>,
+    by_keyword: FxHashMap<String, Vec<FormId>>,
+    groups: Vec<Vec<FormId>>,
+}
+
+impl Forms {
+    pub fn new(entries: Vec<InstructionEntry>, families: &BTreeMap<String, Table>) -> Result<Self, String> {
+        let mut forms = Self::default();
+        let mut group_numbers = FxHashMap::default();
+        for entry in entries {
+            let name = entry.syntax.as_slice().first().ok_or("an instruction has no syntax")?;
+            let in_entry = |mistake: String| format!("instruction `{name}`: {mistake}");
+            let family = Family::new(&entry.families, families).map_err(in_entry)?;
+            for member in 0..family.member_count() {
+                forms.add_member(&entry, &family, member, &mut group_numbers).map_err(in_entry)?;
+            }
+            forms.entries.push((entry, family));
+        }
+        Ok(forms)
+    }
+
+    fn add_member(
+        &mut self,
+        entry: &InstructionEntry,
+        family: &Family,
+        member: usize,
+        group_numbers: &mut FxHashMap<String, usize>,
+    ) -> Result<(), String> {
+        if let Some(condition) = &entry.condition
+            && Expression::parse(&family.expand(member, condition)?)?.evaluate(&|_| None)? == 0
+        {
+            return Ok(());
+        }
+        let id = FormId(self.slots.len() as u32);
+        for spelling in entry.syntax.as_slice() {
+            let listed =
+                self.by_keyword.entry(syntax::keyword(&family.expand(member, spelling)?)).or_default();
+            if listed.last() != Some(&id) {
+                listed.push(id);
+            }
+        }
+        let group_name = entry.group.as_ref().map(|name| family.expand(member, name)).transpose()?;
+        let group = group_name.filter(|name| !name.is_empty()).map(|name| {
+            let number = *group_numbers.entry(name).or_insert(self.groups.len());
+            self.groups.resize(self.groups.len().max(number + 1), Vec::new());
+            self.groups[number].push(id);
+            number
+        });
+        let (spellings, form) = (OnceLock::new(), OnceLock::new());
+        self.slots.push(Slot { entry: self.entries.len(), member, group, spellings, form });
+        Ok(())
+    }
+
+    pub fn with_keyword(&self, keyword: &str) -> &[FormId] {
+        self.by_keyword.get(keyword).map_or(&[], Vec::as_slice)
+    }
+
+    fn source(&self, id: FormId) -> (&InstructionEntry, impl Fn(&str) -> Result<String, String>) {
+        let slot = &self.slots[id.0 as usize];
+        let (entry, family) = &self.entries[slot.entry];
+        (entry, |template: &str| family.expand(slot.member, template))
+    }
+}
+
+impl Machine {
+    pub fn form_ids(&self) -> impl Iterator<Item = FormId> + use<> {
+        (0..self.forms.slots.len() as u32).map(FormId)
+    }
+
+    pub fn form(&self, id: FormId) -> &Form {
+        self.try_form(id).unwrap_or_else(|mistake| panic!("a validated description is broken: {mistake}"))
+    }
+
+    /// The forms that do the same work as this one but for addressing and forwarding, itself included.
+    /// Their operands correspond by name.
+    pub fn group(&self, id: FormId) -> &[FormId] {
+        self.forms.slots[id.0 as usize].group.map_or(&[], |group| &self.forms.groups[group])
+    }
+
+    /// The same instruction with exactly the operands that `forwarded` picks taken from its own bundle.
+    pub fn with_forwarding(
+        &self,
+        instruction: &Instruction,
+        forwarded: impl Fn(usize) -> bool,
+    ) -> Option<Instruction> {
+        let form = self.form(instruction.form);
+        let forwards_as_asked = |specs: &[OperandSpec]| {
+            specs.iter().enumerate().all(|(at, spec)| spec.forwarded == forwarded(at))
+        };
+        if forwards_as_asked(&form.operands) {
+            return Some(instruction.clone());
+        }
+        let is_twin = |id: &&FormId| {
+            let specs = &self.spellings(**id).operands;
+            specs.len() == form.operands.len()
+                && forwards_as_asked(specs)
+                && specs.iter().zip(&instruction.operands).all(|(spec, operand)| self.accepts(spec, operand))
+                && self.form(**id).meaning == form.meaning
+        };
+        let twin = self.group(instruction.form).iter().find(is_twin)?;
+        Some(Instruction { form: *twin, operands: instruction.operands.clone() })
+    }
+
+    pub(crate) fn spellings(&self, id: FormId) -> &Spellings {
+        self.try_spellings(id)
+            .unwrap_or_else(|mistake| panic!("a validated description is broken: {mistake}"))
+    }
+
+    pub(crate) fn try_form(&self, id: FormId) -> Result<&Form, &str> {
+        self.try_spellings(id)?;
+        let compile = || self.compile(id).map(Box::new).map_err(|mistake| self.locate(id, &mistake));
+        self.forms.slots[id.0 as usize].form.get_or_init(compile).as_deref().map_err(String::as_str)
+    }
+
+    fn try_spellings(&self, id: FormId) -> Result<&Spellings, &str> {
+        let compile =
+            || self.compile_spellings(id).map(Box::new).map_err(|mistake| self.locate(id, &mistake));
+        self.forms.slots[id.0 as usize].spellings.get_or_init(compile).as_deref().map_err(String::as_str)
+    }
+
+    fn locate(&self, id: FormId, mistake: &str) -> String {
+        let (entry, expand) = self.forms.source(id);
+        format!("instruction `{}`: {mistake}", expand(&entry.syntax.as_slice()[0]).unwrap_or_default())
+    }
+
+    fn compile_spellings(&self, id: FormId) -> Result<Spellings, String> {
+        let (entry, expand) = self.forms.source(id);
+        let mut spellings = Spellings { operands: Vec::new(), patterns: Vec::new(), printable: 0 };
+        for text in entry.syntax.as_slice() {
+            spellings.patterns.extend(Pattern::parse(&expand(text)?, self, &mut spellings.operands)?);
+            if spellings.printable == 0 {
+                spellings.printable = spellings.patterns.len();
+            }
+        }
+        for pattern in &spellings.patterns {
+            pattern.check_complete(&spellings.operands)?;
+        }
+        for operand in operands_named(&expand(&entry.forwarded)?, &spellings.operands)? {
+            spellings.operands[operand].forwarded = true;
+        }
+        Ok(spellings)
+    }
+
+    fn compile(&self, id: FormId) -> Result<Form, String> {
+        let (entry, expand) = self.forms.source(id);
+        let operands = self.spellings(id).operands.clone();
+        let meaning = Meaning::compile(&expand(&entry.meaning)?, &operands, self)?;
+        let template = |line: &String| Template::parse(&expand(line)?);
+        let equivalents =
+            entry.equivalents.iter().map(|lines| lines.as_slice().iter().map(template).collect());
+        Ok(Form {
+            syntax: expand(&entry.syntax.as_slice()[0])?,
+            distinct: operands_named(&expand(&entry.distinct)?, &operands)?,
+            suffix: entry.suffix,
+            orders_memory: entry.orders_memory,
+            addressing: Addressing::of(&meaning),
+            timing: self.timings.find(&expand(&entry.timing)?)?,
+            equivalents: equivalents.collect::<Result<_, _>>()?,
+            operands,
+            meaning,
+        })
+    }
+}
+
+fn operands_named(names: &str, operands: &[OperandSpec]) -> Result<Vec<usize>, String> {
+    let find = |name| {
+        operands.iter().position(|spec| spec.name == name).ok_or(format!("no operand is named `{name}`"))
+    };
+    names.split_whitespace().map(find).collect()
+}

@@ -1,0 +1,97 @@
+//! A form with its operands, and what follows from the two together.
+
+use std::sync::Arc;
+
+use crate::meaning::{Location, Port};
+use crate::{FormId, Machine, Meaning, OperandKind, Reg};
+
+/// An address that the linker will fill in.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Symbol {
+    pub name: String,
+    pub addend: i64,
+    /// The operator that is applied to the address, as it is spelled.
+    pub relocation: Option<String>,
+    /// Whether it was written with the prefix that forces the long encoding.
+    pub long: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Operand {
+    Reg(Reg),
+    /// The register that reads as zero and ignores writes.
+    Zero,
+    Imm(i64),
+    Symbol(Arc<Symbol>),
+}
+
+impl Operand {
+    pub fn label(name: &str) -> Self {
+        Self::Symbol(Arc::new(Symbol { name: name.to_owned(), ..Symbol::default() }))
+    }
+
+    pub fn reg(&self) -> Option<Reg> {
+        if let Self::Reg(reg) = self { Some(*reg) } else { None }
+    }
+
+    pub fn imm(&self) -> Option<i64> {
+        if let Self::Imm(value) = self { Some(*value) } else { None }
+    }
+
+    pub fn symbol(&self) -> Option<&Symbol> {
+        if let Self::Symbol(symbol) = self { Some(symbol) } else { None }
+    }
+}
+
+/// One machine instruction. Its operands are in the order of the form's.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Instruction {
+    pub form: FormId,
+    pub operands: Vec<Operand>,
+}
+
+impl Machine {
+    pub fn meaning(&self, instruction: &Instruction) -> &Meaning {
+        &self.form(instruction.form).meaning
+    }
+
+    /// The unit behind a port, or none for the zero register.
+    pub fn unit(&self, instruction: &Instruction, port: &Port) -> Option<Reg> {
+        let first = match port.location {
+            Location::Operand(operand) => instruction.operands[operand].reg()?,
+            Location::Fixed(reg) => reg,
+        };
+        Some(self.registers.member(first, port.member))
+    }
+
+    /// The units that the instruction reads, each with its port.
+    pub fn reads<'a>(&'a self, instruction: &'a Instruction) -> impl Iterator<Item = (Reg, &'a Port)> {
+        self.meaning(instruction).reads.iter().filter_map(|port| Some((self.unit(instruction, port)?, port)))
+    }
+
+    /// The units that the instruction may write. A guarded write may leave the old value in place.
+    pub fn writes<'a>(
+        &'a self,
+        instruction: &'a Instruction,
+    ) -> impl Iterator<Item = (Reg, &'a crate::meaning::Write)> {
+        let writes = self.meaning(instruction).writes.iter();
+        writes.filter_map(|write| Some((self.unit(instruction, &write.port)?, write)))
+    }
+
+    /// Whether an immediate needs its long encoding.
+    pub fn is_extended(&self, instruction: &Instruction) -> bool {
+        let specs = &self.form(instruction.form).operands;
+        specs.iter().zip(&instruction.operands).any(|(spec, operand)| match &spec.kind {
+            OperandKind::Immediate(kind) => kind.needs_long_encoding(operand),
+            OperandKind::Register(_) => false,
+        })
+    }
+
+    /// The value of a symbolic operand, given the address of its symbol.
+    pub fn relocate(&self, symbol: &Symbol, address: u64) -> Option<u64> {
+        let value = address.wrapping_add_signed(symbol.addend);
+        let Some(operator) = &symbol.relocation else { return Some(value) };
+        let variable = |name: &str| (name == "value").then_some(i128::from(value));
+        self.relocations.get(operator)?.evaluate(&variable).ok().map(|result| result as u64)
+    }
+}

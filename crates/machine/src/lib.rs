@@ -1,0 +1,58 @@
+//! Machine descriptions: everything that fugato knows about a core, loaded from data.
+//!
+//! An instruction is described once, as a [`Form`] with a syntax, a [`Meaning`] and a [`Timing`].
+//! Parsing, printing, reads and writes, simulation and proofs all derive from that.
+//! `docs/descriptions.md` defines the format.
+
+mod abi;
+mod addressing;
+mod builtin;
+mod family;
+mod form;
+mod instruction;
+mod load;
+pub mod meaning;
+mod recipe;
+mod registers;
+mod schema;
+mod syntax;
+mod timing;
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+pub use abi::Abi;
+pub use addressing::{Addressing, Step};
+pub use builtin::builtin_names;
+pub use form::{Form, FormId, OperandKind, OperandSpec};
+pub use instruction::{Instruction, Operand, Symbol};
+pub use meaning::Meaning;
+pub use recipe::Binding;
+pub use registers::{ClassId, FileId, Reg, RegisterClass, RegisterFile, Registers};
+pub use schema::{ImmediateType, IssueRules, MemoryRules, Position, SyntaxRules};
+pub use syntax::{Mismatch, parse_value};
+pub use timing::Timing;
+
+/// The description format that this version reads and writes.
+pub const FORMAT_VERSION: u32 = 1;
+
+/// A loaded description.
+#[derive(Debug)]
+pub struct Machine {
+    pub name: String,
+    /// One line on the core and on where its timings come from.
+    pub summary: String,
+    pub registers: Registers,
+    pub abi: Abi,
+    pub syntax: SyntaxRules,
+    pub issue: IssueRules,
+    pub memory: MemoryRules,
+    pub resources: Vec<fugato_sched::Resource>,
+    immediates: BTreeMap<String, ImmediateType>,
+    relocations: BTreeMap<String, meaning::Expression>,
+    functions: meaning::Functions,
+    timings: timing::Timings,
+    forms: form::Forms,
+    recipes: FxHashMap<String, Vec<recipe::Recipe>>,
+}

@@ -1,0 +1,163 @@
+//! What an instruction does, as a flat graph of bit-vector operations and a list of effects.
+//!
+//! Descriptions write meanings in a small language with functions and lane loops. All of that is
+//! unrolled on loading, so users of a [`Meaning`] see only the few kinds of [`Node`].
+//!
+//! Invariants: a node refers only to earlier nodes; every node is used; no node is wider than 128 bits;
+//! all reads and loads see the state before the instruction, and all effects happen after.
+
+mod builder;
+mod constant;
+pub mod float;
+mod lower;
+mod operator;
+mod parse;
+mod primitives;
+
+pub(crate) use lower::Functions;
+pub use operator::{Operator, Rounding, mask, sign_extend};
+pub(crate) use parse::Expression;
+
+use crate::Reg;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct NodeId(pub u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Node {
+    Constant(u128),
+    /// The low bits of the unit behind that entry of [`Meaning::reads`].
+    Read(usize),
+    /// The operand of that number, sign-extended or cut to the node's width.
+    Immediate(usize),
+    /// The address of the next bundle.
+    NextAddress,
+    /// Little-endian bytes of that entry of [`Meaning::accesses`], or 0 if its guard is false.
+    Loaded {
+        access: usize,
+        offset: u32,
+    },
+    /// Only the first [`Operator::arity`] arguments count.
+    Apply(Operator, [NodeId; 3]),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Location {
+    Operand(usize),
+    /// A register that the syntax does not show.
+    Fixed(Reg),
+}
+
+/// One unit of a register that an instruction reads or writes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Port {
+    /// The name under which timings list it.
+    pub name: String,
+    pub location: Location,
+    /// Which unit of the tuple it is.
+    pub member: u32,
+}
+
+impl Port {
+    pub fn operand(&self) -> Option<usize> {
+        match self.location {
+            Location::Operand(operand) => Some(operand),
+            Location::Fixed(_) => None,
+        }
+    }
+}
+
+/// Sets a whole unit to the zero-extended value, if the one-bit guard is absent or true.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Write {
+    pub port: Port,
+    pub value: NodeId,
+    pub guard: Option<NodeId>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Access {
+    pub address: NodeId,
+    pub bytes: u32,
+    pub guard: Option<NodeId>,
+    /// For a store, the pieces of its value from the lowest address up, each of whole bytes.
+    pub stored: Option<Vec<NodeId>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum BranchKind {
+    Jump,
+    Call,
+    Return,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Branch {
+    pub kind: BranchKind,
+    pub target: NodeId,
+    pub guard: Option<NodeId>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Meaning {
+    /// Each node with its width in bits.
+    pub nodes: Vec<(Node, u32)>,
+    pub reads: Vec<Port>,
+    pub writes: Vec<Write>,
+    pub accesses: Vec<Access>,
+    /// The first whose guard holds is taken.
+    pub branches: Vec<Branch>,
+    /// It has an effect that is not modelled, so nothing may move across it.
+    pub fence: bool,
+}
+
+/// The state that a meaning is evaluated in.
+pub trait Environment {
+    fn read(&mut self, port: &Port) -> u128;
+    fn immediate(&mut self, operand: usize) -> i64;
+    fn next_address(&mut self) -> u64;
+    /// The `bytes` bytes at `offset` in an access that starts at `address`.
+    fn load(&mut self, access: &Access, address: u64, offset: u32, bytes: u32) -> u128;
+}
+
+impl Meaning {
+    pub fn node(&self, id: NodeId) -> Node {
+        self.nodes[id.0 as usize].0
+    }
+
+    pub fn width(&self, id: NodeId) -> u32 {
+        self.nodes[id.0 as usize].1
+    }
+
+    /// The address of its accesses, if it has any and they all share one.
+    pub fn sole_address(&self) -> Option<NodeId> {
+        let address = self.accesses.first()?.address;
+        self.accesses.iter().all(|access| access.address == address).then_some(address)
+    }
+
+    pub fn stores(&self) -> bool {
+        self.accesses.iter().any(|access| access.stored.is_some())
+    }
+
+    /// Fills `values` with the value of every node. The caller carries out the effects.
+    pub fn evaluate(&self, environment: &mut impl Environment, values: &mut Vec<u128>) {
+        values.clear();
+        for &(node, width) in &self.nodes {
+            let value_of = |id: NodeId| values[id.0 as usize];
+            let value = match node {
+                Node::Constant(value) => value,
+                Node::Read(port) => environment.read(&self.reads[port]),
+                Node::Immediate(operand) => environment.immediate(operand) as u128,
+                Node::NextAddress => environment.next_address().into(),
+                Node::Loaded { access, offset } => match &self.accesses[access] {
+                    Access { guard: Some(guard), .. } if value_of(*guard) == 0 => 0,
+                    access => environment.load(access, value_of(access.address) as u64, offset, width / 8),
+                },
+                Node::Apply(operator, arguments) => {
+                    operator.apply(arguments.map(value_of), self.width(arguments[0]), width)
+                }
+            };
+            values.push(value & mask(width));
+        }
+    }
+}

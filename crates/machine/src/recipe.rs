@@ -1,0 +1,148 @@
+//! Code written in descriptions: equivalent forms, and recipes for what passes need to emit.
+//!
+//! Both are assembly lines with holes. A line is instantiated by the ordinary parser, so it becomes
+//! whichever form accepts the operands, and fails if none does.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use crate::family::Family;
+use crate::meaning::Expression;
+use crate::schema::{RecipeEntry, Table};
+use crate::syntax::{Filling, Placeholder, filling_mark, split_placeholders};
+use crate::{Instruction, Machine, Operand, Reg, RegisterClass};
+
+/// A value for one of a recipe's variables.
+pub type Binding<'a> = (&'a str, Operand);
+
+#[derive(Debug)]
+enum Hole {
+    Register { variable: String, member: u32, class: String },
+    Immediate(Expression),
+}
+
+/// One line of assembly, with a mark in place of each hole.
+#[derive(Debug)]
+pub(crate) struct Template {
+    text: String,
+    holes: Vec<Hole>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Recipe {
+    condition: Option<Expression>,
+    lines: Vec<Template>,
+}
+
+impl Template {
+    pub fn parse(line: &str) -> Result<Self, String> {
+        let mut template = Self { text: String::new(), holes: Vec::new() };
+        for (literal, inside) in split_placeholders(line) {
+            template.text.push_str(literal);
+            let Some(inside) = inside else { continue };
+            template.text.push(filling_mark(template.holes.len()));
+            template.holes.push(match Placeholder::parse(inside) {
+                Some(Placeholder { name, member, kind: Some(class) }) => Hole::Register {
+                    variable: name.to_owned(),
+                    member: member.unwrap_or(0),
+                    class: class.to_owned(),
+                },
+                _ => Hole::Immediate(Expression::parse(inside)?),
+            });
+        }
+        Ok(template)
+    }
+}
+
+pub(crate) fn load(
+    entries: &[RecipeEntry],
+    families: &BTreeMap<String, Table>,
+) -> Result<FxHashMap<String, Vec<Recipe>>, String> {
+    let mut recipes: FxHashMap<String, Vec<Recipe>> = FxHashMap::default();
+    for entry in entries {
+        let mut add_members = || {
+            let family = Family::new(&entry.families, families)?;
+            for member in 0..family.member_count() {
+                let expand = |text: &str| family.expand(member, text);
+                let condition =
+                    entry.when.as_ref().map(|text| Expression::parse(&expand(text)?)).transpose()?;
+                let lines = entry.code.as_slice().iter().map(|line| Template::parse(&expand(line)?));
+                let recipe = Recipe { condition, lines: lines.collect::<Result<_, _>>()? };
+                recipes.entry(expand(&entry.name)?).or_default().push(recipe);
+            }
+            Ok(())
+        };
+        add_members().map_err(|mistake: String| format!("recipe `{}`: {mistake}", entry.name))?;
+    }
+    Ok(recipes)
+}
+
+impl Machine {
+    /// The code of the first recipe of that name that accepts the bindings, to be run in order.
+    /// A register variable without a binding is a temporary, which `temporary` supplies.
+    pub fn recipe(
+        &self,
+        name: &str,
+        bindings: &[Binding],
+        temporary: &mut dyn FnMut(&RegisterClass) -> Reg,
+    ) -> Option<Vec<Instruction>> {
+        let holds = |condition: &Expression| {
+            condition.evaluate(&|variable| immediate(bindings, variable)).is_ok_and(|value| value != 0)
+        };
+        self.recipes.get(name)?.iter().filter(|recipe| recipe.condition.as_ref().is_none_or(holds)).find_map(
+            |recipe| {
+                let mut bindings = bindings.to_vec();
+                for hole in recipe.lines.iter().flat_map(|line| &line.holes) {
+                    if let Hole::Register { variable, class, .. } = hole
+                        && lookup(&bindings, variable).is_none()
+                    {
+                        let class = self.registers.class(self.registers.class_named(class)?);
+                        bindings.push((variable, Operand::Reg(temporary(class))));
+                    }
+                }
+                recipe.lines.iter().map(|line| self.instantiate(line, &bindings)).collect()
+            },
+        )
+    }
+
+    /// Other ways to do the instruction's work. The members of each read before any of them writes.
+    pub fn equivalents(&self, instruction: &Instruction) -> Vec<Vec<Instruction>> {
+        let form = self.form(instruction.form);
+        let names = form.operands.iter().map(|spec| spec.name.as_str());
+        let bindings: Vec<Binding> = names.zip(instruction.operands.iter().cloned()).collect();
+        let instantiate =
+            |lines: &Vec<Template>| lines.iter().map(|line| self.instantiate(line, &bindings)).collect();
+        form.equivalents.iter().filter_map(instantiate).collect()
+    }
+
+    fn instantiate(&self, template: &Template, bindings: &[Binding]) -> Option<Instruction> {
+        let fill = |hole: &Hole| match hole {
+            Hole::Register { variable, member, class } => {
+                let operand = match lookup(bindings, variable)? {
+                    Operand::Reg(first) => Operand::Reg(self.registers.member(*first, *member)),
+                    Operand::Zero => Operand::Zero,
+                    Operand::Imm(_) | Operand::Symbol(_) => return None,
+                };
+                Some(Filling { operand, class: Some(self.registers.class_named(class)?) })
+            }
+            Hole::Immediate(expression) => {
+                let operand = match expression.as_name().and_then(|name| lookup(bindings, name)) {
+                    Some(symbol @ Operand::Symbol(_)) => symbol.clone(),
+                    _ => Operand::Imm(expression.evaluate(&|name| immediate(bindings, name)).ok()? as i64),
+                };
+                Some(Filling { operand, class: None })
+            }
+        };
+        let fillings: Vec<Filling> = template.holes.iter().map(fill).collect::<Option<_>>()?;
+        self.parse_filled(&template.text, &fillings).ok()
+    }
+}
+
+fn lookup<'a>(bindings: &'a [Binding], variable: &str) -> Option<&'a Operand> {
+    bindings.iter().find(|(name, _)| *name == variable).map(|(_, operand)| operand)
+}
+
+fn immediate(bindings: &[Binding], variable: &str) -> Option<i128> {
+    lookup(bindings, variable)?.imm().map(i128::from)
+}

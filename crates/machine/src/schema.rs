@@ -1,0 +1,268 @@
+//! The description file, field for field as it is written.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+/// A whole description, after `extends` has been merged in.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Description {
+    pub name: String,
+    #[serde(default)]
+    pub summary: String,
+    pub syntax: SyntaxRules,
+    pub memory: MemoryRules,
+    #[serde(default)]
+    pub issue: IssueRules,
+    pub files: Vec<FileEntry>,
+    pub classes: Vec<ClassEntry>,
+    pub abi: AbiEntry,
+    pub resources: BTreeMap<String, u32>,
+    pub timings: BTreeMap<String, TimingEntry>,
+    #[serde(default)]
+    pub immediates: BTreeMap<String, ImmediateType>,
+    #[serde(default)]
+    pub relocations: BTreeMap<String, String>,
+    #[serde(default)]
+    pub functions: BTreeMap<String, String>,
+    #[serde(default)]
+    pub families: BTreeMap<String, Table>,
+    pub instructions: Vec<InstructionEntry>,
+    #[serde(default)]
+    pub recipes: Vec<RecipeEntry>,
+}
+
+/// How assembly text is laid out.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SyntaxRules {
+    /// Starts a comment that runs to the end of the line.
+    pub comment: String,
+    /// Parts two statements on one line.
+    pub separator: char,
+    /// The brackets around a bundle, on a core that has bundles.
+    pub bundle: Option<(char, char)>,
+    /// A mark before immediates that input may leave out.
+    pub optional_mark: Option<char>,
+    /// Labels that start so are private to the file.
+    pub local_prefix: String,
+    /// The size of a `.word`.
+    pub word_bytes: u32,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct MemoryRules {
+    pub address_bits: u32,
+    /// Whether an access traps unless its address is a multiple of its size.
+    pub aligned: bool,
+    /// If one byte of an aligned block of this size can be read, all of them can.
+    pub granule: u32,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct IssueRules {
+    /// Pipeline stages that pass in one issue cycle.
+    pub stages_per_cycle: u32,
+    /// No result can be used sooner than this, unless the operand is forwarded.
+    pub least_latency: u32,
+    /// What an instruction holds in addition when an immediate needs its long encoding.
+    pub extension: String,
+}
+
+impl Default for IssueRules {
+    fn default() -> Self {
+        Self { stages_per_cycle: 1, least_latency: 1, extension: String::new() }
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct FileEntry {
+    pub name: String,
+    pub count: u32,
+    pub bits: u32,
+    pub dwarf: Option<u32>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ClassEntry {
+    pub name: String,
+    pub file: String,
+    pub bits: Option<u32>,
+    pub tuple: Option<u32>,
+    pub align: Option<u32>,
+    #[serde(default)]
+    pub wraps: bool,
+    pub ranges: Option<Vec<(u32, u32)>>,
+    pub spelling: Option<String>,
+    #[serde(default)]
+    pub names: BTreeMap<String, u32>,
+    #[serde(default)]
+    pub aliases: BTreeMap<String, u32>,
+    pub zero: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct AbiEntry {
+    pub stack_pointer: String,
+    pub stack_alignment: u32,
+    pub link: String,
+    pub integer_arguments: String,
+    #[serde(default)]
+    pub float_arguments: String,
+    #[serde(default)]
+    pub other_arguments: String,
+    pub integer_results: String,
+    #[serde(default)]
+    pub float_results: String,
+    pub callee_saved: String,
+    #[serde(default)]
+    pub reserved: String,
+    #[serde(default)]
+    pub private_convention: Vec<String>,
+}
+
+/// The values that an immediate operand takes, and how they are written.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ImmediateType {
+    /// The least and greatest value; without it, any.
+    pub range: Option<(i64, i64)>,
+    /// Values in the range are multiples of this.
+    pub step: Option<i64>,
+    pub prefix: String,
+    /// With this prefix the operand takes any word or symbol, at the cost of `issue.extension`.
+    pub long_prefix: Option<String>,
+    /// Whether the operand is always in its long encoding.
+    pub always_long: bool,
+    /// Whether a bare symbol is accepted.
+    pub symbol: bool,
+    /// The relocation operators under which a symbol is accepted.
+    pub relocations: Vec<String>,
+    /// For a floating-point literal, its width. The operand's value is its bit pattern.
+    pub float: Option<u32>,
+    pub hex: bool,
+}
+
+impl ImmediateType {
+    /// Whether the value fits without the long encoding.
+    pub fn fits(&self, value: i64) -> bool {
+        self.range.is_none_or(|(least, most)| (least..=most).contains(&value))
+            && self.step.is_none_or(|step| value.checked_rem(step) == Some(0))
+    }
+}
+
+/// Where in its issue cycle an instruction must stand, on a core that forms groups itself.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Position {
+    First,
+    #[default]
+    Any,
+    Last,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct TimingEntry {
+    pub like: Option<String>,
+    pub uses: Option<String>,
+    pub latency: Option<i32>,
+    pub bypass: Option<String>,
+    pub writes: BTreeMap<String, WriteEntry>,
+    pub reads: BTreeMap<String, ReadEntry>,
+    pub in_order: Option<bool>,
+    pub position: Option<Position>,
+    pub variants: Vec<VariantEntry>,
+    pub sequence: Vec<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(untagged, deny_unknown_fields)]
+pub(crate) enum WriteEntry {
+    Stage(i32),
+    Full { stage: i32, bypass: Option<String> },
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(untagged, deny_unknown_fields)]
+pub(crate) enum ReadEntry {
+    Stage(i32),
+    Full {
+        #[serde(default)]
+        stage: i32,
+        #[serde(default)]
+        bypass: BTreeMap<String, i32>,
+    },
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct VariantEntry {
+    pub when: String,
+    pub timing: String,
+}
+
+/// A family: a header row of variable names, then one row of values for each member.
+pub(crate) type Table = Vec<Vec<toml::Value>>;
+
+#[derive(Debug, Deserialize)]
+#[serde(untagged)]
+pub(crate) enum FamilyRef {
+    Named(String),
+    Inline(Table),
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(untagged)]
+pub(crate) enum OneOrMore {
+    One(String),
+    More(Vec<String>),
+}
+
+impl OneOrMore {
+    pub fn as_slice(&self) -> &[String] {
+        match self {
+            Self::One(only) => std::slice::from_ref(only),
+            Self::More(all) => all,
+        }
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct InstructionEntry {
+    #[serde(default, rename = "for")]
+    pub families: Vec<FamilyRef>,
+    #[serde(rename = "where")]
+    pub condition: Option<String>,
+    pub syntax: OneOrMore,
+    pub meaning: String,
+    pub timing: String,
+    pub group: Option<String>,
+    #[serde(default)]
+    pub forwarded: String,
+    #[serde(default)]
+    pub distinct: String,
+    #[serde(default)]
+    pub equivalents: Vec<OneOrMore>,
+    #[serde(default)]
+    pub suffix: bool,
+    #[serde(default)]
+    pub orders_memory: bool,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct RecipeEntry {
+    #[serde(default, rename = "for")]
+    pub families: Vec<FamilyRef>,
+    pub name: String,
+    pub when: Option<String>,
+    pub code: OneOrMore,
+}

@@ -1,0 +1,241 @@
+//! Finds the form that a line of assembly spells. Blanks and letter case do not matter.
+
+use std::sync::Arc;
+
+use super::pattern::{Pattern, Piece, tokens};
+use super::value::{parse_float, parse_value};
+use super::{is_word_character, split_while};
+use crate::{
+    ClassId, FormId, ImmediateType, Instruction, Machine, Operand, OperandKind, OperandSpec, Reg, Symbol,
+};
+
+/// Marks for fillings come from Unicode's private-use area.
+const FIRST_MARK: u32 = 0xE000;
+
+/// An operand that stands in a line as a value, not as text, so that it may be virtual.
+pub(crate) struct Filling {
+    pub operand: Operand,
+    pub class: Option<ClassId>,
+}
+
+pub(crate) fn filling_mark(number: usize) -> char {
+    char::from_u32(FIRST_MARK + number as u32).unwrap_or(char::REPLACEMENT_CHARACTER)
+}
+
+/// How close a line came to being a described instruction.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Mismatch {
+    /// The furthest byte of the line that any form reached.
+    pub reached: usize,
+    /// Whether some form wanted a register there.
+    pub wanted_register: bool,
+}
+
+impl ImmediateType {
+    pub(crate) fn needs_long_encoding(&self, operand: &Operand) -> bool {
+        let too_long = match operand {
+            Operand::Imm(value) => !self.fits(*value),
+            Operand::Symbol(symbol) => symbol.long || !self.symbol,
+            Operand::Reg(_) | Operand::Zero => false,
+        };
+        self.always_long || (too_long && self.long_prefix.is_some())
+    }
+}
+
+impl Machine {
+    /// Parses one instruction, without label or comment. Of several forms that fit, the first described wins.
+    pub fn parse(&self, text: &str) -> Result<Instruction, Mismatch> {
+        self.parse_filled(text, &[])
+    }
+
+    /// Whether the operand is a valid value for the placeholder.
+    pub fn accepts(&self, spec: &OperandSpec, operand: &Operand) -> bool {
+        match (&spec.kind, operand) {
+            (OperandKind::Register(class), Operand::Reg(reg)) => self.registers.class(*class).contains(*reg),
+            (OperandKind::Register(class), Operand::Zero) => self.registers.class(*class).zero.is_some(),
+            (OperandKind::Immediate(kind), Operand::Imm(value)) => {
+                let word = 1i128 << self.memory.address_bits;
+                kind.fits(*value)
+                    || (kind.long_prefix.is_some() && (-word / 2..word).contains(&i128::from(*value)))
+            }
+            (OperandKind::Immediate(kind), Operand::Symbol(symbol)) => match &symbol.relocation {
+                Some(operator) => kind.relocations.contains(operator),
+                None => kind.symbol || kind.long_prefix.is_some(),
+            },
+            _ => false,
+        }
+    }
+
+    pub(crate) fn parse_filled(&self, text: &str, fillings: &[Filling]) -> Result<Instruction, Mismatch> {
+        let lower = text.to_ascii_lowercase();
+        let words = lower.split(|c| !is_word_character(c)).filter(|word| !word.is_empty()).chain([""]);
+        let mut candidates: Vec<FormId> =
+            words.flat_map(|word| self.forms.with_keyword(word)).copied().collect();
+        candidates.sort_unstable();
+        candidates.dedup();
+
+        let mut matcher =
+            Matcher { machine: self, text, lower: &lower, fillings, at: 0, closest: Mismatch::default() };
+        for form in candidates {
+            let spellings = self.spellings(form);
+            if let Some(operands) =
+                spellings.patterns.iter().find_map(|pattern| matcher.run(pattern, &spellings.operands))
+            {
+                return Ok(Instruction { form, operands });
+            }
+        }
+        Err(matcher.closest)
+    }
+}
+
+struct Matcher<'a> {
+    machine: &'a Machine,
+    text: &'a str,
+    lower: &'a str,
+    fillings: &'a [Filling],
+    at: usize,
+    closest: Mismatch,
+}
+
+impl<'a> Matcher<'a> {
+    fn run(&mut self, pattern: &Pattern, specs: &[OperandSpec]) -> Option<Vec<Operand>> {
+        self.at = 0;
+        let mut operands: Vec<Option<Operand>> = Vec::new();
+        for piece in &pattern.pieces {
+            match piece {
+                Piece::Literal(literal) => {
+                    if !tokens(literal).all(|token| self.literal(token)) {
+                        return self.fail(false);
+                    }
+                }
+                Piece::Operand { operand, member } => {
+                    self.skip_blanks();
+                    let start = self.at;
+                    operands.resize(specs.len(), None);
+                    let found = self.operand(&specs[*operand], *member);
+                    if found.is_none() || (operands[*operand].is_some() && operands[*operand] != found) {
+                        self.at = start;
+                        return self.fail(matches!(specs[*operand].kind, OperandKind::Register(_)));
+                    }
+                    operands[*operand] = found;
+                }
+            }
+        }
+        self.skip_blanks();
+        if !self.rest().is_empty() {
+            return self.fail(false);
+        }
+        operands.resize(specs.len(), None);
+        Some(operands.into_iter().map(|operand| operand.unwrap_or(Operand::Imm(0))).collect())
+    }
+
+    fn fail<T>(&mut self, wanted_register: bool) -> Option<T> {
+        if self.at > self.closest.reached {
+            self.closest = Mismatch { reached: self.at, wanted_register };
+        } else if self.at == self.closest.reached {
+            self.closest.wanted_register |= wanted_register;
+        }
+        None
+    }
+
+    fn rest(&self) -> &'a str {
+        &self.lower[self.at..]
+    }
+
+    fn skip_blanks(&mut self) {
+        self.at = self.lower.len() - self.rest().trim_start().len();
+    }
+
+    fn eat(&mut self, text: &str) -> bool {
+        let found = self.rest().starts_with(text);
+        self.at += if found { text.len() } else { 0 };
+        found
+    }
+
+    fn literal(&mut self, token: &str) -> bool {
+        self.skip_blanks();
+        if !token.starts_with(is_word_character) {
+            return self.eat(token)
+                || self.machine.syntax.optional_mark.is_some_and(|mark| token.starts_with(mark));
+        }
+        let word = split_while(self.rest(), is_word_character).0;
+        word.eq_ignore_ascii_case(token) && self.eat(word)
+    }
+
+    fn operand(&mut self, spec: &OperandSpec, member: Option<u32>) -> Option<Operand> {
+        let operand = match &spec.kind {
+            OperandKind::Register(class) => self.register(*class, member)?,
+            OperandKind::Immediate(kind) => self.immediate(kind)?,
+        };
+        self.machine.accepts(spec, &operand).then_some(operand)
+    }
+
+    fn filling(&mut self) -> Option<&'a Filling> {
+        let mark = self.rest().chars().next()?;
+        let filling = self.fillings.get(u32::from(mark).checked_sub(FIRST_MARK)? as usize)?;
+        self.at += mark.len_utf8();
+        Some(filling)
+    }
+
+    fn register(&mut self, class: ClassId, member: Option<u32>) -> Option<Operand> {
+        let registers = &self.machine.registers;
+        let class = registers.class(class);
+        let named = if let Some(filling) = self.filling() {
+            let given = registers.class(filling.class?);
+            let same_view = (given.file, given.bits) == (class.file, class.bits)
+                && (member.is_some() || given.tuple == class.tuple);
+            same_view.then(|| filling.operand.clone())?
+        } else {
+            // The name of a pair may have a colon in it.
+            let long = split_while(self.rest(), |c| is_word_character(c) || c == ':').0;
+            let short = split_while(long, is_word_character).0;
+            let find = |name: &str| {
+                class
+                    .find(name)
+                    .map(Operand::Reg)
+                    .or((class.zero.as_deref() == Some(name)).then_some(Operand::Zero))
+            };
+            let (name, operand) = [long, short].into_iter().find_map(|name| Some((name, find(name)?)))?;
+            self.at += name.len();
+            operand
+        };
+        let (Operand::Reg(reg), Some(member)) = (&named, member) else { return Some(named) };
+        let index = match reg.virtual_number() {
+            Some(_) => reg.index - member,
+            None => (i64::from(reg.index) - i64::from(member))
+                .rem_euclid(registers.file(reg.file).count.into()) as u32,
+        };
+        Some(Operand::Reg(Reg { file: reg.file, index }))
+    }
+
+    fn immediate(&mut self, kind: &ImmediateType) -> Option<Operand> {
+        let long = kind.long_prefix.as_ref().is_some_and(|prefix| self.eat(prefix));
+        let prefixed = long || self.eat(&kind.prefix);
+        if let Some(filling) = self.filling() {
+            return filling.class.is_none().then(|| match &filling.operand {
+                Operand::Symbol(symbol) => {
+                    Operand::Symbol(Arc::new(Symbol { long, ..Symbol::clone(symbol) }))
+                }
+                other => other.clone(),
+            });
+        }
+        if !prefixed && self.machine.syntax.optional_mark.is_none() {
+            return None;
+        }
+        self.skip_blanks();
+        if let Some(bits) = kind.float {
+            let (pattern, length) = parse_float(self.rest(), bits)?;
+            self.at += length;
+            return Some(Operand::Imm(pattern as i64));
+        }
+        let relocation = kind.relocations.iter().find(|operator| self.eat(operator)).cloned();
+        let (value, length) = parse_value(&self.text[self.at..])?;
+        self.at += length;
+        match value {
+            // Without its prefix, a bare name is more likely a register or a keyword of another form.
+            Operand::Symbol(symbol) => (prefixed || relocation.is_some())
+                .then(|| Operand::Symbol(Arc::new(Symbol { relocation, long, ..Symbol::clone(&symbol) }))),
+            number => relocation.is_none().then_some(number),
+        }
+    }
+}

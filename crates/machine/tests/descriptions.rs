@@ -1,0 +1,52 @@
+//! The built-in descriptions load, and the queries on them give what their text says.
+
+use fugato_machine::{Machine, Operand, builtin_names};
+
+fn machine(name: &str) -> Machine {
+    Machine::builtin(name).unwrap()
+}
+
+#[test]
+fn every_built_in_form_compiles() {
+    for name in builtin_names() {
+        let mistakes = machine(name).mistakes();
+        assert!(
+            mistakes.is_empty(),
+            "{name}, {} mistakes:\n{}",
+            mistakes.len(),
+            mistakes[..mistakes.len().min(20)].join("\n")
+        );
+    }
+}
+
+#[test]
+fn other_spellings_print_as_the_first() {
+    for (target, written, printed) in [
+        ("cortex-a55", "LDR\tQ1,[X2, 0x20]", "ldr q1, [x2, #32]"),
+        ("cortex-a55", "ldr q1, [x2, #0]", "ldr q1, [x2]"),
+        ("cortex-a55", "ldr q0, [x8, #:lo12:.LC0+16]", "ldr q0, [x8, :lo12:.LC0+16]"),
+        ("cortex-a55", "bne .L3", "b.ne .L3"),
+        ("cortex-a55", "ld2 {v31.4s - v0.4s}, [x1], 32", "ld2 { v31.4s, v0.4s }, [x1], #32"),
+        ("hexagon-v67", "r0=add(sp,#100000)", "r0 = add(r29,##100000)"),
+    ] {
+        let machine = machine(target);
+        assert_eq!(machine.print(&machine.parse(written).unwrap()), printed);
+    }
+}
+
+#[test]
+fn equivalent_forms_follow_from_the_description() {
+    let arm = machine("cortex-a55");
+    let pair = arm.parse("ldp q0, q1, [x2, #32]").unwrap();
+    let halves: Vec<String> = arm.equivalents(&pair)[0].iter().map(|half| arm.print(half)).collect();
+    assert_eq!(halves, ["ldr q0, [x2, #32]", "ldr q1, [x2, #48]"]);
+
+    let load = arm.parse("ldr q0, [x2, #32]").unwrap();
+    let base = arm.registers.find("x5").unwrap().0;
+    let stepped = arm.readdress(&load, base, 0, Some(&Operand::Imm(64))).unwrap();
+    assert_eq!(arm.print(&stepped), "ldr q0, [x5], #64");
+
+    let hexagon = machine("hexagon-v67");
+    let store = hexagon.parse("memw(r0+#4) = r1.new").unwrap();
+    assert_eq!(hexagon.print(&hexagon.with_forwarding(&store, |_| false).unwrap()), "memw(r0+#4) = r1");
+}
