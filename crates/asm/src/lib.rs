@@ -1,0 +1,29 @@
+//! Machine code and its text: statements, functions, control flow and liveness.
+//!
+//! A [`Module`] never owns a rewritten form of the file. Passes produce [`Edit`]s against the text,
+//! so all that they do not touch comes out byte for byte.
+//!
+//! Code has a sequential meaning, bundle by bundle. Within a bundle every member reads before any
+//! writes, except through a forwarded operand.
+
+mod code;
+mod edit;
+mod flow;
+mod functions;
+mod lexer;
+mod liveness;
+mod loops;
+mod malformed;
+mod module;
+mod sections;
+mod unwind;
+
+pub use code::{Item, branch_label, print_bundle, print_items};
+pub use edit::{Edit, apply_edits};
+pub use flow::{Block, Exit, FlowGraph};
+pub use functions::Function;
+pub use liveness::{Liveness, UnitSet};
+pub use loops::{Loop, innermost_loops};
+pub use module::{Bundle, Directive, Module, Statement, StatementKind};
+pub use sections::Section;
+pub use unwind::{UnknownDirective, UnwindState};

@@ -1,0 +1,335 @@
+//! An assembly file as a list of statements.
+
+use fugato_base::{Diagnostic, Span};
+use fugato_machine::{Instruction, Machine};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::lexer::{self, is_name_character};
+use crate::sections::{Section, Sections};
+use crate::{Function, functions, malformed};
+
+#[derive(Debug)]
+pub struct Module<'a> {
+    pub machine: &'a Machine,
+    pub text: &'a str,
+    pub statements: Vec<Statement>,
+    pub sections: Vec<Section>,
+    pub functions: Vec<Function>,
+    /// The text with its comments blanked.
+    clean: String,
+    /// The statements that define each label. Only a numeric label has several.
+    labels: FxHashMap<String, Vec<usize>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Statement {
+    pub span: Span,
+    /// Counted from 1.
+    pub line: usize,
+    pub section: usize,
+    pub kind: StatementKind,
+}
+
+#[derive(Clone, Debug)]
+pub enum StatementKind {
+    Label(String),
+    Directive(Directive),
+    Bundle(Bundle),
+}
+
+#[derive(Clone, Debug)]
+pub struct Directive {
+    /// In lower case, with its dot.
+    pub name: String,
+    pub arguments: String,
+}
+
+/// Instructions that issue together. On a core without bundles, one instruction.
+#[derive(Clone, Debug, Default)]
+pub struct Bundle {
+    pub instructions: Vec<Instruction>,
+    /// Where each of `instructions` stands.
+    pub spans: Vec<Span>,
+    /// Members that the description lacks, and text that may assemble to code that we cannot see.
+    /// If there are any, the bundle may read, write and do anything.
+    pub undescribed: Vec<Span>,
+}
+
+impl Statement {
+    pub fn bundle(&self) -> Option<&Bundle> {
+        if let StatementKind::Bundle(bundle) = &self.kind { Some(bundle) } else { None }
+    }
+
+    pub fn directive(&self) -> Option<&Directive> {
+        if let StatementKind::Directive(directive) = &self.kind { Some(directive) } else { None }
+    }
+
+    pub fn label(&self) -> Option<&str> {
+        if let StatementKind::Label(name) = &self.kind { Some(name) } else { None }
+    }
+}
+
+impl Directive {
+    pub fn is_alignment(&self) -> bool {
+        matches!(self.name.as_str(), ".align" | ".p2align" | ".balign" | ".falign")
+    }
+
+    /// Whether it puts bytes into the section, which execution may run into.
+    pub fn emits_bytes(&self) -> bool {
+        const NAMES: &str = ".inst .byte .hword .half .short .word .long .int .quad .xword .dword .octa .2byte .4byte \
+            .8byte .float .single .double .ascii .asciz .string .zero .space .skip .fill .incbin .include .ltorg .pool .org .nops";
+        NAMES.split(' ').any(|name| name == self.name)
+    }
+}
+
+impl<'a> Module<'a> {
+    pub fn parse(text: &'a str, machine: &'a Machine) -> Result<Self, Diagnostic> {
+        let clean = lexer::blank_comments(text, &machine.syntax)?;
+        let mut parser = Parser {
+            machine,
+            clean: &clean,
+            pieces: lexer::pieces(&clean, &machine.syntax).into_iter().peekable(),
+            statements: Vec::new(),
+            sections: Sections::new(),
+            macros: FxHashSet::default(),
+            line: (0, 1),
+        };
+        while let Some(piece) = parser.pieces.next() {
+            parser.statement(piece)?;
+        }
+        let (statements, sections) = (parser.statements, parser.sections.all);
+        let labels = index_labels(&statements)?;
+        let mut module = Self { machine, text, statements, sections, functions: Vec::new(), clean, labels };
+        module.functions = functions::find(&module);
+        Ok(module)
+    }
+
+    /// The text of a span, without comments.
+    pub fn code(&self, span: Span) -> &str {
+        &self.clean[span.range()]
+    }
+
+    /// The statement that defines the label, as seen from statement `from`. That matters for `1b` and `1f`.
+    pub fn resolve(&self, name: &str, from: usize) -> Option<usize> {
+        if !name.starts_with(|c: char| c.is_ascii_digit()) {
+            return self.labels.get(name)?.first().copied();
+        }
+        let definitions = self.labels.get(name.strip_suffix(['b', 'f'])?)?;
+        let following = definitions.partition_point(|&definition| definition <= from);
+        definitions.get(if name.ends_with('f') { following } else { following.checked_sub(1)? }).copied()
+    }
+
+    /// The labels that a statement names, as the statements that define them.
+    pub fn mentioned_labels(&self, statement: usize) -> impl Iterator<Item = usize> {
+        let Statement { span, kind, .. } = &self.statements[statement];
+        let text = if matches!(kind, StatementKind::Label(_)) { "" } else { self.code(*span) };
+        lexer::names(text).filter_map(move |name| self.resolve(name, statement))
+    }
+
+    /// The line ending that the file uses.
+    pub fn newline(&self) -> &'static str {
+        if self.text.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r')) { "\r\n" } else { "\n" }
+    }
+}
+
+fn index_labels(statements: &[Statement]) -> Result<FxHashMap<String, Vec<usize>>, Diagnostic> {
+    let mut labels: FxHashMap<String, Vec<usize>> = FxHashMap::default();
+    for (index, statement) in statements.iter().enumerate() {
+        let Some(name) = statement.label() else { continue };
+        let definitions = labels.entry(name.to_owned()).or_default();
+        if let Some(&first) = definitions.first().filter(|_| !name.starts_with(|c: char| c.is_ascii_digit()))
+        {
+            let line = statements[first].line;
+            return Err(Diagnostic::at(
+                statement.span,
+                format!("`{name}` is already defined on line {line}"),
+            ));
+        }
+        definitions.push(index);
+    }
+    Ok(labels)
+}
+
+struct Parser<'a> {
+    machine: &'a Machine,
+    clean: &'a str,
+    pieces: std::iter::Peekable<std::vec::IntoIter<Span>>,
+    statements: Vec<Statement>,
+    sections: Sections,
+    macros: FxHashSet<String>,
+    /// A byte offset and its line, so that lines are counted only once.
+    line: (usize, usize),
+}
+
+impl<'a> Parser<'a> {
+    fn text(&self, span: Span) -> &'a str {
+        &self.clean[span.range()]
+    }
+
+    fn push(&mut self, span: Span, kind: StatementKind) {
+        let (counted, line) = self.line;
+        self.line = (span.start, line + self.clean[counted..span.start].matches('\n').count());
+        self.statements.push(Statement { span, line: self.line.1, section: self.sections.current, kind });
+    }
+
+    fn push_undescribed(&mut self, span: Span) {
+        self.push(span, StatementKind::Bundle(Bundle { undescribed: vec![span], ..Bundle::default() }));
+    }
+
+    fn statement(&mut self, mut span: Span) -> Result<(), Diagnostic> {
+        while let Some((name, length)) = self.leading_label(self.text(span)) {
+            self.push(Span::new(span.start, span.start + length), StatementKind::Label(name.to_owned()));
+            let Some(rest) = lexer::trimmed(self.clean, Span::new(span.start + length, span.end)) else {
+                return Ok(());
+            };
+            span = rest;
+        }
+        let text = self.text(span);
+        let (word, rest) = first_word(text);
+        if self.machine.syntax.bundle.is_some_and(|(open, _)| text.starts_with(open)) {
+            self.bundle(span)
+        } else if word.starts_with('.') || self.is_assignment(word, rest) {
+            self.directive(span, Directive { name: word.to_ascii_lowercase(), arguments: rest.to_owned() })
+        } else {
+            let mut bundle = Bundle::default();
+            self.member(span, &mut bundle)?;
+            self.push(span, StatementKind::Bundle(bundle));
+            Ok(())
+        }
+    }
+
+    /// The label's name, and its length with the colon.
+    fn leading_label(&self, text: &'a str) -> Option<(&'a str, usize)> {
+        let (name, rest) = match text.strip_prefix('"') {
+            Some(quoted) => quoted.split_once('"')?,
+            None => first_word(text),
+        };
+        let after = rest.strip_prefix(':').filter(|_| !name.is_empty())?;
+        // Register pairs and branch hints have colons too.
+        let continues_instruction = after.starts_with(|c: char| c.is_ascii_digit()) && !name.starts_with('.')
+            || (after.starts_with(is_name_character) && self.machine.parse(text).is_ok());
+        (!continues_instruction).then_some((name, text.len() - after.len()))
+    }
+
+    /// `name = value` defines a symbol, unless instructions look like that too.
+    fn is_assignment(&self, word: &str, rest: &str) -> bool {
+        !word.is_empty() && rest.starts_with('=') && self.machine.syntax.bundle.is_none()
+    }
+
+    fn directive(&mut self, span: Span, directive: Directive) -> Result<(), Diagnostic> {
+        if nesting_change(&directive.name) > 0 {
+            let region = self.skip_region(span)?;
+            if directive.name == ".macro" {
+                self.push(region, StatementKind::Directive(directive));
+            } else {
+                self.push_undescribed(region);
+            }
+        } else if directive.emits_bytes() && self.sections.all[self.sections.current].executable {
+            self.push(span, StatementKind::Directive(directive));
+            self.push_undescribed(span);
+        } else {
+            self.sections.follow(&directive);
+            self.push(span, StatementKind::Directive(directive));
+        }
+        Ok(())
+    }
+
+    /// Skips a macro, a repetition or a conditional, none of which we expand.
+    fn skip_region(&mut self, opening: Span) -> Result<Span, Diagnostic> {
+        let (mut piece, mut depth) = (opening, 0);
+        loop {
+            let text = self.text(piece);
+            let (word, rest) =
+                first_word(self.leading_label(text).map_or(text, |(_, length)| text[length..].trim_start()));
+            if word.eq_ignore_ascii_case(".macro") {
+                self.macros.insert(first_word(rest).0.to_ascii_lowercase());
+            }
+            depth += nesting_change(&word.to_ascii_lowercase());
+            if depth == 0 {
+                return Ok(Span::new(opening.start, piece.end));
+            }
+            piece =
+                self.pieces.next().ok_or_else(|| Diagnostic::at(opening, "this directive is never ended"))?;
+        }
+    }
+
+    fn bundle(&mut self, opening: Span) -> Result<(), Diagnostic> {
+        let mut bundle = Bundle::default();
+        let (open, close) = self.machine.syntax.bundle.unwrap_or_default();
+        let mut end = loop {
+            match self.pieces.next().map(|piece| (piece, self.text(piece))) {
+                Some((piece, text)) if text.starts_with(close) => break piece.end,
+                Some((piece, text)) if text.starts_with('.') => bundle.undescribed.push(piece),
+                Some((piece, text)) if !text.starts_with(open) => self.member(piece, &mut bundle)?,
+                _ => return Err(Diagnostic::at(opening, format!("this bundle has no `{close}`"))),
+            }
+        };
+        let clean = self.clean;
+        while let Some(suffixes) = self.pieces.next_if(|piece| clean[piece.range()].starts_with(':')) {
+            self.suffixes(suffixes, &mut bundle);
+            end = suffixes.end;
+        }
+        if writes_twice(&bundle, self.machine) {
+            bundle.undescribed.push(Span::new(opening.start, end));
+        }
+        self.push(Span::new(opening.start, end), StatementKind::Bundle(bundle));
+        Ok(())
+    }
+
+    /// Takes the longest run of suffixes that is one form, again and again.
+    fn suffixes(&self, mut span: Span, bundle: &mut Bundle) {
+        while span.start < span.end {
+            let text = self.text(span);
+            let mut lengths = std::iter::once(text.len()).chain(text.rmatch_indices(':').map(|(at, _)| at));
+            let Some((length, suffix)) =
+                lengths.find_map(|length| Some((length, self.machine.parse(&text[..length]).ok()?)))
+            else {
+                return bundle.undescribed.push(span);
+            };
+            bundle.instructions.push(suffix);
+            bundle.spans.push(Span::new(span.start, span.start + length));
+            span.start += length;
+        }
+    }
+
+    fn member(&self, span: Span, bundle: &mut Bundle) -> Result<(), Diagnostic> {
+        let text = self.text(span);
+        let (word, rest) = first_word(text);
+        if self.macros.contains(&word.to_ascii_lowercase()) || rest.starts_with(".req") {
+            bundle.undescribed.push(span);
+            return Ok(());
+        }
+        match self.machine.parse(text) {
+            Ok(instruction) => {
+                bundle.instructions.push(instruction);
+                bundle.spans.push(span);
+            }
+            Err(mismatch) => match malformed::diagnose(text, span.start, mismatch, self.machine) {
+                Some(error) => return Err(error),
+                None => bundle.undescribed.push(span),
+            },
+        }
+        Ok(())
+    }
+}
+
+/// The leading name, and what follows it after blanks.
+fn first_word(text: &str) -> (&str, &str) {
+    let (word, rest) = text.split_at(text.find(|c| !is_name_character(c)).unwrap_or(text.len()));
+    (word, rest.trim_start())
+}
+
+fn nesting_change(directive: &str) -> i32 {
+    match directive {
+        ".macro" | ".rept" | ".irp" | ".irpc" => 1,
+        ".endm" | ".endmacro" | ".endr" | ".endif" => -1,
+        _ => directive.starts_with(".if").into(),
+    }
+}
+
+/// Some cores combine two writes to one register, which no meaning describes.
+fn writes_twice(bundle: &Bundle, machine: &Machine) -> bool {
+    let mut written = FxHashSet::default();
+    let mut writes = bundle.instructions.iter().flat_map(|instruction| machine.writes(instruction));
+    bundle.instructions.len() > 1 && writes.any(|(reg, write)| write.guard.is_none() && !written.insert(reg))
+}
