@@ -32,7 +32,7 @@ pub use recipe::Binding;
 pub use registers::{ClassId, FileId, Reg, RegisterClass, RegisterFile, Registers};
 pub use schema::{ImmediateType, IssueRules, MemoryRules, Position, SyntaxRules};
 pub use syntax::{Mismatch, parse_value};
-pub use timing::Timing;
+pub use timing::{Consumed, Produced, Timing};
 
 /// The description format that this version reads and writes.
 pub const FORMAT_VERSION: u32 = 1;

@@ -1,5 +1,6 @@
 //! Timing classes: the resources that an instruction holds, and when it reads and writes each operand.
 
+mod load_latency;
 mod uses;
 
 use std::collections::BTreeMap;
@@ -21,6 +22,8 @@ pub(crate) struct TimingId(usize);
 struct WriteTiming {
     stage: i32,
     bypass: Option<String>,
+    /// No reader hides any of its stages.
+    exposed: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -44,7 +47,34 @@ pub struct Timing {
     variants: Vec<(Expression, TimingId)>,
 }
 
+/// When a result appears. Looking it up once saves doing so for every reader.
+#[derive(Clone, Copy, Debug)]
+pub struct Produced<'a>(&'a WriteTiming);
+
+/// When an operand is needed.
+#[derive(Clone, Copy, Debug)]
+pub struct Consumed<'a>(Option<&'a ReadTiming>);
+
+impl IssueRules {
+    /// Cycles from the issue of a writer to the earliest issue of a reader of its result.
+    pub fn latency(&self, Produced(write): Produced, Consumed(read): Consumed) -> u32 {
+        let hidden = read.filter(|_| !write.exposed).map_or(0, |read| {
+            read.stage + write.bypass.as_ref().and_then(|name| read.bypasses.get(name)).copied().unwrap_or(0)
+        });
+        let stages = u32::try_from(write.stage - hidden).unwrap_or(0);
+        stages.div_ceil(self.stages_per_cycle).max(self.least_latency)
+    }
+}
+
 impl Timing {
+    pub fn produced(&self, port: &Port) -> Produced<'_> {
+        Produced(self.write(port))
+    }
+
+    pub fn consumed(&self, port: &Port) -> Consumed<'_> {
+        Consumed(by_port(&self.reads, port))
+    }
+
     /// The stage at which the instruction as a whole is complete.
     pub fn completion_stage(&self) -> i32 {
         self.default_write.stage
@@ -83,6 +113,7 @@ fn by_port<'a, T>(entries: &'a BTreeMap<String, T>, port: &Port) -> Option<&'a T
 pub(crate) struct Timings {
     /// Sorted by name.
     all: Vec<Timing>,
+    load_latency: Option<load_latency::LoadLatency>,
 }
 
 impl Timings {
@@ -99,7 +130,7 @@ impl Timings {
             Ok(timing)
         };
         let located = |name| resolve(name).map_err(|mistake: String| format!("timing `{name}`: {mistake}"));
-        Ok(Self { all: entries.keys().map(located).collect::<Result<_, _>>()? })
+        Ok(Self { all: entries.keys().map(located).collect::<Result<_, _>>()?, load_latency: None })
     }
 
     pub fn find(&self, name: &str) -> Result<TimingId, String> {
@@ -122,7 +153,7 @@ fn resolve(
     let mut timing = match parts.next() {
         Some(first) => parts.try_fold(first?, |so_far, next| so_far.then(&next?))?,
         None => Timing {
-            default_write: WriteTiming { stage: 1, bypass: None },
+            default_write: WriteTiming { stage: 1, ..WriteTiming::default() },
             tables: vec![Vec::new()],
             ..Timing::default()
         },
@@ -138,8 +169,8 @@ fn resolve(
     }
     for (operand, write) in &entry.writes {
         let write = match write.clone() {
-            WriteEntry::Stage(stage) => WriteTiming { stage, bypass: timing.default_write.bypass.clone() },
-            WriteEntry::Full { stage, bypass } => WriteTiming { stage, bypass },
+            WriteEntry::Stage(stage) => WriteTiming { stage, ..timing.default_write.clone() },
+            WriteEntry::Full { stage, bypass } => WriteTiming { stage, bypass, exposed: false },
         };
         timing.writes.insert(operand.clone(), write);
     }
@@ -180,18 +211,18 @@ impl Machine {
             Operand::Zero => Some(-1),
             Operand::Symbol(_) => None,
         };
-        let mut timing = &self.timings.all[form.timing.0];
+        let mut id = form.timing;
         for _ in 0..MOST_NESTING {
-            match timing
+            match self.timings.all[id.0]
                 .variants
                 .iter()
                 .find(|(when, _)| when.evaluate(&operand).is_ok_and(|holds| holds != 0))
             {
-                Some((_, chosen)) => timing = &self.timings.all[chosen.0],
+                Some((_, chosen)) => id = *chosen,
                 None => break,
             }
         }
-        timing
+        self.with_slow_loads(instruction.form, id).unwrap_or(&self.timings.all[id.0])
     }
 
     /// The ways in which the instruction can hold resources.
@@ -202,11 +233,6 @@ impl Machine {
 
     /// Cycles from the issue of a writer to the earliest issue of a reader of its result.
     pub fn latency(&self, writer: &Timing, written: &Port, reader: &Timing, read: &Port) -> u32 {
-        let write = writer.write(written);
-        let hidden = by_port(&reader.reads, read).map_or(0, |read| {
-            read.stage + write.bypass.as_ref().and_then(|name| read.bypasses.get(name)).copied().unwrap_or(0)
-        });
-        let stages = u32::try_from(write.stage - hidden).unwrap_or(0);
-        stages.div_ceil(self.issue.stages_per_cycle).max(self.issue.least_latency)
+        self.issue.latency(writer.produced(written), reader.consumed(read))
     }
 }
