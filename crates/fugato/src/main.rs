@@ -2,9 +2,8 @@
 //!
 //! Exit status: 0 done, 1 bad input or a failed check, 2 bad usage.
 
-// No command uses the shared pieces yet; the first that does removes these two attributes.
-#[expect(unused_imports)]
-#[cfg_attr(not(test), expect(dead_code))]
+// No command takes a target yet; the first that does removes this attribute.
+#[allow(unused_imports, dead_code)]
 mod cli;
 
 use std::process::ExitCode;
@@ -22,10 +21,15 @@ struct Arguments {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// List the built-in cores
+    Targets,
+}
 
 fn run(command: Command) -> Result<(), Failure> {
-    match command {}
+    match command {
+        Command::Targets => cli::targets::run(),
+    }
 }
 
 fn main() -> ExitCode {

@@ -5,7 +5,10 @@ mod excerpt;
 mod failure;
 mod input;
 mod output;
+mod target;
+pub mod targets;
 
 pub use failure::Failure;
 pub use input::Input;
 pub use output::{write_bytes, write_text};
+pub use target::TargetOptions;
