@@ -152,6 +152,25 @@ impl Graph {
         });
     }
 
+    /// The longest paths from `source` to the nodes of its component; `NO_PATH` elsewhere.
+    pub fn paths_within(&self, source: usize, ii: i64) -> Vec<i64> {
+        let mut lengths = vec![NO_PATH; self.len()];
+        lengths[source] = 0;
+        self.push_later_within(&self.components[self.component_of[source]], ii, &mut lengths);
+        lengths
+    }
+
+    /// Moves whole components later by multiples of `ii`, which keeps their rows, until the edges between
+    /// components hold.
+    pub fn separate_components(&self, ii: i64, dates: &mut [i64]) {
+        for component in &self.components {
+            let entering = component.iter().flat_map(|&node| &self.predecessors[node]);
+            let lack =
+                entering.map(|edge| dates[edge.from] + edge.weight(ii) - dates[edge.to]).fold(0, i64::max);
+            component.iter().for_each(|&node| dates[node] += (lack + ii - 1) / ii * ii);
+        }
+    }
+
     /// Raises each of `tails` to the longest path from its node plus the tail at the path's end.
     pub fn extend_tails(&self, ii: i64, tails: &mut [i64]) {
         for component in self.components.iter().rev() {

@@ -27,6 +27,33 @@ impl Class {
         self.alternatives.iter().map(demand).min().unwrap_or(0)
     }
 
+    /// The cycles in which a member holds some of `pool` however it runs, each with the least amount.
+    pub fn profile(&self, pool: &[usize]) -> Vec<(i64, u32)> {
+        let amount = |table: &ReservationTable, cycle: u32| {
+            let from = table.partition_point(|usage| usage.cycle < cycle);
+            let in_cycle = table[from..].iter().take_while(|usage| usage.cycle == cycle);
+            in_cycle
+                .filter(|usage| pool.contains(&usage.resource))
+                .map(|usage| usage.amount)
+                .fold(0, u32::saturating_add)
+        };
+        let mut cycles: Vec<u32> = self.alternatives[0].iter().map(|usage| usage.cycle).collect();
+        cycles.dedup();
+        let least = |cycle| self.alternatives.iter().map(|table| amount(table, cycle)).min().unwrap_or(0);
+        cycles
+            .into_iter()
+            .map(|cycle| (cycle.into(), least(cycle)))
+            .filter(|&(_, amount)| amount > 0)
+            .collect()
+    }
+
+    /// Whether what a member holds of `resource` depends on its alternative.
+    pub fn varies_in(&self, resource: usize) -> bool {
+        let held =
+            |index: usize| self.alternatives[index].iter().filter(move |usage| usage.resource == resource);
+        (1..self.alternatives.len()).any(|index| !held(index).eq(held(0)))
+    }
+
     /// The cycles that its longest table spans.
     pub fn span(&self) -> i64 {
         self.alternatives.iter().flatten().map(|usage| i64::from(usage.cycle) + 1).max().unwrap_or(0)
@@ -101,6 +128,23 @@ impl Model {
         missed_deadline(problem, &earliest).map_or(Ok(()), Err)
     }
 
+    /// The same block with time reversed. All tables end in the same cycle, so latencies stay as they are.
+    pub fn mirrored(&self) -> Self {
+        let edges = self.graph.edges().map(|edge| Edge { from: edge.to, to: edge.from, ..*edge }).collect();
+        let last = self.classes.iter().map(Class::span).max().unwrap_or(0) as u32;
+        let mut mirror = Self {
+            graph: Graph::new(self.len(), edges),
+            lifetimes: self.lifetimes.mirrored(),
+            ..self.clone()
+        };
+        for table in mirror.classes.iter_mut().flat_map(|class| &mut class.alternatives) {
+            *table = normalized(
+                table.iter().map(|&usage| crate::Usage { cycle: last - 1 - usage.cycle, ..usage }),
+            );
+        }
+        mirror
+    }
+
     pub fn len(&self) -> usize {
         self.graph.len()
     }
@@ -114,8 +158,7 @@ impl Model {
         &self.classes[self.class_of[node]]
     }
 
-    /// Whether the node competes for a resource however it runs.
-    #[expect(dead_code)]
+    /// Whether the node holds a resource however it runs.
     pub fn holds_resources(&self, node: usize) -> bool {
         self.class(node).alternatives.iter().all(|table| !table.is_empty())
     }

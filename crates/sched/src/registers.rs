@@ -74,6 +74,19 @@ impl Lifetimes {
         }
     }
 
+    /// The values of a block with time reversed.
+    pub fn mirrored(&self) -> Self {
+        let mut mirror = self.clone();
+        for value in &mut mirror.values {
+            let consumers = value.producers.iter().map(|&node| (node, 0)).collect();
+            value.producers = std::mem::replace(&mut value.consumers, consumers)
+                .into_iter()
+                .map(|(node, _)| node)
+                .collect();
+        }
+        mirror
+    }
+
     /// For each class, the most registers held in any row.
     pub fn max_live(&self, ii: i64, dates: &[i64]) -> Vec<u32> {
         let mut in_every_row = vec![0; self.limits.len()];

@@ -22,7 +22,9 @@ pub fn verify_loop(problem: &Problem, schedule: &LoopSchedule) -> Result<(), Err
     let span =
         schedule.dates.iter().max().zip(schedule.dates.iter().min()).map_or(0, |(last, first)| last - first);
     let stages = span / ii + 1;
-    require(stages == schedule.stages.into(), || format!("it has {stages} stages, not {}", schedule.stages))
+    require(stages == i64::from(schedule.stages), || {
+        format!("it has {stages} stages, not {}", schedule.stages)
+    })
 }
 
 /// Checks the schedule of a block against its problem. Arcs of a distance above 0 do not bind a block.
@@ -148,7 +150,7 @@ impl Timing<'_> {
             let most =
                 members.iter().map(|&(_, (start, _))| held_at(start)).max().unwrap_or(0).min(u32::MAX.into());
             let name = &class.name;
-            require(most == reported[index].into(), || {
+            require(most == i64::from(reported[index]), || {
                 format!("it holds {most} of `{name}`, not {}", reported[index])
             })?;
             let within = class.limit.is_none_or(|limit| most <= limit.into());

@@ -1,15 +1,34 @@
-//! Acyclic scheduling.
+//! Acyclic scheduling: one pass through the operations, of least makespan or lateness.
 
-use crate::graph::NO_PATH;
-use crate::model::{Model, missed_deadline};
-use crate::table::{Folded, Table};
+mod frame;
+mod gate;
+mod list;
+mod search;
+mod strategy;
+
+use crate::model::missed_deadline;
+use crate::registers::too_many_registers;
+use crate::table::Placement;
 use crate::{Effort, Error, Objective, Problem, verify_block};
+use search::Search;
+pub use strategy::{Direction, Driver, Priority, Strategy};
 
 /// How to schedule a block.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct BlockOptions {
-    /// The budgets.
+    /// `Quick` tries the top-down strategies. The others try all, and then the exact search.
     pub effort: Effort,
+    /// Runs this list scheduler alone, whatever the effort.
+    pub strategy: Option<Strategy>,
+}
+
+/// The conflicts that the exact search may spend on improving a schedule, and on finding a first valid one.
+fn conflicts(effort: Effort) -> (u64, u64) {
+    match effort {
+        Effort::Quick => (0, 0),
+        Effort::Normal => (200, 5_000),
+        Effort::Max => (100_000, 100_000),
+    }
 }
 
 /// The schedule of a block.
@@ -36,65 +55,32 @@ pub struct BlockSchedule {
 pub fn schedule_block(
     problem: &Problem,
     objective: Objective,
-    _: &BlockOptions,
+    options: &BlockOptions,
 ) -> Result<BlockSchedule, Error> {
-    let model = Model::of_block(problem)?;
-    let graph = &model.graph;
-    let tail = |operation: &crate::Operation| match objective {
-        Objective::Makespan => i64::from(operation.duration),
-        Objective::Lateness => {
-            operation.deadline.map_or(NO_PATH, |deadline| i64::from(operation.duration) - deadline)
-        }
-    };
-    let tails: Vec<i64> = problem.operations.iter().map(tail).collect();
-    let cost_of = |dates: &[i64]| {
-        dates
-            .iter()
-            .zip(&tails)
-            .filter(|pair| *pair.1 > NO_PATH)
-            .map(|(date, tail)| date + tail)
-            .max()
-            .unwrap_or(0)
-    };
-    let mut height = tails.clone();
-    graph.extend_tails(0, &mut height);
-    let mut dates: Vec<i64> =
-        problem.operations.iter().map(|operation| operation.release.unwrap_or(0)).collect();
-    graph.push_later(0, &mut dates);
-    let lower_bound = cost_of(&dates);
-    let horizon = dates.iter().map(|date| date.abs()).max().unwrap_or(0) * 2
-        + (0..model.len())
-            .map(|node| {
-                graph.successors[node]
-                    .iter()
-                    .map(|edge| edge.latency)
-                    .fold(model.class(node).span() + 1, i64::max)
-            })
-            .sum::<i64>();
-    let folded = Folded::new(&model, horizon + 1);
-    let mut table = Table::new(&folded);
-    let entry = |node: usize| (height[node], std::cmp::Reverse(graph.rank[node]), node);
-    let mut unplaced: std::collections::BinaryHeap<_> = (0..model.len()).map(entry).collect();
-    let mut budget = 64 * model.len();
-    while let Some((.., node)) = unplaced.pop() {
-        budget = budget.checked_sub(1).ok_or(Error::NoSchedule { max_ii: None })?;
-        dates[node] = table.place_first(node, dates[node]..).ok_or(Error::NoSchedule { max_ii: None })?;
-        for edge in &graph.successors[node] {
-            dates[edge.to] = dates[edge.to].max(dates[node] + edge.latency);
-            if table.date(edge.to).is_some_and(|date| date < dates[edge.to]) {
-                table.remove(edge.to);
-                unplaced.push(entry(edge.to));
+    let mut search = Search::new(problem, objective)?;
+    if let Some(strategy) = options.strategy {
+        search.try_strategy(strategy);
+    } else {
+        for strategy in Strategy::all() {
+            let enough = options.effort == Effort::Quick && strategy.direction != Direction::TopDown;
+            if search.is_solved() || (enough && search.valid_cost().is_some()) {
+                break;
             }
+            search.try_strategy(strategy);
         }
+        let (to_improve, to_find) = conflicts(options.effort);
+        search.try_exact(if search.valid_cost().is_some() { to_improve } else { to_find });
     }
-    let registers = model.lifetimes.max_live(folded.ii, &dates);
+    let (score, Placement { dates, alternatives }) =
+        search.best.take().ok_or(Error::NoSchedule { max_ii: None })?;
+    let registers = search.registers(&dates);
     let late = missed_deadline(problem, &dates).filter(|_| objective == Objective::Makespan);
-    if let Some(error) = late.or_else(|| crate::registers::too_many_registers(problem, &registers)) {
+    if let Some(error) = late.or_else(|| too_many_registers(problem, &registers)) {
         return Err(error);
     }
-    let cost = cost_of(&dates);
-    let alternatives = table.placement().alternatives;
+    let (cost, lower_bound) = (score.cost, search.lower_bound);
     let schedule =
         BlockSchedule { dates, alternatives, cost, lower_bound, optimal: cost == lower_bound, registers };
-    verify_block(problem, objective, &schedule).map(|()| schedule)
+    verify_block(problem, objective, &schedule)?;
+    Ok(schedule)
 }

@@ -1,6 +1,9 @@
 //! Lower bounds on the initiation interval.
 
+pub(crate) mod demand;
+pub(crate) mod packing;
 mod resource;
+pub(crate) mod windows;
 
 use crate::graph::{Edge, Graph};
 use crate::model::Model;

@@ -8,10 +8,10 @@ use crate::model::{Class, Model};
 const MAX_POOLS: usize = 96;
 
 /// Resources counted as one, in increasing order.
-pub(crate) type Pool = Vec<usize>;
+pub(super) type Pool = Vec<usize>;
 
 /// Each resource alone, then the sets among which operations choose, and their overlapping unions.
-pub(crate) fn pools(model: &Model) -> Vec<Pool> {
+pub(super) fn pools(model: &Model) -> Vec<Pool> {
     let mut unions: Vec<Pool> = model.classes.iter().flat_map(|class| choices(model, class)).collect();
     unions.retain(|pool| pool.len() > 1);
     unions.sort_unstable();
@@ -62,12 +62,12 @@ fn choices(model: &Model, class: &Class) -> Vec<Pool> {
     pools
 }
 
-pub(crate) fn capacity(model: &Model, pool: &[usize]) -> u64 {
+pub(super) fn capacity(model: &Model, pool: &[usize]) -> u64 {
     pool.iter().map(|&resource| u64::from(model.capacities[resource])).sum()
 }
 
 /// The least that one iteration holds of `pool`.
-pub(crate) fn demand(model: &Model, pool: &[usize]) -> u64 {
+fn demand(model: &Model, pool: &[usize]) -> u64 {
     model
         .classes
         .iter()

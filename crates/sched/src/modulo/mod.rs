@@ -1,15 +1,28 @@
 //! Modulo scheduling: the search for the least II, and the engines that try one II.
 
+mod attempt;
+mod backtrack;
+mod budget;
 mod convergent;
+mod exact;
 mod iterative;
+mod pressure;
+mod repair;
+mod search;
 mod shorten;
+mod slack;
 mod stages;
+mod swing;
 mod trial;
+mod windows;
 
+use crate::bounds::demand::Demand;
 use crate::model::Model;
+use crate::registers::too_many_registers;
 use crate::table::Placement;
-use crate::{Bounds, Engine, Error, MAX_NUMBER, Options, Problem, verify_loop};
-use trial::Trial;
+use crate::{BlockOptions, Engine, Error, Objective, Options, Problem, schedule_block, verify_loop};
+use attempt::Candidate;
+use search::Search;
 
 /// A modulo schedule: iteration `k` starts each operation at its date plus `k * ii`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,30 +51,65 @@ pub struct LoopSchedule {
 /// If the problem is malformed, or no schedule is found within its deadlines, its register limits and `max_ii`.
 pub fn schedule_loop(problem: &Problem, options: &Options) -> Result<LoopSchedule, Error> {
     let model = Model::of_loop(problem)?;
-    let lower_bound = Bounds::of(&model).min_ii();
-    let first = lower_bound.max(options.min_ii.unwrap_or(1));
-    let last = options.max_ii.unwrap_or(first.saturating_mul(4).saturating_add(64)).min(MAX_NUMBER);
-    let mut error = Error::NoSchedule { max_ii: options.max_ii };
-    for trial in (first..=last).filter_map(|ii| Trial::new(&model, ii)) {
-        for engine in [Engine::Iterative, Engine::Convergent] {
-            let found = match engine {
-                Engine::Convergent => convergent::schedule(&trial),
-                _ if options.engine == Engine::Convergent && trial.ii < 2 * i64::from(first) => None,
-                _ => iterative::schedule(&trial),
-            };
-            let Some(placement) = found else { continue };
-            let schedule =
-                finish(&model, trial.ii as u32, shorten::shorten(&trial, placement).1, lower_bound, engine);
-            match crate::registers::too_many_registers(problem, &schedule.registers) {
-                Some(excess) => error = excess,
-                None => return verify_loop(problem, &schedule).map(|()| schedule),
-            }
+    let demands = Demand::all(&model);
+    let mut search = Search::new(&model, &demands, options);
+    let ceiling = sequential_length(&model);
+    search.climb(ceiling);
+    let mut failure = Error::NoSchedule { max_ii: options.max_ii };
+    if search.best.is_none() {
+        match without_overlap(problem, &model, options) {
+            Ok((ii, placement)) => search.adopt(ii, placement),
+            Err(error @ Error::MissedDeadline { .. }) => failure = error,
+            Err(_) => {}
         }
     }
-    Err(error)
+    search.narrow(ceiling);
+    let Some(best) = search.best else {
+        let held = search
+            .nearest
+            .map(|nearest| model.lifetimes.max_live(nearest.ii.into(), &nearest.placement.dates));
+        return Err(held.and_then(|held| too_many_registers(problem, &held)).unwrap_or(failure));
+    };
+    let schedule = finish(&model, best, search.lower_bound);
+    verify_loop(problem, &schedule)?;
+    Ok(schedule)
 }
 
-fn finish(model: &Model, ii: u32, placement: Placement, lower_bound: u32, engine: Engine) -> LoopSchedule {
+/// An II at which the nodes could run one after another. A greater one makes nothing easier.
+fn sequential_length(model: &Model) -> u32 {
+    let alone = |node: usize| {
+        let latencies = model.graph.successors[node].iter().map(|edge| edge.latency);
+        latencies.fold(model.class(node).span().max(1), i64::max)
+    };
+    u32::try_from((0..model.len()).map(alone).sum::<i64>()).unwrap_or(u32::MAX)
+}
+
+/// The last resort: the body scheduled as a block, and the II from which its iterations do not meet.
+fn without_overlap(problem: &Problem, model: &Model, options: &Options) -> Result<(u32, Placement), Error> {
+    let block = schedule_block(
+        problem,
+        Objective::Makespan,
+        &BlockOptions { effort: options.effort, strategy: None },
+    )?;
+    let mut placement = Placement { dates: block.dates, alternatives: block.alternatives };
+    let first = shorten::extent(&placement.dates).0;
+    let tables =
+        placement.dates.iter().enumerate().map(|(node, date)| date - first + model.class(node).span());
+    let tables = tables.fold(1, i64::max);
+    placement.dates.resize(model.len(), 0);
+    placement.alternatives.resize(model.len(), 0);
+    let carried = model.graph.edges().filter(|edge| edge.distance > 0).map(|edge| {
+        let lack = placement.dates[edge.from] + edge.latency - placement.dates[edge.to];
+        (lack + edge.distance - 1) / edge.distance
+    });
+    Ok((u32::try_from(carried.fold(tables, i64::max)).unwrap_or(u32::MAX), placement))
+}
+
+fn finish(
+    model: &Model,
+    Candidate { ii, placement, engine, .. }: Candidate,
+    lower_bound: u32,
+) -> LoopSchedule {
     let Placement { mut dates, mut alternatives } = placement;
     let registers = model.lifetimes.max_live(ii.into(), &dates);
     let (first, last) = shorten::extent(&dates[..model.operations()]);

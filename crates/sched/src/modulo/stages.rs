@@ -3,6 +3,7 @@
 
 use super::trial::Trial;
 use crate::difference::DifferenceProgram;
+use crate::registers::Lifetime;
 
 /// Moves nodes by multiples of `step` to minimize the lifetimes, weighted by register class, plus
 /// `span_weight` times the length of the schedule. `dates` must satisfy the edges, and still do afterwards.
@@ -28,7 +29,7 @@ pub(super) fn minimize_lifetimes(
         let end = moves.last_of(value.consumers.iter().map(|&(node, distance)| (node, distance * trial.ii)));
         moves.program.charge(start, end, value.size * weights[value.class]);
     }
-    if span_weight > 0 {
+    if span_weight > 0 && !dates.is_empty() {
         let nodes: Vec<usize> = (0..dates.len()).collect();
         let (first, last) = (moves.first_of(&nodes), moves.last_of(nodes.iter().map(|&node| (node, 0))));
         moves.program.charge(first, last, span_weight);
@@ -36,6 +37,24 @@ pub(super) fn minimize_lifetimes(
     for (date, steps) in dates.iter_mut().zip(moves.program.minimize()) {
         *date += steps * step;
     }
+}
+
+/// Whether the shortest possible lifetimes of some class need more than its limit in the average row.
+pub(super) fn needs_too_many_registers(trial: &Trial) -> bool {
+    let lifetimes = &trial.model.lifetimes;
+    lifetimes.limits.iter().enumerate().any(|(class, limit)| {
+        let Some(limit) = *limit else { return false };
+        let weights: Vec<i64> = (0..lifetimes.limits.len()).map(|other| i64::from(other == class)).collect();
+        let mut dates = trial.earliest.clone();
+        minimize_lifetimes(trial, &mut dates, 1, &weights, 0);
+        // The program lets a life end before it starts, so the sum must too, or it would be no minimum.
+        let length = |value: &Lifetime| {
+            let end = value.consumers.iter().map(|&(node, distance)| dates[node] + distance * trial.ii).max();
+            i128::from(value.size) * i128::from(end.unwrap_or(0) - value.interval(trial.ii, &dates).0)
+        };
+        let total: i128 = lifetimes.values.iter().filter(|value| value.class == class).map(length).sum();
+        total > i128::from(limit) * i128::from(trial.ii)
+    })
 }
 
 /// A program whose variables count the steps by which events move.

@@ -1,4 +1,7 @@
 //! Tests of the public interface.
 
+mod automaton;
+mod brute_force;
+mod examples;
 mod generate;
 mod properties;

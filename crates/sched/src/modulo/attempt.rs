@@ -1,0 +1,198 @@
+//! The work on one II, cheapest first. It can be resumed with a greater allowance.
+
+use super::budget::Budget;
+use super::exact::{Exact, with_lifetime_edges};
+use super::repair::{Repair, Scope};
+use super::shorten::{Quality, shorten};
+use super::stages::needs_too_many_registers;
+use super::trial::Trial;
+use super::{backtrack, convergent, iterative, slack, swing};
+use crate::Engine;
+use crate::bounds::demand::Demand;
+use crate::bounds::windows::oversubscribed;
+use crate::exact::Answer;
+use crate::graph::Graph;
+use crate::table::Placement;
+
+/// A schedule that meets the edges and the resources, but perhaps not the register limits.
+#[derive(Clone, Debug)]
+pub(super) struct Candidate {
+    pub ii: u32,
+    pub placement: Placement,
+    pub quality: Quality,
+    pub engine: Engine,
+}
+
+/// A question to the solver, which is written on first use.
+#[derive(Default)]
+enum Solver {
+    #[default]
+    Unwritten,
+    Ready(Box<Exact>),
+    /// The formula is too large, or can tell nothing more.
+    Useless,
+}
+
+pub(super) struct Attempt<'a> {
+    trial: Trial<'a>,
+    demands: &'a [Demand],
+    pub best: Option<Candidate>,
+    pub refuted: bool,
+    windows_checked: bool,
+    visits: u64,
+    without_registers: Solver,
+    with_registers: Solver,
+    /// The graph with what the register limits imply, once they have been exceeded.
+    lifetime_graph: Option<Graph>,
+}
+
+impl<'a> Attempt<'a> {
+    pub fn new(trial: Trial<'a>, demands: &'a [Demand]) -> Self {
+        Self {
+            trial,
+            demands,
+            best: None,
+            refuted: false,
+            windows_checked: false,
+            visits: 0,
+            without_registers: Solver::Unwritten,
+            with_registers: Solver::Unwritten,
+            lifetime_graph: None,
+        }
+    }
+
+    pub fn is_scheduled(&self) -> bool {
+        self.best.as_ref().is_some_and(|best| best.quality.excess == 0)
+    }
+
+    pub fn is_open(&self) -> bool {
+        !self.refuted && !self.is_scheduled()
+    }
+
+    /// Works on with `engine`. The local search and the solver each spend at most `allowance` conflicts.
+    pub fn advance(&mut self, engine: Engine, allowance: u64, budget: &mut Budget) {
+        self.visits += 1;
+        if self.visits == 1 && self.is_open() {
+            self.run_heuristics(engine);
+        }
+        if self.best.is_none() {
+            self.check_windows(budget);
+        }
+        if self.is_open() && self.best.is_none() && engine == Engine::Auto {
+            self.repair(Scope::Rows, budget.take_steps(allowance), budget);
+        }
+        let solves = matches!(engine, Engine::Auto | Engine::Exact);
+        if self.is_open() && self.best.is_none() && solves {
+            self.solve(false, allowance, budget);
+        }
+        if self.is_open() && self.best.is_some() {
+            self.relieve_registers(engine, allowance, budget);
+        }
+    }
+
+    fn run_heuristics(&mut self, engine: Engine) {
+        if engine != Engine::Auto {
+            return self.run(engine);
+        }
+        // Without values one schedule is as good as another; with them, the engines differ in registers.
+        if self.trial.model.lifetimes.values.is_empty() {
+            return self.run(Engine::Iterative);
+        }
+        [Engine::Swing, Engine::Slack, Engine::Iterative].into_iter().for_each(|engine| self.run(engine));
+    }
+
+    fn run(&mut self, engine: Engine) {
+        let found = match engine {
+            Engine::Convergent => convergent::schedule(&self.trial),
+            Engine::Swing => swing::schedule(&self.trial),
+            Engine::Iterative => iterative::schedule(&self.trial),
+            Engine::Slack => slack::schedule(&self.trial),
+            Engine::Backtrack => backtrack::schedule(&self.trial),
+            Engine::Auto | Engine::Exact => None,
+        };
+        if let Some(placement) = found {
+            self.offer(placement, engine);
+        }
+    }
+
+    /// Shortens a schedule, and keeps it if it is the best so far.
+    pub fn offer(&mut self, placement: Placement, engine: Engine) {
+        let (quality, placement) = shorten(&self.trial, placement);
+        if self.best.as_ref().is_none_or(|best| quality < best.quality) {
+            self.best = Some(Candidate { ii: self.trial.ii as u32, placement, quality, engine });
+        }
+    }
+
+    /// Refutes the II if a recurrence oversubscribes a resource.
+    pub fn check_windows(&mut self, budget: &mut Budget) {
+        let trial = &self.trial;
+        if std::mem::replace(&mut self.windows_checked, true) || budget.refutations == 0 {
+            return;
+        }
+        budget.refutations = budget.refutations.saturating_sub(trial.min_dist_steps() + 1024);
+        let mut recurrences = trial.min_dists().into_iter().flatten().filter(|paths| paths.len() > 1);
+        self.refuted |= recurrences.any(|paths| oversubscribed(trial.model, self.demands, paths, trial.ii));
+    }
+
+    /// Runs the local search for at most `steps`, and hands back to `budget` those that it did not need.
+    fn repair(&mut self, scope: Scope, mut steps: u64, budget: &mut Budget) {
+        if steps == 0 {
+            return;
+        }
+        let start = self.best.as_ref().map_or(&self.trial.earliest, |best| &best.placement.dates);
+        let found = Repair::new(&self.trial, scope, start, self.visits).run(&mut steps);
+        budget.steps += steps;
+        if let Some(placement) = found {
+            self.offer(placement, Engine::Auto);
+        }
+    }
+
+    fn relieve_registers(&mut self, engine: Engine, allowance: u64, budget: &mut Budget) {
+        if self.lifetime_graph.is_none() {
+            self.lifetime_graph =
+                with_lifetime_edges(&self.trial).filter(|_| !needs_too_many_registers(&self.trial));
+            self.refuted = self.lifetime_graph.is_none();
+            for other in [Engine::Backtrack, Engine::Convergent] {
+                if self.is_open() && engine == Engine::Auto {
+                    self.run(other);
+                }
+            }
+        }
+        if self.is_open() && engine == Engine::Auto {
+            self.repair(
+                Scope::Registers(&self.trial.model.lifetimes.limits),
+                budget.take_steps(allowance),
+                budget,
+            );
+        }
+        if self.is_open() && (engine == Engine::Exact || (engine == Engine::Auto && self.visits > 1)) {
+            self.solve(true, allowance, budget);
+        }
+    }
+
+    fn solve(&mut self, registers: bool, allowance: u64, budget: &mut Budget) {
+        let (trial, conflicts) = (&self.trial, &mut budget.conflicts);
+        let (solver, graph) = match &self.lifetime_graph {
+            Some(graph) if registers => (&mut self.with_registers, graph),
+            _ => (&mut self.without_registers, trial.graph),
+        };
+        if *conflicts > 0 && matches!(solver, Solver::Unwritten) {
+            let exact = match registers {
+                true => Exact::with_registers(trial, graph, self.demands, conflicts),
+                false => Exact::new(trial, self.demands, conflicts),
+            };
+            *solver = exact.map_or(Solver::Useless, |exact| Solver::Ready(Box::new(exact)));
+        }
+        let Solver::Ready(exact) = solver else { return };
+        match exact.solve(trial, graph, allowance, conflicts) {
+            Some(Answer::Unknown) => {}
+            answer => {
+                *solver = Solver::Useless;
+                self.refuted = matches!(answer, Some(Answer::Impossible));
+                if let Some(Answer::Found(placement)) = answer {
+                    self.offer(placement, Engine::Exact);
+                }
+            }
+        }
+    }
+}
