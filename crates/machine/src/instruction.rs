@@ -94,4 +94,14 @@ impl Machine {
         let variable = |name: &str| (name == "value").then_some(i128::from(value));
         self.relocations.get(operator)?.evaluate(&variable).ok().map(|result| result as u64)
     }
+
+    /// The value of an operand whose relocation is of `entry`, the symbol's place in the global offset table.
+    pub fn relocate_through_table(&self, symbol: &Symbol, entry: u64) -> Option<u64> {
+        let variable = |name: &str| (name == "entry").then_some(i128::from(entry));
+        self.relocations
+            .get(symbol.relocation.as_ref()?)?
+            .evaluate(&variable)
+            .ok()
+            .map(|result| result as u64)
+    }
 }

@@ -14,6 +14,7 @@ mod load;
 pub mod meaning;
 mod recipe;
 mod registers;
+mod routine;
 mod schema;
 mod syntax;
 mod timing;
@@ -51,6 +52,7 @@ pub struct Machine {
     pub resources: Vec<fugato_sched::Resource>,
     immediates: BTreeMap<String, ImmediateType>,
     relocations: BTreeMap<String, meaning::Expression>,
+    routines: BTreeMap<String, String>,
     functions: meaning::Functions,
     timings: timing::Timings,
     forms: form::Forms,

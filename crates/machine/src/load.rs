@@ -28,7 +28,8 @@ impl Machine {
 
     /// Compiles every form and lists what is wrong with them.
     pub fn mistakes(&self) -> Vec<String> {
-        self.form_ids().filter_map(|id| self.try_form(id).err()).map(str::to_owned).collect()
+        let in_forms = self.form_ids().filter_map(|id| self.try_form(id).err()).map(str::to_owned);
+        in_forms.chain(self.routine_mistakes()).collect()
     }
 }
 
@@ -93,6 +94,7 @@ fn build(description: Description) -> Result<Machine, String> {
         recipes: recipe::load(&description.recipes, &description.families)?,
         forms: Forms::new(description.instructions, &description.families)?,
         immediates: description.immediates,
+        routines: description.routines,
         syntax: description.syntax,
         issue: description.issue,
         memory: description.memory,

@@ -25,6 +25,8 @@ pub(crate) struct Description {
     #[serde(default)]
     pub relocations: BTreeMap<String, String>,
     #[serde(default)]
+    pub routines: BTreeMap<String, String>,
+    #[serde(default)]
     pub functions: BTreeMap<String, String>,
     #[serde(default)]
     pub families: BTreeMap<String, Table>,
@@ -49,6 +51,9 @@ pub struct SyntaxRules {
     pub local_prefix: String,
     /// The size of a `.word`.
     pub word_bytes: u32,
+    /// Whether `.align` takes a number of bytes, and not a power of two.
+    #[serde(default)]
+    pub align_counts_bytes: bool,
 }
 
 #[derive(Clone, Debug, Deserialize)]

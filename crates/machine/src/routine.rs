@@ -1,0 +1,27 @@
+//! The routines that compilers for a core call by themselves, such as division.
+//!
+//! A description gives each as a meaning over fixed registers, or as the name of a C library function.
+
+use crate::{Machine, Meaning};
+
+fn is_name(text: &str) -> bool {
+    text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
+
+impl Machine {
+    /// What a call of the routine does. Unless the meaning branches, it then returns.
+    pub fn routine(&self, name: &str) -> Option<Meaning> {
+        Meaning::compile(self.routines.get(name).filter(|text| !is_name(text))?, &[], self).ok()
+    }
+
+    /// The library function that a routine stands for, or else the name itself.
+    pub fn routine_alias<'a>(&'a self, name: &'a str) -> &'a str {
+        self.routines.get(name).filter(|text| is_name(text)).map_or(name, String::as_str)
+    }
+
+    pub(crate) fn routine_mistakes(&self) -> impl Iterator<Item = String> {
+        self.routines.iter().filter(|(_, text)| !is_name(text)).filter_map(|(name, text)| {
+            Meaning::compile(text, &[], self).err().map(|mistake| format!("routine `{name}`: {mistake}"))
+        })
+    }
+}

@@ -1,0 +1,246 @@
+//! Runs one bundle from the meanings of its members.
+//!
+//! Every member reads the state from before the bundle, with two exceptions: a forwarded operand
+//! takes what another member writes, and in a bundle that orders memory a load sees earlier stores.
+//! Of several taken branches the first wins, and of several stores to a byte the last.
+
+use fugato_machine::meaning::{Access, Location, Node, NodeId, Port, mask};
+use fugato_machine::{Instruction, Machine, Meaning, Operand, Symbol};
+
+use crate::{FaultKind, State};
+
+/// A fault, with the position in its bundle of the member that caused it.
+pub(crate) type MemberFault = (usize, FaultKind);
+
+/// A bundle with its registers and symbols looked up.
+#[derive(Debug)]
+pub(crate) struct Decoded<'m> {
+    /// The writer of a forwarded operand comes before its reader.
+    members: Vec<Member<'m>>,
+    orders_memory: bool,
+}
+
+#[derive(Debug)]
+struct Member<'m> {
+    position: usize,
+    meaning: &'m Meaning,
+    /// One for each of the meaning's reads.
+    sources: Vec<Source>,
+    /// One unit number for each of the meaning's writes; none for the zero register.
+    destinations: Vec<Option<usize>>,
+    /// One for each operand.
+    immediates: Vec<i64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Source {
+    Zero,
+    Unit(usize),
+    Forwarded(usize),
+}
+
+/// Working space, kept between bundles so that none allocates.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Scratch {
+    values: Vec<u128>,
+    writes: Vec<(usize, u128)>,
+    stores: Vec<Store>,
+}
+
+/// Up to 16 bytes of a store that is known to be in bounds.
+#[derive(Clone, Debug)]
+struct Store {
+    address: u64,
+    bytes: usize,
+    value: u128,
+}
+
+/// Gives the value of a symbolic operand of an instruction.
+type Resolve<'a> = &'a mut dyn FnMut(&Instruction, &Symbol) -> Option<u64>;
+
+impl<'m> Decoded<'m> {
+    pub fn new(machine: &'m Machine, bundle: &[Instruction], resolve: Resolve) -> Result<Self, MemberFault> {
+        let decode = |(position, instruction)| Member::new(machine, position, instruction, resolve);
+        let mut members = bundle.iter().enumerate().map(decode).collect::<Result<Vec<_>, _>>()?;
+        for placed in 0..members.len() {
+            let first = first_to_run(&members[placed..]);
+            members[placed..=placed + first].rotate_right(1);
+        }
+        Ok(Self {
+            members,
+            orders_memory: bundle.iter().any(|member| machine.form(member.form).orders_memory),
+        })
+    }
+
+    /// A meaning that names only fixed registers.
+    pub fn of_routine(machine: &'m Machine, meaning: &'m Meaning) -> Self {
+        let unit = |port: &Port| match port.location {
+            Location::Fixed(first) => {
+                Some(machine.registers.unit_number(machine.registers.member(first, port.member)))
+            }
+            Location::Operand(_) => None,
+        };
+        let sources =
+            meaning.reads.iter().map(|port| unit(port).map_or(Source::Zero, Source::Unit)).collect();
+        let destinations = meaning.writes.iter().map(|write| unit(&write.port)).collect();
+        let member = Member { position: 0, meaning, sources, destinations, immediates: Vec::new() };
+        Self { members: vec![member], orders_memory: false }
+    }
+
+    /// Gives the target of the branch that is taken.
+    pub fn execute(
+        &self,
+        state: &mut State,
+        next_address: u64,
+        scratch: &mut Scratch,
+    ) -> Result<Option<u64>, MemberFault> {
+        scratch.writes.clear();
+        scratch.stores.clear();
+        let mut taken: Option<(usize, u64)> = None;
+        for member in &self.members {
+            let blame = |kind| (member.position, kind);
+            member.evaluate(state, next_address, scratch).map_err(blame)?;
+            member.queue_effects(state, scratch).map_err(blame)?;
+            if let Some(branch) =
+                member.meaning.branches.iter().find(|branch| holds(branch.guard, &scratch.values))
+                && taken.is_none_or(|(position, _)| member.position < position)
+            {
+                taken = Some((member.position, scratch.values[branch.target.0 as usize] as u64));
+            }
+            if self.orders_memory {
+                scratch.commit_stores(state);
+            }
+        }
+        scratch.commit_stores(state);
+        scratch.writes.iter().for_each(|&(unit, value)| state.set_unit(unit, value));
+        Ok(taken.map(|(_, target)| target))
+    }
+}
+
+/// The first member, or else the writer that it waits for, and so on.
+fn first_to_run(members: &[Member]) -> usize {
+    let mut chosen = 0;
+    for _ in 1..members.len() {
+        let feeds = |&other: &usize| {
+            let mut written = members[other].destinations.iter().flatten();
+            other != chosen && written.any(|&unit| members[chosen].sources.contains(&Source::Forwarded(unit)))
+        };
+        chosen = (0..members.len()).find(feeds).unwrap_or(chosen);
+    }
+    chosen
+}
+
+fn holds(guard: Option<NodeId>, values: &[u128]) -> bool {
+    guard.is_none_or(|guard| values[guard.0 as usize] != 0)
+}
+
+impl<'m> Member<'m> {
+    fn new(
+        machine: &'m Machine,
+        position: usize,
+        instruction: &Instruction,
+        resolve: Resolve,
+    ) -> Result<Self, MemberFault> {
+        let form = machine.form(instruction.form);
+        let unit = |port| machine.unit(instruction, port).map(|reg| machine.registers.unit_number(reg));
+        let source = |port| match (unit(port), Port::operand(port)) {
+            (None, _) => Source::Zero,
+            (Some(unit), Some(operand)) if form.operands[operand].forwarded => Source::Forwarded(unit),
+            (Some(unit), _) => Source::Unit(unit),
+        };
+        let immediate = |operand: &Operand| match operand.symbol() {
+            None => Ok(operand.imm().unwrap_or(0)),
+            Some(symbol) => match resolve(instruction, symbol) {
+                Some(value) => Ok(value as i64),
+                None => Err((position, FaultKind::Undefined(symbol.name.clone()))),
+            },
+        };
+        Ok(Self {
+            position,
+            meaning: &form.meaning,
+            sources: form.meaning.reads.iter().map(source).collect(),
+            destinations: form.meaning.writes.iter().map(|write| unit(&write.port)).collect(),
+            immediates: instruction.operands.iter().map(immediate).collect::<Result<_, _>>()?,
+        })
+    }
+
+    fn evaluate(&self, state: &State, next_address: u64, scratch: &mut Scratch) -> Result<(), FaultKind> {
+        let Scratch { values, writes, .. } = scratch;
+        let nodes = &self.meaning.nodes;
+        if values.len() < nodes.len() {
+            values.resize(nodes.len(), 0);
+        }
+        let stored = |unit: usize| state.units.get(unit).copied().unwrap_or(0);
+        for (at, &(node, width)) in nodes.iter().enumerate() {
+            let value_of = |id: NodeId| values[id.0 as usize];
+            let value = match node {
+                Node::Apply(operator, [a, b, c]) => {
+                    values[at] =
+                        operator.apply([value_of(a), value_of(b), value_of(c)], self.meaning.width(a), width);
+                    continue;
+                }
+                Node::Constant(value) => value,
+                Node::Read(port) => match self.sources[port] {
+                    Source::Zero => 0,
+                    Source::Unit(unit) => stored(unit),
+                    Source::Forwarded(unit) => {
+                        writes.iter().rfind(|write| write.0 == unit).map_or(stored(unit), |write| write.1)
+                    }
+                },
+                Node::Immediate(operand) => self.immediates[operand] as u128,
+                Node::NextAddress => next_address.into(),
+                Node::Loaded { access, offset } => match &self.meaning.accesses[access] {
+                    access if holds(access.guard, values) => {
+                        load(state, access, value_of(access.address) as u64, offset, width / 8)?
+                    }
+                    _ => 0,
+                },
+            };
+            values[at] = value & mask(width);
+        }
+        Ok(())
+    }
+
+    fn queue_effects(&self, state: &mut State, scratch: &mut Scratch) -> Result<(), FaultKind> {
+        let Scratch { values, writes, stores } = scratch;
+        let value_of = |id: NodeId| values[id.0 as usize];
+        for (write, &destination) in self.meaning.writes.iter().zip(&self.destinations) {
+            if let Some(unit) = destination.filter(|_| holds(write.guard, values)) {
+                writes.push((unit, value_of(write.value)));
+            }
+        }
+        for access in self.meaning.accesses.iter().filter(|access| holds(access.guard, values)) {
+            let (mut address, bytes) = (value_of(access.address) as u64, u64::from(access.bytes));
+            if state.machine.memory.aligned && !address.is_multiple_of(bytes) {
+                return Err(FaultKind::Misaligned { store: access.stored.is_some(), address, bytes });
+            }
+            let Some(pieces) = &access.stored else { continue };
+            state.memory.bytes_mut(address, access.bytes as usize)?;
+            for &piece in pieces {
+                let bytes = self.meaning.width(piece) as usize / 8;
+                stores.push(Store { address, bytes, value: value_of(piece) });
+                address += bytes as u64;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn load(state: &State, access: &Access, address: u64, offset: u32, bytes: u32) -> Result<u128, FaultKind> {
+    let mut loaded = [0; 16];
+    match state.memory.load(address.wrapping_add(offset.into()), &mut loaded[..bytes as usize]) {
+        Some(()) => Ok(u128::from_le_bytes(loaded)),
+        None => Err(state.memory.out_of_bounds(false, address, access.bytes.into())),
+    }
+}
+
+impl Scratch {
+    fn commit_stores(&mut self, state: &mut State) {
+        for &Store { address, bytes, value } in &self.stores {
+            if let Ok(place) = state.memory.bytes_mut(address, bytes) {
+                place.copy_from_slice(&value.to_le_bytes()[..bytes]);
+            }
+        }
+        self.stores.clear();
+    }
+}

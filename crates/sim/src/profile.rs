@@ -1,0 +1,46 @@
+//! A timed run: its cycles, and where they were lost.
+
+use std::collections::BTreeMap;
+
+use crate::simulator::Event;
+use crate::{Clock, Fault, Prepared, Simulator, Stalls};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Profile {
+    /// Modelled cycles, as [`Clock::cycles`] counts them.
+    pub cycles: u64,
+    pub instructions: u64,
+    pub stalls: Stalls,
+    /// By the number of its statement, the stalls before each bundle that had any.
+    pub stalls_by_statement: BTreeMap<usize, u64>,
+    /// How often each function outside the file was called. Their cycles are not counted.
+    pub outside_calls: BTreeMap<String, u64>,
+}
+
+impl Simulator<'_> {
+    /// Like [`Self::run`], on a core whose pipeline starts empty.
+    pub fn run_timed(&mut self, entry: u64, step_limit: u64) -> Result<Profile, Fault> {
+        let slots = &self.program.slots;
+        let mut profile = Profile::default();
+        let mut clock = Clock::new(self.state.machine);
+        let mut prepared: Vec<Option<Prepared>> = vec![None; slots.len()];
+        let mut stalls = vec![0; slots.len()];
+        self.observe(entry, step_limit, |event| match event {
+            Event::Bundle(slot, instructions) => {
+                let before = clock.stalls().total();
+                let bundle = prepared[slot].get_or_insert_with(|| clock.prepare(instructions));
+                clock.issue_prepared(bundle);
+                stalls[slot] += clock.stalls().total() - before;
+                profile.instructions += instructions.len() as u64;
+            }
+            Event::Outside(name) => *profile.outside_calls.entry(name.to_owned()).or_default() += 1,
+        })?;
+        let stalled = slots.iter().map(|slot| slot.statement).zip(stalls).filter(|&(_, stalls)| stalls > 0);
+        Ok(Profile {
+            cycles: clock.cycles(),
+            stalls: clock.stalls(),
+            stalls_by_statement: stalled.collect(),
+            ..profile
+        })
+    }
+}
