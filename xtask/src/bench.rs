@@ -5,7 +5,7 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use crate::process::{cargo, execute, root, target_folder};
+use crate::process::{execute, release_binary, root};
 use crate::setup;
 
 #[derive(clap::Args)]
@@ -25,13 +25,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     setup::system_packages()?;
-    let fugato = match &arguments.fugato {
-        Some(program) => program.clone(),
-        None => {
-            execute(cargo().args(["build", "--release", "--package", "fugato"]))?;
-            target_folder().join("release/fugato")
-        }
-    };
+    let fugato = arguments.fugato.clone().map_or_else(release_binary, Ok)?;
     // It stays in the user's folder, to which the paths that they gave are relative.
     let mut measure = Command::new("python3");
     measure.arg(root().join("bench/measure.py")).arg("--fugato").arg(fugato);

@@ -1,6 +1,7 @@
 //! Chores of the repository, run as `cargo xtask COMMAND`. Each command has a file.
 
 mod bench;
+mod engines;
 mod process;
 mod setup;
 mod test;
@@ -17,12 +18,15 @@ enum Command {
     Test,
     /// Measure `fugato optimize` and `fugato run` with the referee
     Bench(bench::Arguments),
+    /// Compare the modulo engines in a Markdown table
+    Engines(engines::Arguments),
 }
 
 fn run() -> anyhow::Result<()> {
     match Command::parse() {
         Command::Test => test::run(),
         Command::Bench(arguments) => bench::run(&arguments),
+        Command::Engines(arguments) => engines::run(&arguments),
     }
 }
 

@@ -29,6 +29,12 @@ pub fn cargo() -> Command {
     command(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
 }
 
+/// Builds `fugato` with optimization, and gives its path.
+pub fn release_binary() -> Result<PathBuf> {
+    execute(cargo().args(["build", "--release", "--package", "fugato"]))?;
+    Ok(target_folder().join("release/fugato"))
+}
+
 /// Shows a command, runs it, and fails if it does.
 pub fn execute(command: &mut Command) -> Result<()> {
     let words = std::iter::once(command.get_program()).chain(command.get_args());

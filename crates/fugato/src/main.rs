@@ -22,12 +22,15 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Solve scheduling problems, one JSON object a line
+    Schedule(cli::schedule::Arguments),
     /// List the built-in cores
     Targets,
 }
 
 fn run(command: Command) -> Result<(), Failure> {
     match command {
+        Command::Schedule(arguments) => cli::schedule::run(&arguments),
         Command::Targets => cli::targets::run(),
     }
 }

@@ -39,6 +39,13 @@ pub struct Answer {
     pub error: Option<Error>,
 }
 
+/// The lines of a file that are not blank, each with its number. A byte-order mark may start any of them, as it
+/// does in files that were joined.
+pub fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let lines = text.lines().map(|line| line.trim_start_matches('\u{feff}').trim_end());
+    (1..).zip(lines).filter(|(_, line)| !line.is_empty())
+}
+
 /// Reads a problem, schedules it and prints the answer. Of the options, a block heeds only the effort.
 pub fn answer(line: &str, options: &Options) -> Answer {
     match parse(line).and_then(|request| solve(&request, options)) {
