@@ -10,7 +10,21 @@ macro_rules! embedded {
 const CORES: &[(&str, &str)] = embedded!["cortex-a53", "cortex-a55", "hexagon-v67"];
 
 /// Parts of instruction sets, which only `extends` can name.
-const PARTS: &[(&str, &str)] = embedded!["common", "aarch64/base", "hexagon/base",];
+const PARTS: &[(&str, &str)] = embedded![
+    "common",
+    "aarch64/base",
+    "hexagon/base",
+    "hexagon/alu",
+    "hexagon/predicate",
+    "hexagon/shift",
+    "hexagon/multiply",
+    "hexagon/float",
+    "hexagon/vector",
+    "hexagon/vector-multiply",
+    "hexagon/memory",
+    "hexagon/control",
+    "hexagon/recipes",
+];
 
 /// The names of the built-in cores.
 pub fn builtin_names() -> impl Iterator<Item = &'static str> {

@@ -7,6 +7,7 @@
 mod abi;
 mod addressing;
 mod builtin;
+mod bundle;
 mod family;
 mod form;
 mod instruction;

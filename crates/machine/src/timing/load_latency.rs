@@ -48,7 +48,7 @@ fn slowed(timing: &Timing, meaning: &Meaning, stage: i32) -> Timing {
     for write in &meaning.writes {
         let when = if from_memory[write.value.0 as usize] {
             copy.default_write.stage = stage;
-            WriteTiming { stage, bypass: None, exposed: true }
+            WriteTiming { stage, exposed: true, ..timing.write(&write.port).clone() }
         } else {
             timing.write(&write.port).clone()
         };

@@ -55,6 +55,17 @@ pub struct Produced<'a>(&'a WriteTiming);
 #[derive(Clone, Copy, Debug)]
 pub struct Consumed<'a>(Option<&'a ReadTiming>);
 
+impl Produced<'_> {
+    pub(crate) fn is_exposed(self) -> bool {
+        self.0.exposed
+    }
+
+    /// Whether the reader lists this result's bypass.
+    pub(crate) fn bypasses_to(self, Consumed(read): Consumed) -> bool {
+        self.0.bypass.as_ref().zip(read).is_some_and(|(name, read)| read.bypasses.contains_key(name))
+    }
+}
+
 impl IssueRules {
     /// Cycles from the issue of a writer to the earliest issue of a reader of its result.
     pub fn latency(&self, Produced(write): Produced, Consumed(read): Consumed) -> u32 {
