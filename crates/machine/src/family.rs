@@ -1,11 +1,13 @@
 //! Families: one entry stands for the product of some tables, with `$name` replaced in its text.
+//! `$(expression)` is replaced by its value.
 
 use std::collections::BTreeMap;
 
+use crate::meaning::Expression;
 use crate::schema::{FamilyRef, Table};
 
 /// Values may name other variables, so substitution repeats, but only this deep.
-const SUBSTITUTION_DEPTH: u32 = 6;
+const SUBSTITUTION_DEPTH: u32 = 8;
 const MOST_MEMBERS: usize = 100_000;
 
 #[derive(Debug)]
@@ -60,6 +62,15 @@ impl Family {
                 rest = after;
                 continue;
             }
+            if after.starts_with('(') {
+                let (formula, after) = split_parenthesized(after)?;
+                let mut expanded = String::new();
+                let depth = depth.checked_sub(1).ok_or("`$(` nests too deeply")?;
+                self.expand_into(&mut expanded, member, formula, depth)?;
+                text.push_str(&Expression::parse(&expanded)?.evaluate(&|_| None)?.to_string());
+                rest = after;
+                continue;
+            }
             let (variable, after) = split_variable(after);
             let value =
                 self.value(member, variable).ok_or_else(|| format!("no family defines `${variable}`"))?;
@@ -80,6 +91,16 @@ impl Family {
         }
         None
     }
+}
+
+/// Splits after the parenthesis that closes the one at the start.
+fn split_parenthesized(text: &str) -> Result<(&str, &str), String> {
+    let mut open = 0;
+    let closes = |c: char| {
+        open += i32::from(c == '(') - i32::from(c == ')');
+        open == 0
+    };
+    Ok(text.split_at(text.find(closes).ok_or("a `$(` is not closed")? + 1))
 }
 
 fn split_variable(text: &str) -> (&str, &str) {

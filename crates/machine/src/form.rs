@@ -1,17 +1,18 @@
 //! Instruction forms. Loading only numbers and indexes them; each is compiled when first used.
 
 use std::collections::BTreeMap;
+use std::collections::hash_map::Entry;
 use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 
 use crate::family::Family;
-use crate::meaning::Expression;
+use crate::meaning::{Condition, Expression};
 use crate::recipe::Template;
 use crate::schema::{InstructionEntry, Table};
 use crate::syntax::{self, Pattern};
 use crate::timing::TimingId;
-use crate::{Addressing, ClassId, ImmediateType, Instruction, Machine, Meaning};
+use crate::{Addressing, ClassId, ImmediateType, Instruction, Machine, Meaning, Operand};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct FormId(pub u32);
@@ -56,6 +57,18 @@ pub(crate) struct Spellings {
     pub patterns: Vec<Pattern>,
     /// How many of the patterns come from the first syntax, and so may be printed.
     pub printable: usize,
+    /// What the immediates must satisfy together.
+    when: Option<Condition>,
+}
+
+impl Spellings {
+    pub fn allows(&self, operands: &[Operand]) -> bool {
+        let immediate = |name: &str| {
+            let at = self.operands.iter().position(|spec| spec.name == name)?;
+            operands[at].imm().map(i128::from)
+        };
+        self.when.as_ref().is_none_or(|condition| condition.holds(&immediate))
+    }
 }
 
 #[derive(Debug)]
@@ -83,7 +96,7 @@ impl Forms {
             let name = entry.syntax.as_slice().first().ok_or("an instruction has no syntax")?;
             let in_entry = |mistake: String| format!("instruction `{name}`: {mistake}");
             let family = Family::new(&entry.families, families).map_err(in_entry)?;
-            for member in 0..family.member_count() {
+            for member in kept_members(&entry, &family).map_err(in_entry)? {
                 forms.add_member(&entry, &family, member, &mut group_numbers).map_err(in_entry)?;
             }
             forms.entries.push((entry, family));
@@ -98,15 +111,9 @@ impl Forms {
         member: usize,
         group_numbers: &mut FxHashMap<String, usize>,
     ) -> Result<(), String> {
-        if let Some(condition) = &entry.condition
-            && Expression::parse(&family.expand(member, condition)?)?.evaluate(&|_| None)? == 0
-        {
-            return Ok(());
-        }
         let id = FormId(self.slots.len() as u32);
         for spelling in entry.syntax.as_slice() {
-            let listed =
-                self.by_keyword.entry(syntax::keyword(&family.expand(member, spelling)?)).or_default();
+            let listed = self.by_keyword.entry(keyword(family, member, spelling)?).or_default();
             if listed.last() != Some(&id) {
                 listed.push(id);
             }
@@ -197,7 +204,8 @@ impl Machine {
 
     fn compile_spellings(&self, id: FormId) -> Result<Spellings, String> {
         let (entry, expand) = self.forms.source(id);
-        let mut spellings = Spellings { operands: Vec::new(), patterns: Vec::new(), printable: 0 };
+        let when = entry.when.as_ref().map(|text| Condition::try_from(expand(text)?)).transpose()?;
+        let mut spellings = Spellings { operands: Vec::new(), patterns: Vec::new(), printable: 0, when };
         for text in entry.syntax.as_slice() {
             spellings.patterns.extend(Pattern::parse(&expand(text)?, self, &mut spellings.operands)?);
             if spellings.printable == 0 {
@@ -217,9 +225,7 @@ impl Machine {
         let (entry, expand) = self.forms.source(id);
         let operands = self.spellings(id).operands.clone();
         let meaning = Meaning::compile(&expand(&entry.meaning)?, &operands, self)?;
-        let template = |line: &String| Template::parse(&expand(line)?);
-        let equivalents =
-            entry.equivalents.iter().map(|lines| lines.as_slice().iter().map(template).collect());
+        let equivalents = entry.equivalents.iter().map(|code| Template::parse_all(code, &expand));
         Ok(Form {
             syntax: expand(&entry.syntax.as_slice()[0])?,
             distinct: operands_named(&expand(&entry.distinct)?, &operands)?,
@@ -227,10 +233,40 @@ impl Machine {
             orders_memory: entry.orders_memory,
             addressing: Addressing::of(&meaning),
             timing: self.timings.find(&expand(&entry.timing)?)?,
-            equivalents: equivalents.collect::<Result<_, _>>()?,
+            equivalents: equivalents
+                .filter(|lines| !lines.as_ref().is_ok_and(Vec::is_empty))
+                .collect::<Result<_, _>>()?,
             operands,
             meaning,
         })
+    }
+}
+
+/// The members that pass the entry's `where`.
+fn kept_members(entry: &InstructionEntry, family: &Family) -> Result<Vec<usize>, String> {
+    let all = 0..family.member_count();
+    let Some(condition) = &entry.condition else { return Ok(all.collect()) };
+    let mut verdicts: FxHashMap<String, bool> = FxHashMap::default();
+    let mut kept = Vec::new();
+    for member in all {
+        let holds = match verdicts.entry(family.expand(member, condition)?) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(new) => {
+                let holds = Expression::parse(new.key())?.evaluate(&|_| None)? != 0;
+                *new.insert(holds)
+            }
+        };
+        kept.extend(holds.then_some(member));
+    }
+    Ok(kept)
+}
+
+/// Expands only the first word of the syntax where that is enough, since loading does this for every form.
+fn keyword(family: &Family, member: usize, syntax: &str) -> Result<String, String> {
+    let start = syntax.split(' ').next().filter(|start| !start.contains(['<', '(']));
+    match syntax::keyword(&family.expand(member, start.unwrap_or_default())?) {
+        keyword if keyword.is_empty() => Ok(syntax::keyword(&family.expand(member, syntax)?)),
+        keyword => Ok(keyword),
     }
 }
 

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use crate::family::Family;
 use crate::meaning::Expression;
-use crate::schema::{RecipeEntry, Table};
+use crate::schema::{OneOrMore, RecipeEntry, Table};
 use crate::syntax::{Filling, Placeholder, filling_mark, split_placeholders};
 use crate::{Instruction, Machine, Operand, Reg, RegisterClass};
 
@@ -36,7 +36,16 @@ pub(crate) struct Recipe {
 }
 
 impl Template {
-    pub fn parse(line: &str) -> Result<Self, String> {
+    /// A family's value may stand for several lines, or for none.
+    pub fn parse_all(
+        code: &OneOrMore,
+        expand: &dyn Fn(&str) -> Result<String, String>,
+    ) -> Result<Vec<Self>, String> {
+        let text = expand(&code.as_slice().join("\n"))?;
+        text.lines().filter(|line| !line.trim().is_empty()).map(Self::parse).collect()
+    }
+
+    fn parse(line: &str) -> Result<Self, String> {
         let mut template = Self { text: String::new(), holes: Vec::new() };
         for (literal, inside) in split_placeholders(line) {
             template.text.push_str(literal);
@@ -67,8 +76,7 @@ pub(crate) fn load(
                 let expand = |text: &str| family.expand(member, text);
                 let condition =
                     entry.when.as_ref().map(|text| Expression::parse(&expand(text)?)).transpose()?;
-                let lines = entry.code.as_slice().iter().map(|line| Template::parse(&expand(line)?));
-                let recipe = Recipe { condition, lines: lines.collect::<Result<_, _>>()? };
+                let recipe = Recipe { condition, lines: Template::parse_all(&entry.code, &expand)? };
                 recipes.entry(expand(&entry.name)?).or_default().push(recipe);
             }
             Ok(())
@@ -90,6 +98,8 @@ impl Machine {
         let holds = |condition: &Expression| {
             condition.evaluate(&|variable| immediate(bindings, variable)).is_ok_and(|value| value != 0)
         };
+        // Recipes that do not fit hand their temporaries on to the next.
+        let mut temporaries = FxHashMap::default();
         self.recipes.get(name)?.iter().filter(|recipe| recipe.condition.as_ref().is_none_or(holds)).find_map(
             |recipe| {
                 let mut bindings = bindings.to_vec();
@@ -97,8 +107,10 @@ impl Machine {
                     if let Hole::Register { variable, class, .. } = hole
                         && lookup(&bindings, variable).is_none()
                     {
-                        let class = self.registers.class(self.registers.class_named(class)?);
-                        bindings.push((variable, Operand::Reg(temporary(class))));
+                        let class = self.registers.class_named(class)?;
+                        let supply = || temporary(self.registers.class(class));
+                        let reg = *temporaries.entry((variable, class)).or_insert_with(supply);
+                        bindings.push((variable, Operand::Reg(reg)));
                     }
                 }
                 recipe.lines.iter().map(|line| self.instantiate(line, &bindings)).collect()
@@ -124,7 +136,9 @@ impl Machine {
                     Operand::Zero => Operand::Zero,
                     Operand::Imm(_) | Operand::Symbol(_) => return None,
                 };
-                Some(Filling { operand, class: Some(self.registers.class_named(class)?) })
+                let class = self.registers.class_named(class)?;
+                let belongs = operand.reg().is_none_or(|reg| self.registers.class(class).contains(reg));
+                belongs.then_some(Filling { operand, class: Some(class) })
             }
             Hole::Immediate(expression) => {
                 let operand = match expression.as_name().and_then(|name| lookup(bindings, name)) {

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
+use crate::meaning::Condition;
+
 /// A whole description, after `extends` has been merged in.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -140,6 +142,12 @@ pub struct ImmediateType {
     pub range: Option<(i64, i64)>,
     /// Values in the range are multiples of this.
     pub step: Option<i64>,
+    /// A further test of `value`, or of `unsigned`, which is the same 64 bits without a sign.
+    pub when: Option<Condition>,
+    /// Values that pass `when`, for tests, which would not find one by chance.
+    pub examples: Vec<i64>,
+    /// A negative number is read as its two's complement of this many bits.
+    pub wrap: Option<u32>,
     pub prefix: String,
     /// With this prefix the operand takes any word or symbol, at the cost of `issue.extension`.
     pub long_prefix: Option<String>,
@@ -157,8 +165,21 @@ pub struct ImmediateType {
 impl ImmediateType {
     /// Whether the value fits without the long encoding.
     pub fn fits(&self, value: i64) -> bool {
+        let variable = |name: &str| match name {
+            "value" => Some(value.into()),
+            "unsigned" => Some(value.cast_unsigned().into()),
+            _ => None,
+        };
         self.range.is_none_or(|(least, most)| (least..=most).contains(&value))
             && self.step.is_none_or(|step| value.checked_rem(step) == Some(0))
+            && self.when.as_ref().is_none_or(|condition| condition.holds(&variable))
+    }
+
+    pub(crate) fn wrapped(&self, value: i64) -> i64 {
+        match self.wrap {
+            Some(bits @ 1..63) if value < 0 => value + (1 << bits),
+            _ => value,
+        }
     }
 }
 
@@ -247,6 +268,7 @@ pub(crate) struct InstructionEntry {
     #[serde(rename = "where")]
     pub condition: Option<String>,
     pub syntax: OneOrMore,
+    pub when: Option<String>,
     pub meaning: String,
     pub timing: String,
     pub group: Option<String>,

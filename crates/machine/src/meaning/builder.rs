@@ -156,6 +156,7 @@ fn for_each_root(meaning: &mut Meaning, mut visit: impl FnMut(&mut NodeId)) {
             .chain(access.stored.iter_mut().flatten())
             .for_each(&mut visit);
     }
+    meaning.prefetches.iter_mut().for_each(&mut visit);
     for branch in &mut meaning.branches {
         branch.guard.iter_mut().chain([&mut branch.target]).for_each(&mut visit);
     }

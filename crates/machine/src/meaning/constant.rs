@@ -3,7 +3,7 @@
 use super::Expression;
 
 impl Expression {
-    /// The value of an expression without calls, given its variables.
+    /// The value of an expression, given its variables. It may call only `count_ones`.
     pub fn evaluate(&self, variable: &dyn Fn(&str) -> Option<i128>) -> Result<i128, String> {
         match self {
             Self::Number(number) => Ok(*number),
@@ -15,7 +15,10 @@ impl Expression {
             Self::Choice(parts) => {
                 parts[if parts[0].evaluate(variable)? != 0 { 1 } else { 2 }].evaluate(variable)
             }
-            Self::Call(name, _) => Err(format!("`{name}` cannot be called here")),
+            Self::Call(name, arguments) => match (name.as_str(), arguments.as_slice()) {
+                ("count_ones", [value]) => Ok(value.evaluate(variable)?.count_ones().into()),
+                _ => Err(format!("`{name}` cannot be called here")),
+            },
         }
     }
 }

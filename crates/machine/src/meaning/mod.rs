@@ -7,6 +7,7 @@
 //! all reads and loads see the state before the instruction, and all effects happen after.
 
 mod builder;
+mod condition;
 mod constant;
 pub mod float;
 mod lower;
@@ -14,6 +15,7 @@ mod operator;
 mod parse;
 mod primitives;
 
+pub use condition::Condition;
 pub(crate) use lower::Functions;
 pub use operator::{Operator, Rounding, mask, sign_extend};
 pub(crate) use parse::Expression;
@@ -107,6 +109,8 @@ pub struct Meaning {
     pub accesses: Vec<Access>,
     /// The first whose guard holds is taken.
     pub branches: Vec<Branch>,
+    /// Addresses that it only hints at. They are read, but nothing depends on their values.
+    pub prefetches: Vec<NodeId>,
     /// It has an effect that is not modelled, so nothing may move across it.
     pub fence: bool,
 }

@@ -19,6 +19,10 @@ impl Lowering<'_> {
             ("jump", [target]) => self.branch(BranchKind::Jump, target)?,
             ("call", [target]) => self.branch(BranchKind::Call, target)?,
             ("return", [target]) => self.branch(BranchKind::Return, target)?,
+            ("prefetch", [address]) => {
+                let address = self.address(address)?;
+                self.graph.meaning.prefetches.push(address);
+            }
             ("fence", []) => self.graph.meaning.fence = true,
             _ => return self.pure(name, &values).map(Some),
         }

@@ -66,6 +66,24 @@ impl Machine {
         }
     }
 
+    /// Whether the form accepts these operands, each by itself and all together.
+    pub fn is_valid(&self, instruction: &Instruction) -> bool {
+        let (form, operands) = (self.form(instruction.form), &instruction.operands);
+        let units = |&at: &usize| {
+            let OperandKind::Register(class) = form.operands[at].kind else { return Vec::new() };
+            let members = 0..self.registers.class(class).tuple;
+            members.filter_map(|member| Some(self.registers.member(operands[at].reg()?, member))).collect()
+        };
+        let are_distinct = || {
+            let units: Vec<Reg> = form.distinct.iter().flat_map(units).collect();
+            (0..units.len()).all(|at| !units[..at].contains(&units[at]))
+        };
+        operands.len() == form.operands.len()
+            && form.operands.iter().zip(operands).all(|(spec, operand)| self.accepts(spec, operand))
+            && self.spellings(instruction.form).allows(operands)
+            && are_distinct()
+    }
+
     pub(crate) fn parse_filled(&self, text: &str, fillings: &[Filling]) -> Result<Instruction, Mismatch> {
         let lower = text.to_ascii_lowercase();
         let words = lower.split(|c| !is_word_character(c)).filter(|word| !word.is_empty()).chain([""]);
@@ -80,6 +98,7 @@ impl Machine {
             let spellings = self.spellings(form);
             if let Some(operands) =
                 spellings.patterns.iter().find_map(|pattern| matcher.run(pattern, &spellings.operands))
+                && spellings.allows(&operands)
             {
                 return Ok(Instruction { form, operands });
             }
@@ -165,7 +184,10 @@ impl<'a> Matcher<'a> {
     fn operand(&mut self, spec: &OperandSpec, member: Option<u32>) -> Option<Operand> {
         let operand = match &spec.kind {
             OperandKind::Register(class) => self.register(*class, member)?,
-            OperandKind::Immediate(kind) => self.immediate(kind)?,
+            OperandKind::Immediate(kind) => match self.immediate(kind)? {
+                Operand::Imm(value) => Operand::Imm(kind.wrapped(value)),
+                symbol => symbol,
+            },
         };
         self.machine.accepts(spec, &operand).then_some(operand)
     }
