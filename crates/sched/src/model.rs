@@ -5,6 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::bounds::demand::Demand;
 use crate::graph::{Edge, Graph};
 use crate::registers::Lifetimes;
 use crate::validate::{normalized, validate};
@@ -66,6 +67,8 @@ pub(crate) struct Model {
     pub capacities: Vec<u32>,
     pub classes: Vec<Class>,
     pub class_of: Vec<usize>,
+    /// The pools of resources that can be oversubscribed, busiest first.
+    pub demands: Vec<Demand>,
     pub lifetimes: Lifetimes,
     pub origin: Option<usize>,
 }
@@ -117,7 +120,9 @@ impl Model {
         }
         let capacities = problem.resources.iter().map(|resource| resource.capacity).collect();
         let (classes, class_of) = classify(problem, graph.len());
-        Ok(Self { graph, capacities, classes, class_of, lifetimes, origin })
+        let mut model = Self { graph, capacities, classes, class_of, demands: Vec::new(), lifetimes, origin };
+        model.demands = Demand::all(&model);
+        Ok(model)
     }
 
     /// Fails if the arcs and releases of a block alone make an operation late.
@@ -142,6 +147,7 @@ impl Model {
                 table.iter().map(|&usage| crate::Usage { cycle: last - 1 - usage.cycle, ..usage }),
             );
         }
+        mirror.demands = Demand::all(&mirror);
         mirror
     }
 

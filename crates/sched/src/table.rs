@@ -1,7 +1,8 @@
 //! The modulo reservation table. A block uses it too, with a period longer than any of its schedules.
 //!
 //! No cell ever exceeds its capacity. The choice of an alternative is not final: to make room for a node,
-//! others are moved to other alternatives at the same date, along an augmenting path.
+//! others are moved to other alternatives at the same date, along an augmenting path. That search is
+//! slow to fail, so a count of what each row must hold of the busiest pools refuses most hopeless dates first.
 
 use crate::model::Model;
 use crate::validate::normalized;
@@ -9,6 +10,9 @@ use crate::{ReservationTable, Usage};
 
 /// How many nodes one placement may try to move to another alternative.
 const MAX_REASSIGNMENTS: usize = 8;
+
+/// How many pools are counted.
+const MAX_POOLS: usize = 16;
 
 /// A date and an alternative for every node.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,6 +28,10 @@ pub(crate) struct Folded<'a> {
     pub ii: i64,
     /// By class: the alternatives that do not collide with themselves, with their numbers.
     ways: Vec<Vec<(usize, ReservationTable)>>,
+    /// The capacities of the counted pools.
+    pools: Vec<i64>,
+    /// By class: what it holds however it runs. The resources here are indices into `pools`.
+    pooled: Vec<ReservationTable>,
 }
 
 impl<'a> Folded<'a> {
@@ -42,7 +50,21 @@ impl<'a> Folded<'a> {
             ways.sort_by_key(|(_, table)| table.len());
             ways
         });
-        Self { model, ii, ways: ways.collect() }
+        // Where nothing has a choice, the cells say all that the pools could.
+        let chooses = model.classes.iter().any(|class| class.alternatives.len() > 1);
+        let demands = &model.demands[..if chooses { model.demands.len().min(MAX_POOLS) } else { 0 }];
+        let pooled = (0..model.classes.len()).map(|class| {
+            let usages = demands.iter().enumerate().flat_map(|(resource, demand)| {
+                demand.profiles[class].iter().map(move |&(cycle, amount)| Usage {
+                    resource,
+                    cycle: cycle as u32,
+                    amount,
+                })
+            });
+            fold(&usages.collect())
+        });
+        let pools = demands.iter().map(|demand| demand.capacity).collect();
+        Self { model, ii, ways: ways.collect(), pools, pooled: pooled.collect() }
     }
 
     /// The ways in which `node` can run: an alternative's number and its wrapped table.
@@ -70,6 +92,13 @@ impl<'a> Folded<'a> {
         self.row_of(row, usage) * self.model.capacities.len() + usage.resource
     }
 
+    /// What a node that starts in `row` takes from the pools: an index by row and pool, and an amount.
+    fn pool_demand(&self, node: usize, row: usize) -> impl Iterator<Item = (usize, i64)> {
+        let entry =
+            move |usage| (self.row_of(row, usage) * self.pools.len() + usage.resource, usage.amount.into());
+        self.pooled[self.model.class_of[node]].iter().map(entry)
+    }
+
     pub fn cells(&self) -> usize {
         self.ii as usize * self.model.capacities.len()
     }
@@ -87,6 +116,8 @@ struct Seat {
 pub(crate) struct Table<'a> {
     folded: &'a Folded<'a>,
     used: Vec<u32>,
+    /// By row and pool: the capacity less what the placed nodes hold however they run.
+    pool_room: Vec<i64>,
     /// By row, each node that holds a resource there, and the resource.
     holders: Vec<Vec<(usize, usize)>>,
     seats: Vec<Option<Seat>>,
@@ -99,6 +130,7 @@ impl<'a> Table<'a> {
         Self {
             folded,
             used: vec![0; folded.cells()],
+            pool_room: folded.pools.repeat(folded.ii as usize),
             holders: vec![Vec::new(); folded.ii as usize],
             seats: vec![None; folded.model.len()],
             moved: Vec::new(),
@@ -110,7 +142,7 @@ impl<'a> Table<'a> {
         let mut table = Self::new(folded);
         for (node, (&date, &alternative)) in placement.dates.iter().zip(&placement.alternatives).enumerate() {
             let way = folded.ways(node).iter().position(|&(number, _)| number == alternative);
-            table.seat(node, Seat { date, row: folded.row(date), way: way.expect("a valid alternative") });
+            table.enter(node, Seat { date, row: folded.row(date), way: way.expect("a valid alternative") });
         }
         table
     }
@@ -139,8 +171,14 @@ impl<'a> Table<'a> {
 
     /// Places an unplaced node at `date` if there is room. Otherwise nothing changes.
     pub fn place(&mut self, node: usize, date: i64) -> bool {
+        let row = self.folded.row(date);
         self.moved.clear();
-        self.augment(node, date, self.folded.row(date))
+        let placed = self.folded.pool_demand(node, row).all(|(pool, amount)| amount <= self.pool_room[pool])
+            && self.augment(node, date, row);
+        if placed {
+            self.count_pools(node, row, -1);
+        }
+        placed
     }
 
     /// Places the node at the first of `dates` that has room. After II dates the rows repeat.
@@ -150,16 +188,16 @@ impl<'a> Table<'a> {
 
     /// Moves a placed node to the first of `dates` that has room, or leaves it where it is.
     pub fn shift(&mut self, node: usize, dates: impl Iterator<Item = i64>) -> Option<i64> {
-        let seat = self.unseat(node)?;
+        let seat = self.leave(node)?;
         let date = self.place_first(node, dates);
         if date.is_none() {
-            self.seat(node, seat);
+            self.enter(node, seat);
         }
         date
     }
 
     pub fn remove(&mut self, node: usize) {
-        self.unseat(node);
+        self.leave(node);
     }
 
     /// Places the node at `date`, and returns the nodes that were removed to make room.
@@ -173,10 +211,10 @@ impl<'a> Table<'a> {
             let holders = &self.holders[folded.row_of(row, usage)];
             let holder = holders.iter().find(|holder| holder.1 == usage.resource);
             let victim = holder.expect("a full cell has a holder").0;
-            self.unseat(victim);
+            self.leave(victim);
             ejected.push(victim);
         }
-        self.seat(node, Seat { date, row, way });
+        self.enter(node, Seat { date, row, way });
         ejected
     }
 
@@ -224,6 +262,20 @@ impl<'a> Table<'a> {
         false
     }
 
+    fn enter(&mut self, node: usize, seat: Seat) {
+        self.seat(node, seat);
+        self.count_pools(node, seat.row, -1);
+    }
+
+    fn leave(&mut self, node: usize) -> Option<Seat> {
+        self.unseat(node).inspect(|seat| self.count_pools(node, seat.row, 1))
+    }
+
+    fn count_pools(&mut self, node: usize, row: usize, sign: i64) {
+        self.folded.pool_demand(node, row).for_each(|(pool, amount)| self.pool_room[pool] += sign * amount);
+    }
+
+    /// This and `unseat` leave the pools alone, which a change of alternative does not affect.
     fn seat(&mut self, node: usize, seat: Seat) {
         for usage in &self.folded.ways(node)[seat.way].1 {
             self.used[self.folded.cell(seat.row, usage)] += usage.amount;

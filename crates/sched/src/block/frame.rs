@@ -3,7 +3,7 @@
 
 use std::cell::OnceCell;
 
-use crate::bounds::demand::{Demand, least_finish};
+use crate::bounds::demand::least_finish;
 use crate::graph::NO_PATH;
 use crate::model::Model;
 
@@ -12,7 +12,6 @@ const MAX_MODIFY_STEPS: usize = 1_000_000;
 
 pub(super) struct Frame {
     pub model: Model,
-    pub demands: Vec<Demand>,
     /// Both are closed under the edges. A tail may be `NO_PATH`.
     pub heads: Vec<i64>,
     pub tails: Vec<i64>,
@@ -23,7 +22,7 @@ impl Frame {
     pub fn new(model: Model, mut heads: Vec<i64>, mut tails: Vec<i64>) -> Self {
         model.graph.push_later(0, &mut heads);
         model.graph.extend_tails(0, &mut tails);
-        Self { demands: Demand::all(&model), model, heads, tails, modified: OnceCell::new() }
+        Self { model, heads, tails, modified: OnceCell::new() }
     }
 
     /// The same block with time reversed: a date there is the negated date here, but for a common shift.
@@ -55,7 +54,7 @@ impl Frame {
     /// A lower bound on the greatest `date + tail`, for nodes with these heads and tails.
     pub fn least_cost(&self, heads: &[i64], tails: &[i64]) -> i64 {
         let counted = || (0..heads.len()).filter(|&node| heads[node] > NO_PATH && tails[node] > NO_PATH);
-        let finishes = self.demands.iter().filter_map(|demand| {
+        let finishes = self.model.demands.iter().filter_map(|demand| {
             let mut work: Vec<_> = counted()
                 .flat_map(|node| demand.work(self.model.class_of[node], heads[node], tails[node]))
                 .collect();
@@ -69,7 +68,9 @@ impl Frame {
         self.modified.get_or_init(|| {
             let graph = &self.model.graph;
             let mut tails = self.tails.clone();
-            if graph.len() * (graph.edges().count() + graph.len() * self.demands.len()) > MAX_MODIFY_STEPS {
+            if graph.len() * (graph.edges().count() + graph.len() * self.model.demands.len())
+                > MAX_MODIFY_STEPS
+            {
                 return tails;
             }
             for &node in graph.order.iter().rev() {

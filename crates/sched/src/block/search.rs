@@ -166,8 +166,7 @@ impl Search {
             let cost = self.valid_cost();
             let question = self.question(cost.map(|cost| cost - 1));
             let folded = Folded::new(&self.frame.model, self.period);
-            let Some(mut encoding) = Encoding::new(&folded, &self.frame.demands, &question, &mut budget)
-            else {
+            let Some(mut encoding) = Encoding::new(&folded, &question, &mut budget) else {
                 return;
             };
             match encoding.solve(&folded, u64::MAX, &mut budget) {

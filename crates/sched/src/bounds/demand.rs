@@ -1,8 +1,10 @@
 //! What operations must hold of a pool of resources, and how long that takes at the least.
 
+use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::resource::{capacity, pools};
+use crate::Ratio;
 use crate::model::Model;
 
 /// A pool of resources, seen as one.
@@ -17,7 +19,7 @@ pub(crate) struct Demand {
 }
 
 impl Demand {
-    /// The pools that can be oversubscribed in some cycle.
+    /// The pools that can be oversubscribed in some cycle, busiest first.
     pub fn all(model: &Model) -> Vec<Self> {
         let demand = |resources: Vec<usize>| {
             let profiles: Vec<_> = model.classes.iter().map(|class| class.profile(&resources)).collect();
@@ -25,7 +27,10 @@ impl Demand {
             let total = amounts.map(|&(_, amount)| i64::from(amount)).sum();
             Self { capacity: capacity(model, &resources) as i64, resources, profiles, total }
         };
-        pools(model).into_iter().map(demand).filter(|demand| demand.total > demand.capacity).collect()
+        let mut demands: Vec<Self> =
+            pools(model).into_iter().map(demand).filter(|demand| demand.total > demand.capacity).collect();
+        demands.sort_by_key(|demand| Reverse(Ratio::new(demand.total as u64, demand.capacity.max(1) as u64)));
+        demands
     }
 
     /// The work of a node of `class` that starts at `head` or later, and is followed by `tail`.

@@ -4,7 +4,6 @@
 //! Each cycle of each operation is an item, and a row is a bin. Rows that hold an exclusive item are all
 //! distinct; what cannot join any of them must fit into the remaining rows.
 
-use super::demand::Demand;
 use crate::model::Model;
 use crate::{ReservationTable, Usage};
 
@@ -31,12 +30,12 @@ impl Kind {
 }
 
 /// The fewest rows in which one iteration's items can fit, as far as exclusive items show.
-pub(crate) fn fewest_rows(model: &Model, demands: &[Demand]) -> i64 {
+pub(crate) fn fewest_rows(model: &Model) -> i64 {
     let kinds = kinds(model);
     let excludes: Vec<Vec<bool>> =
         kinds.iter().map(|a| kinds.iter().map(|b| !can_share(model, a, b)).collect()).collect();
     let mut best = 0;
-    for demand in demands {
+    for demand in &model.demands {
         let amounts: Vec<i64> = kinds.iter().map(|kind| kind.least(&demand.resources)).collect();
         let rows = |clique: &[usize]| {
             let outside = (0..kinds.len()).filter(|kind| !clique.contains(kind));

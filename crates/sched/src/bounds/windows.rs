@@ -3,15 +3,15 @@
 //! Seen from one of its nodes, every other node of a recurrence has a window. The work whose windows are
 //! shorter than II must fit into them, in this iteration and in the next.
 
-use super::demand::{Demand, least_finish};
+use super::demand::least_finish;
 use crate::min_dist::MinDist;
 use crate::model::Model;
 
 /// Whether some resource is oversubscribed in the windows around some node.
-pub(crate) fn oversubscribed(model: &Model, demands: &[Demand], paths: &MinDist, ii: i64) -> bool {
+pub(crate) fn oversubscribed(model: &Model, paths: &MinDist, ii: i64) -> bool {
     let mut work = Vec::new();
     for anchor in 0..paths.len() {
-        for demand in demands {
+        for demand in &model.demands {
             work.clear();
             for (other, &node) in paths.nodes.iter().enumerate() {
                 let (head, tail) = (paths.get(anchor, other), paths.get(other, anchor));

@@ -54,7 +54,7 @@ pub(crate) struct Encoding {
 
 impl Encoding {
     /// Writes the formula, and takes the work from `budget`. Gives up where that would use half of it.
-    pub fn new(folded: &Folded, demands: &[Demand], question: &Question, budget: &mut u64) -> Option<Self> {
+    pub fn new(folded: &Folded, question: &Question, budget: &mut u64) -> Option<Self> {
         let max_clauses = (*budget / 2).saturating_mul(CLAUSES_PER_CONFLICT).min(MAX_CLAUSES);
         let width = |node: usize| question.windows[node].map_or(0, |(first, last)| first.abs_diff(last));
         let dates = (0..question.windows.len()).map(width).sum::<u64>();
@@ -70,7 +70,7 @@ impl Encoding {
         }
         question.gaps.iter().for_each(|&gap| encoding.keep_gap(gap));
         (0..question.windows.len()).for_each(|node| encoding.choose_row(folded, node));
-        encoding.limit_resources(folded, demands);
+        encoding.limit_resources(folded);
         if question.registers {
             encoding.limit_registers(folded);
         }
@@ -174,11 +174,11 @@ impl Encoding {
         })
     }
 
-    fn limit_resources(&mut self, folded: &Folded, demands: &[Demand]) {
+    fn limit_resources(&mut self, folded: &Folded) {
         let model = folded.model;
         let mut covered = vec![false; model.capacities.len()];
         for demand in
-            demands.iter().filter(|demand| demand.capacity * folded.ii - demand.total <= MAX_IDLE_SLOTS)
+            model.demands.iter().filter(|demand| demand.capacity * folded.ii - demand.total <= MAX_IDLE_SLOTS)
         {
             self.limit_idle_slots(folded, demand);
             if let [resource] = demand.resources[..] {

@@ -8,7 +8,6 @@ use super::stages::needs_too_many_registers;
 use super::trial::Trial;
 use super::{backtrack, convergent, iterative, slack, swing};
 use crate::Engine;
-use crate::bounds::demand::Demand;
 use crate::bounds::windows::oversubscribed;
 use crate::exact::Answer;
 use crate::graph::Graph;
@@ -35,7 +34,6 @@ enum Solver {
 
 pub(super) struct Attempt<'a> {
     trial: Trial<'a>,
-    demands: &'a [Demand],
     pub best: Option<Candidate>,
     pub refuted: bool,
     windows_checked: bool,
@@ -47,10 +45,9 @@ pub(super) struct Attempt<'a> {
 }
 
 impl<'a> Attempt<'a> {
-    pub fn new(trial: Trial<'a>, demands: &'a [Demand]) -> Self {
+    pub fn new(trial: Trial<'a>) -> Self {
         Self {
             trial,
-            demands,
             best: None,
             refuted: false,
             windows_checked: false,
@@ -131,7 +128,7 @@ impl<'a> Attempt<'a> {
         }
         budget.refutations = budget.refutations.saturating_sub(trial.min_dist_steps() + 1024);
         let mut recurrences = trial.min_dists().into_iter().flatten().filter(|paths| paths.len() > 1);
-        self.refuted |= recurrences.any(|paths| oversubscribed(trial.model, self.demands, paths, trial.ii));
+        self.refuted |= recurrences.any(|paths| oversubscribed(trial.model, paths, trial.ii));
     }
 
     /// Runs the local search for at most `steps`, and hands back to `budget` those that it did not need.
@@ -178,8 +175,8 @@ impl<'a> Attempt<'a> {
         };
         if *conflicts > 0 && matches!(solver, Solver::Unwritten) {
             let exact = match registers {
-                true => Exact::with_registers(trial, graph, self.demands, conflicts),
-                false => Exact::new(trial, self.demands, conflicts),
+                true => Exact::with_registers(trial, graph, conflicts),
+                false => Exact::new(trial, conflicts),
             };
             *solver = exact.map_or(Solver::Useless, |exact| Solver::Ready(Box::new(exact)));
         }

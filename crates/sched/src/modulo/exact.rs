@@ -6,7 +6,6 @@
 //! had to be cut can only find a schedule.
 
 use super::trial::Trial;
-use crate::bounds::demand::Demand;
 use crate::exact::{Answer, Encoding, Question};
 use crate::graph::{Edge, Graph, NO_PATH};
 use crate::min_dist::MinDist;
@@ -23,20 +22,15 @@ pub(super) struct Exact {
 
 impl Exact {
     /// Leaves register limits out, so its refutations hold and its schedules may exceed them.
-    pub fn new(trial: &Trial, demands: &[Demand], budget: &mut u64) -> Option<Self> {
+    pub fn new(trial: &Trial, budget: &mut u64) -> Option<Self> {
         let components = trial.min_dists()?;
         let (mut question, complete) = question(trial, components, &trial.earliest);
         order_interchangeable_nodes(trial, components, &mut question);
-        Some(Self { encoding: Encoding::new(&trial.folded, demands, &question, budget)?, complete })
+        Some(Self { encoding: Encoding::new(&trial.folded, &question, budget)?, complete })
     }
 
     /// Includes register limits. `graph` comes from [`with_lifetime_edges`].
-    pub fn with_registers(
-        trial: &Trial,
-        graph: &Graph,
-        demands: &[Demand],
-        budget: &mut u64,
-    ) -> Option<Self> {
+    pub fn with_registers(trial: &Trial, graph: &Graph, budget: &mut u64) -> Option<Self> {
         trial.min_dists()?;
         let lifetimes = &trial.model.lifetimes;
         let components = MinDist::of_components(graph, trial.ii, |node| {
@@ -46,7 +40,7 @@ impl Exact {
         graph.push_later(trial.ii, &mut centre);
         let (question, complete) = question(trial, &components, &centre);
         let question = Question { registers: true, ..question };
-        Some(Self { encoding: Encoding::new(&trial.folded, demands, &question, budget)?, complete })
+        Some(Self { encoding: Encoding::new(&trial.folded, &question, budget)?, complete })
     }
 
     /// `graph` is the one that the question came from. `None` means that more work cannot help.

@@ -16,7 +16,6 @@ mod swing;
 mod trial;
 mod windows;
 
-use crate::bounds::demand::Demand;
 use crate::model::Model;
 use crate::registers::too_many_registers;
 use crate::table::Placement;
@@ -51,8 +50,7 @@ pub struct LoopSchedule {
 /// If the problem is malformed, or no schedule is found within its deadlines, its register limits and `max_ii`.
 pub fn schedule_loop(problem: &Problem, options: &Options) -> Result<LoopSchedule, Error> {
     let model = Model::of_loop(problem)?;
-    let demands = Demand::all(&model);
-    let mut search = Search::new(&model, &demands, options);
+    let mut search = Search::new(&model, options);
     let ceiling = sequential_length(&model);
     search.climb(ceiling);
     let mut failure = Error::NoSchedule { max_ii: options.max_ii };

@@ -9,7 +9,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::attempt::{Attempt, Candidate};
 use super::budget::Budget;
 use super::trial::Trial;
-use crate::bounds::demand::Demand;
 use crate::bounds::packing::fewest_rows;
 use crate::model::Model;
 use crate::table::Placement;
@@ -23,7 +22,6 @@ const PATIENCE: u32 = 4;
 
 pub(super) struct Search<'a> {
     model: &'a Model,
-    demands: &'a [Demand],
     engine: Engine,
     budget: Budget,
     /// The IIs that the caller allows.
@@ -39,12 +37,11 @@ pub(super) struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(model: &'a Model, demands: &'a [Demand], options: &Options) -> Self {
-        let packing = u32::try_from(fewest_rows(model, demands)).unwrap_or(u32::MAX);
+    pub fn new(model: &'a Model, options: &Options) -> Self {
+        let packing = u32::try_from(fewest_rows(model)).unwrap_or(u32::MAX);
         let lower_bound = Bounds::of(model).min_ii().max(packing);
         Self {
             model,
-            demands,
             engine: options.engine,
             budget: Budget::new(options),
             first: lower_bound.max(options.min_ii.unwrap_or(1)),
@@ -76,7 +73,7 @@ impl<'a> Search<'a> {
         if ii <= self.last
             && let Some(trial) = Trial::new(self.model, ii)
         {
-            let mut attempt = Attempt::new(trial, self.demands);
+            let mut attempt = Attempt::new(trial);
             attempt.offer(placement, Engine::Auto);
             self.record(ii, attempt);
         }
@@ -116,7 +113,7 @@ impl<'a> Search<'a> {
         if ii < self.lower_bound || self.refuted.contains(&ii) {
             return;
         }
-        let fresh = || Trial::new(self.model, ii).map(|trial| Attempt::new(trial, self.demands));
+        let fresh = || Trial::new(self.model, ii).map(|trial| Attempt::new(trial));
         let Some(mut attempt) = self.open.remove(&ii).or_else(fresh) else { return self.refute(ii) };
         // Refuted IIs come in runs, and a refutation costs less than a failing heuristic.
         if self.refuted.contains(&(ii - 1)) {
