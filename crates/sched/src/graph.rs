@@ -98,6 +98,11 @@ impl Graph {
         self.components_from(0..self.len(), keep)
     }
 
+    /// The nodes in their own order, except that none precedes a node that it follows in the same iteration.
+    pub fn source_order(&self) -> Vec<usize> {
+        self.components_by(|edge| edge.distance == 0).concat()
+    }
+
     /// Tarjan's algorithm, run against the edges so that components come out sources first.
     fn components_from(
         &self,

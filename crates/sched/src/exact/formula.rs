@@ -8,7 +8,7 @@ use batsat::{Callbacks, ClauseKind, Lit, Solver, SolverInterface, SolverOpts, lb
 /// Writing this many clauses takes about as long as one conflict.
 pub(super) const CLAUSES_PER_CONFLICT: u64 = 128;
 /// So does propagating this many literals.
-const PROPAGATIONS_PER_CONFLICT: u64 = 400;
+const PROPAGATIONS_PER_CONFLICT: u64 = 250;
 /// The solver first runs for this many conflicts, to learn what one costs.
 const FIRST_SLICE: u64 = 50;
 

@@ -6,7 +6,7 @@ use super::repair::{Repair, Scope};
 use super::shorten::{Quality, shorten};
 use super::stages::needs_too_many_registers;
 use super::trial::Trial;
-use super::{backtrack, convergent, iterative, slack, swing};
+use super::{backtrack, convergent, iterative, paced, slack, swing};
 use crate::Engine;
 use crate::bounds::windows::oversubscribed;
 use crate::exact::Answer;
@@ -67,37 +67,49 @@ impl<'a> Attempt<'a> {
     }
 
     /// Works on with `engine`. The local search and the solver each spend at most `allowance` conflicts.
-    pub fn advance(&mut self, engine: Engine, allowance: u64, budget: &mut Budget) {
+    /// `above` is a valid schedule at a greater II.
+    pub fn advance(
+        &mut self,
+        engine: Engine,
+        above: Option<&Candidate>,
+        allowance: u64,
+        budget: &mut Budget,
+    ) {
         self.visits += 1;
         if self.visits == 1 && self.is_open() {
-            self.run_heuristics(engine);
+            self.run_heuristics(engine, budget);
         }
         if self.best.is_none() {
             self.check_windows(budget);
         }
         if self.is_open() && self.best.is_none() && engine == Engine::Auto {
-            self.repair(Scope::Rows, budget.take_steps(allowance), budget);
+            self.repair(Scope::Rows, above, allowance, budget);
         }
         let solves = matches!(engine, Engine::Auto | Engine::Exact);
         if self.is_open() && self.best.is_none() && solves {
             self.solve(false, allowance, budget);
         }
         if self.is_open() && self.best.is_some() {
-            self.relieve_registers(engine, allowance, budget);
+            self.relieve_registers(engine, above, allowance, budget);
         }
     }
 
-    fn run_heuristics(&mut self, engine: Engine) {
+    fn run_heuristics(&mut self, engine: Engine, budget: &Budget) {
         if engine != Engine::Auto {
             return self.run(engine);
         }
+        self.run(Engine::Iterative);
         // Without values one schedule is as good as another; with them, the engines differ in registers.
-        if self.trial.model.lifetimes.values.is_empty() {
-            return self.run(Engine::Iterative);
+        if !self.trial.model.lifetimes.values.is_empty() {
+            self.run(Engine::Auto);
+            self.run(Engine::Swing);
+            if budget.all_heuristics {
+                self.run(Engine::Slack);
+            }
         }
-        [Engine::Swing, Engine::Slack, Engine::Iterative].into_iter().for_each(|engine| self.run(engine));
     }
 
+    /// Runs the heuristic that is the engine's own.
     fn run(&mut self, engine: Engine) {
         let found = match engine {
             Engine::Convergent => convergent::schedule(&self.trial),
@@ -105,7 +117,8 @@ impl<'a> Attempt<'a> {
             Engine::Iterative => iterative::schedule(&self.trial),
             Engine::Slack => slack::schedule(&self.trial),
             Engine::Backtrack => backtrack::schedule(&self.trial),
-            Engine::Auto | Engine::Exact => None,
+            Engine::Auto => paced::schedule(&self.trial),
+            Engine::Exact => None,
         };
         if let Some(placement) = found {
             self.offer(placement, engine);
@@ -131,36 +144,51 @@ impl<'a> Attempt<'a> {
         self.refuted |= recurrences.any(|paths| oversubscribed(trial.model, paths, trial.ii));
     }
 
-    /// Runs the local search for at most `steps`, and hands back to `budget` those that it did not need.
-    fn repair(&mut self, scope: Scope, mut steps: u64, budget: &mut Budget) {
+    /// Runs the local search, and hands back to `budget` the steps that it did not need.
+    fn repair(&mut self, scope: Scope, above: Option<&Candidate>, allowance: u64, budget: &mut Budget) {
+        let mut steps = budget.take_steps(allowance);
         if steps == 0 {
             return;
         }
-        let start = self.best.as_ref().map_or(&self.trial.earliest, |best| &best.placement.dates);
-        let found = Repair::new(&self.trial, scope, start, self.visits).run(&mut steps);
+        let found = Repair::new(&self.trial, scope, &self.starting_dates(above), self.visits).run(&mut steps);
         budget.steps += steps;
         if let Some(placement) = found {
             self.offer(placement, Engine::Auto);
         }
     }
 
-    fn relieve_registers(&mut self, engine: Engine, allowance: u64, budget: &mut Budget) {
+    /// A valid schedule squeezed into this II breaks few constraints, so it is the best start.
+    fn starting_dates(&self, above: Option<&Candidate>) -> Vec<i64> {
+        match (above, &self.best) {
+            (Some(above), _) => {
+                let squeezed = |date: &i64| (date * self.trial.ii).div_euclid(above.ii.into());
+                above.placement.dates.iter().map(squeezed).collect()
+            }
+            (None, Some(best)) => best.placement.dates.clone(),
+            (None, None) if self.trial.model.lifetimes.values.is_empty() => self.trial.earliest.clone(),
+            (None, None) => paced::dates(&self.trial),
+        }
+    }
+
+    fn relieve_registers(
+        &mut self,
+        engine: Engine,
+        above: Option<&Candidate>,
+        allowance: u64,
+        budget: &mut Budget,
+    ) {
         if self.lifetime_graph.is_none() {
             self.lifetime_graph =
                 with_lifetime_edges(&self.trial).filter(|_| !needs_too_many_registers(&self.trial));
             self.refuted = self.lifetime_graph.is_none();
             for other in [Engine::Backtrack, Engine::Convergent] {
-                if self.is_open() && engine == Engine::Auto {
+                if self.is_open() && engine == Engine::Auto && budget.all_heuristics {
                     self.run(other);
                 }
             }
         }
         if self.is_open() && engine == Engine::Auto {
-            self.repair(
-                Scope::Registers(&self.trial.model.lifetimes.limits),
-                budget.take_steps(allowance),
-                budget,
-            );
+            self.repair(Scope::Registers, above, allowance, budget);
         }
         if self.is_open() && (engine == Engine::Exact || (engine == Engine::Auto && self.visits > 1)) {
             self.solve(true, allowance, budget);

@@ -22,7 +22,7 @@ pub(super) fn schedule(trial: &Trial) -> Option<Placement> {
     let recurrent = |node: usize| i64::from(trial.graph.components[trial.graph.component_of[node]].len() > 1);
     let width = |node: usize| trial.model.class(node).least_demand(|_| true) as i64;
     // The order of the source comes first: it tends to hold few registers.
-    search(trial, &trial.graph.components_by(|edge| edge.distance == 0).concat())
+    search(trial, &trial.graph.source_order())
         .or_else(|| search(trial, &swing::order(trial)))
         .or_else(|| search(trial, &sorted(&|node| (recurrent(node), trial.height[node]))))
         .or_else(|| search(trial, &sorted(&|node| (recurrent(node), trial.earliest[node]))))

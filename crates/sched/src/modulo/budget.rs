@@ -4,6 +4,14 @@ use crate::{Effort, Options};
 
 /// The local search looks at this many dates in about the time of one SAT conflict.
 const STEPS_PER_CONFLICT: u64 = 2_000;
+/// The steps that the local search gets for each node, even where the solver gets nothing.
+const MIN_STEPS_PER_NODE: u64 = 4_000;
+/// The steps for each node that match one conflict of an allowance.
+const ALLOWANCE_STEPS_PER_NODE: u64 = 20;
+/// In loops up to this size the slower heuristics cost too little to leave out.
+const SMALL_LOOP: u64 = 32;
+/// Beyond this size the budgets grow with the loop, since writing its formula alone would use them up.
+const LARGE_LOOP: u64 = 250;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Budget {
@@ -13,17 +21,27 @@ pub(super) struct Budget {
     pub steps: u64,
     /// For refuting IIs by their windows, in edges visited.
     pub refutations: u64,
+    /// Whether `auto` also runs the slower heuristics, which seldom win on a large loop.
+    pub all_heuristics: bool,
+    nodes: u64,
 }
 
 impl Budget {
-    pub fn new(options: &Options) -> Self {
+    pub fn new(options: &Options, nodes: usize) -> Self {
+        let nodes = nodes as u64;
         let (conflicts, refutations) = match options.effort {
             Effort::Quick => (0, 1 << 22),
-            Effort::Normal => (2_500, 1 << 26),
+            Effort::Normal => (2_500 * nodes.clamp(LARGE_LOOP, 4 * LARGE_LOOP) / LARGE_LOOP, 1 << 26),
             Effort::Max => (250_000, 1 << 30),
         };
         let conflicts = options.max_conflicts.unwrap_or(conflicts);
-        Self { conflicts, steps: (conflicts / 2).max(100).saturating_mul(STEPS_PER_CONFLICT), refutations }
+        Self {
+            conflicts,
+            steps: (conflicts / 2).saturating_mul(STEPS_PER_CONFLICT).max(nodes * MIN_STEPS_PER_NODE),
+            refutations,
+            all_heuristics: nodes <= SMALL_LOOP || options.effort == Effort::Max,
+            nodes,
+        }
     }
 
     pub fn is_spent(&self) -> bool {
@@ -32,7 +50,7 @@ impl Budget {
 
     /// Takes the steps that match an allowance in conflicts, or what is left of them.
     pub fn take_steps(&mut self, allowance: u64) -> u64 {
-        let steps = allowance.saturating_mul(STEPS_PER_CONFLICT).min(self.steps);
+        let steps = allowance.saturating_mul(self.nodes * ALLOWANCE_STEPS_PER_NODE).min(self.steps);
         self.steps -= steps;
         steps
     }

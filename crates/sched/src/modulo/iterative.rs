@@ -13,7 +13,12 @@ use crate::table::{Placement, Table};
 const BUDGET_RATIO: usize = 6;
 
 pub(super) fn schedule(trial: &Trial) -> Option<Placement> {
-    let entry = |node: usize| (trial.height[node], Reverse(trial.graph.rank[node]), node);
+    schedule_from(trial, &trial.earliest, &trial.height)
+}
+
+/// The same with any priorities, and no node before its date in `floor`.
+pub(super) fn schedule_from(trial: &Trial, floor: &[i64], priority: &[i64]) -> Option<Placement> {
+    let entry = |node: usize| (priority[node], Reverse(trial.graph.rank[node]), node);
     let mut unplaced: BinaryHeap<_> = (0..trial.len()).map(entry).collect();
     let mut table = Table::new(&trial.folded);
     let mut previous = vec![i64::MIN; trial.len()];
@@ -22,7 +27,7 @@ pub(super) fn schedule(trial: &Trial) -> Option<Placement> {
         let placed = trial.graph.predecessors[node]
             .iter()
             .filter_map(|edge| Some(table.date(edge.from)? + edge.weight(trial.ii)));
-        let earliest = placed.fold(trial.earliest[node], i64::max);
+        let earliest = placed.fold(floor[node], i64::max);
         let date = table.place_first(node, earliest..).unwrap_or_else(|| {
             // Never the same date twice, or two nodes would eject each other for ever.
             let date = earliest.max(previous[node] + 1);

@@ -6,6 +6,7 @@ mod budget;
 mod convergent;
 mod exact;
 mod iterative;
+mod paced;
 mod pressure;
 mod repair;
 mod search;
@@ -40,7 +41,7 @@ pub struct LoopSchedule {
     pub stages: u32,
     /// By register class, the most registers held in any cycle (MaxLive).
     pub registers: Vec<u32>,
-    /// The engine that found the schedule. `Auto` stands for its own local search.
+    /// The engine that found the schedule. `Auto` stands for its own methods: pacing and local search.
     pub engine: Engine,
 }
 

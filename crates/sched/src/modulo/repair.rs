@@ -23,11 +23,11 @@ const MARGIN: i64 = 2;
 
 /// What is being repaired.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Scope<'a> {
+pub(super) enum Scope {
     /// Resources and recurrences. Other edges are met afterwards, by moving components whole stages.
     Rows,
-    /// Resources, all edges and these limits on the register classes.
-    Registers(&'a [Option<u32>]),
+    /// Resources, all edges and the register limits.
+    Registers,
 }
 
 /// The far end of an edge, which demands `sign * (date(node) - date(other)) >= gap`.
@@ -115,7 +115,7 @@ impl<'a> Repair<'a> {
         }
         let pressure = match scope {
             Scope::Rows => None,
-            Scope::Registers(limits) => Some(Pressure::new(trial, limits, dates, cells + edges.len())),
+            Scope::Registers => Some(Pressure::new(trial, dates, cells + edges.len())),
         };
         let count = cells + edges.len() + pressure.as_ref().map_or(0, Pressure::rows);
         let mut repair = Self {
@@ -201,8 +201,7 @@ impl<'a> Repair<'a> {
         costs.resize((last - first + 1) as usize, 0);
         self.add_edge_costs(node, first, &mut costs);
         if let Some(pressure) = &mut self.pressure {
-            self.work +=
-                pressure.add_costs(node, &mut self.dates, first, &mut costs, &self.constraints.prices);
+            self.work += pressure.add_costs(node, &self.dates, first, &mut costs, &self.constraints.prices);
         }
         self.book(node, 1);
         let present = costs[(now - first) as usize] + self.way_cost(node, folded.row(now), self.ways[node]);
@@ -282,7 +281,7 @@ impl<'a> Repair<'a> {
     fn apply(&mut self, Move { node, date, way, .. }: Move) {
         self.leave(node);
         if let Some(pressure) = &mut self.pressure {
-            pressure.shift(node, &mut self.dates, date, &mut self.constraints);
+            pressure.shift(node, &self.dates, date, &mut self.constraints);
         }
         (self.dates[node], self.ways[node]) = (date, way);
         self.enter(node);

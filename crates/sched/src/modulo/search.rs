@@ -43,7 +43,7 @@ impl<'a> Search<'a> {
         Self {
             model,
             engine: options.engine,
-            budget: Budget::new(options),
+            budget: Budget::new(options, model.len()),
             first: lower_bound.max(options.min_ii.unwrap_or(1)),
             last: options.max_ii.unwrap_or(MAX_NUMBER).min(MAX_NUMBER),
             open: BTreeMap::new(),
@@ -119,7 +119,7 @@ impl<'a> Search<'a> {
         if self.refuted.contains(&(ii - 1)) {
             attempt.check_windows(&mut self.budget);
         }
-        attempt.advance(self.engine, allowance, &mut self.budget);
+        attempt.advance(self.engine, self.best.as_ref(), allowance, &mut self.budget);
         self.record(ii, attempt);
     }
 
