@@ -113,7 +113,7 @@ impl<'a> Search<'a> {
         if ii < self.lower_bound || self.refuted.contains(&ii) {
             return;
         }
-        let fresh = || Trial::new(self.model, ii).map(|trial| Attempt::new(trial));
+        let fresh = || Trial::new(self.model, ii).map(Attempt::new);
         let Some(mut attempt) = self.open.remove(&ii).or_else(fresh) else { return self.refute(ii) };
         // Refuted IIs come in runs, and a refutation costs less than a failing heuristic.
         if self.refuted.contains(&(ii - 1)) {
