@@ -2,8 +2,6 @@
 //!
 //! Exit status: 0 done, 1 bad input or a failed check, 2 bad usage.
 
-// No command takes a target yet; the first that does removes this attribute.
-#[allow(unused_imports, dead_code)]
 mod cli;
 
 use std::process::ExitCode;
@@ -22,6 +20,8 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Call a function in the simulator, and print its cycles and results
+    Run(cli::run::Arguments),
     /// Solve scheduling problems, one JSON object a line
     Schedule(cli::schedule::Arguments),
     /// List the built-in cores
@@ -30,6 +30,7 @@ enum Command {
 
 fn run(command: Command) -> Result<(), Failure> {
     match command {
+        Command::Run(arguments) => cli::run::run(&arguments),
         Command::Schedule(arguments) => cli::schedule::run(&arguments),
         Command::Targets => cli::targets::run(),
     }

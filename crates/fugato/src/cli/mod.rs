@@ -5,6 +5,7 @@ mod excerpt;
 mod failure;
 mod input;
 mod output;
+pub mod run;
 pub mod schedule;
 mod target;
 pub mod targets;

@@ -72,9 +72,14 @@ impl<'m> Program<'m> {
         Ok(program)
     }
 
-    /// The address of a label of the file, such as a function's.
+    /// The address of any symbol that the file defines.
     pub fn address(&self, name: &str) -> Option<u64> {
         self.symbols.defined(name, 0)
+    }
+
+    /// The address of a label at which there is code.
+    pub fn entry(&self, name: &str) -> Option<u64> {
+        self.address(name).filter(|&address| self.slot_at(address, None).is_some())
     }
 
     fn fill(&mut self, section: PlacedSection) {

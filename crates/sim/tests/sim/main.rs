@@ -1,0 +1,3 @@
+//! The simulator against QEMU, and on whole programs.
+
+mod qemu;
