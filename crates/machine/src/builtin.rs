@@ -32,6 +32,7 @@ const PARTS: &[(&str, &str)] = embedded![
     "hexagon/shift",
     "hexagon/multiply",
     "hexagon/float",
+    "hexagon/division",
     "hexagon/vector",
     "hexagon/vector-multiply",
     "hexagon/memory",

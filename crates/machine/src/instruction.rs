@@ -95,9 +95,14 @@ impl Machine {
         self.relocations.get(operator)?.evaluate(&variable).ok().map(|result| result as u64)
     }
 
-    /// The value of an operand whose relocation is of `entry`, the symbol's place in the global offset table.
-    pub fn relocate_through_table(&self, symbol: &Symbol, entry: u64) -> Option<u64> {
-        let variable = |name: &str| (name == "entry").then_some(i128::from(entry));
+    /// The value of an operand whose relocation is of `entry`, the symbol's place in the global offset table,
+    /// which starts at `table`.
+    pub fn relocate_through_table(&self, symbol: &Symbol, table: u64, entry: u64) -> Option<u64> {
+        let variable = |name: &str| match name {
+            "table" => Some(i128::from(table)),
+            "entry" => Some(i128::from(entry)),
+            _ => None,
+        };
         self.relocations
             .get(symbol.relocation.as_ref()?)?
             .evaluate(&variable)

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::pattern::{Pattern, Piece, tokens};
 use super::value::{parse_float, parse_value};
-use super::{is_word_character, split_while};
+use super::{TRAILING_MARK, is_word_character, split_while};
 use crate::{
     ClassId, FormId, ImmediateType, Instruction, Machine, Operand, OperandKind, OperandSpec, Reg, Symbol,
 };
@@ -32,6 +32,17 @@ pub struct Mismatch {
 }
 
 impl ImmediateType {
+    /// Moves an operator such as `@GOT` out of the name. One that the type does not list stays there.
+    fn with_trailing_relocation(&self, mut symbol: Symbol) -> Symbol {
+        if let Some(at) = symbol.name.rfind(TRAILING_MARK)
+            && let Some(operator) = self.relocations.iter().find(|known| known.eq_ignore_ascii_case(&symbol.name[at..]))
+        {
+            symbol.name.truncate(at);
+            symbol.relocation = Some(operator.clone());
+        }
+        symbol
+    }
+
     pub(crate) fn needs_long_encoding(&self, operand: &Operand) -> bool {
         let too_long = match operand {
             Operand::Imm(value) => !self.fits(*value),
@@ -255,8 +266,10 @@ impl<'a> Matcher<'a> {
         self.at += length;
         match value {
             // Without its prefix, a bare name is more likely a register or a keyword of another form.
-            Operand::Symbol(symbol) => (prefixed || relocation.is_some())
-                .then(|| Operand::Symbol(Arc::new(Symbol { relocation, long, ..Symbol::clone(&symbol) }))),
+            Operand::Symbol(symbol) => (prefixed || relocation.is_some()).then(|| {
+                let symbol = Symbol { relocation, long, ..Symbol::clone(&symbol) };
+                Operand::Symbol(Arc::new(kind.with_trailing_relocation(symbol)))
+            }),
             number => relocation.is_none().then_some(number),
         }
     }

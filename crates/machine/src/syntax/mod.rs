@@ -10,6 +10,9 @@ pub(crate) use matcher::{Filling, filling_mark};
 pub(crate) use pattern::{Pattern, Placeholder, keyword, split_placeholders};
 pub use value::parse_value;
 
+/// A relocation operator that starts with this is written after its symbol.
+const TRAILING_MARK: char = '@';
+
 fn is_word_character(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_' || c == '$'
 }

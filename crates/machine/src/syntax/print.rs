@@ -1,5 +1,6 @@
 //! Writes an instruction in the first spelling of its form.
 
+use super::TRAILING_MARK;
 use super::pattern::{Pattern, Piece};
 use crate::meaning::float;
 use crate::{ImmediateType, Instruction, Machine, Operand, OperandKind, Reg, RegisterClass};
@@ -53,7 +54,10 @@ fn print_immediate(kind: &ImmediateType, operand: &Operand) -> String {
         kind.long_prefix.as_ref().filter(|_| kind.needs_long_encoding(operand)).unwrap_or(&kind.prefix);
     if let Some(symbol) = operand.symbol() {
         let addend = if symbol.addend == 0 { String::new() } else { format!("{:+}", symbol.addend) };
-        return format!("{}{}{addend}", symbol.relocation.as_ref().unwrap_or(prefix), symbol.name);
+        return match &symbol.relocation {
+            Some(operator) if operator.starts_with(TRAILING_MARK) => format!("{prefix}{}{operator}{addend}", symbol.name),
+            operator => format!("{}{}{addend}", operator.as_ref().unwrap_or(prefix), symbol.name),
+        };
     }
     let value = operand.imm().unwrap_or_default();
     match kind.float {

@@ -87,6 +87,9 @@ impl<'m> Symbols<'m> {
         if name == "." {
             return *self.addresses.get(from)?;
         }
+        if name == "_GLOBAL_OFFSET_TABLE_" {
+            return Some(OFFSET_TABLE);
+        }
         if let Some(label) = self.module.resolve(name, from) {
             return self.addresses[label];
         }
@@ -114,7 +117,8 @@ impl<'m> Symbols<'m> {
         machine.relocate(symbol, address).or_else(|| {
             let next = self.table_entries.len();
             let number = *self.table_entries.entry(address).or_insert(next);
-            machine.relocate_through_table(symbol, OFFSET_TABLE + (number * self.pointer_bytes()) as u64)
+            let entry = OFFSET_TABLE + (number * self.pointer_bytes()) as u64;
+            machine.relocate_through_table(symbol, OFFSET_TABLE, entry)
         })
     }
 
