@@ -35,7 +35,8 @@ impl ImmediateType {
     /// Moves an operator such as `@GOT` out of the name. One that the type does not list stays there.
     fn with_trailing_relocation(&self, mut symbol: Symbol) -> Symbol {
         if let Some(at) = symbol.name.rfind(TRAILING_MARK)
-            && let Some(operator) = self.relocations.iter().find(|known| known.eq_ignore_ascii_case(&symbol.name[at..]))
+            && let Some(operator) =
+                self.relocations.iter().find(|known| known.eq_ignore_ascii_case(&symbol.name[at..]))
         {
             symbol.name.truncate(at);
             symbol.relocation = Some(operator.clone());

@@ -55,7 +55,9 @@ fn print_immediate(kind: &ImmediateType, operand: &Operand) -> String {
     if let Some(symbol) = operand.symbol() {
         let addend = if symbol.addend == 0 { String::new() } else { format!("{:+}", symbol.addend) };
         return match &symbol.relocation {
-            Some(operator) if operator.starts_with(TRAILING_MARK) => format!("{prefix}{}{operator}{addend}", symbol.name),
+            Some(operator) if operator.starts_with(TRAILING_MARK) => {
+                format!("{prefix}{}{operator}{addend}", symbol.name)
+            }
             operator => format!("{}{}{addend}", operator.as_ref().unwrap_or(prefix), symbol.name),
         };
     }
