@@ -1,0 +1,348 @@
+//! What follows from the branches that a path has taken: later branches, equalities, disjoint accesses.
+//!
+//! Each question goes to a [`Solver`] that holds only the facts about the values in it, so that the guards
+//! of one pair of pointers do not multiply the cases of another. Leaving a fact out is always sound.
+
+mod polyhedron;
+mod solver;
+
+use std::rc::Rc;
+
+use fugato_machine::meaning::Operator::*;
+use rustc_hash::FxHashMap;
+
+use crate::term::{Node, Term, Terms, WIDEST_SUM, signed};
+use polyhedron::Interval;
+use solver::Solver;
+
+/// How far into a term its roots are sought.
+const ROOT_DEPTH: u32 = 16;
+/// An atom that varies by no more than this is an index into a table.
+const WIDEST_INDEX: i128 = 1 << 24;
+
+/// An address without its constant offset.
+type Base = Option<Term>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Fact {
+    /// The one-bit term is 1.
+    Holds(Term),
+    /// As an integer, `start + step * (passes + more)` fits the unsigned range of `start`.
+    NoWrap { start: Term, step: i64, passes: Term, more: u32 },
+}
+
+/// What is known on one path.
+#[derive(Clone, Debug, Default)]
+pub struct Facts {
+    assumed: Vec<Fact>,
+    /// Conditions that were assumed or have been shown.
+    truths: Vec<(Term, bool)>,
+    /// The values of the difference of two addresses, without their offsets.
+    gaps: FxHashMap<(Base, Base), Rc<[Interval]>>,
+}
+
+/// Holds what does not depend on the path.
+#[derive(Debug, Default)]
+pub struct Reasoner {
+    roots: FxHashMap<Term, Rc<[Term]>>,
+    solvers: FxHashMap<Vec<Fact>, Solver>,
+    residues: FxHashMap<(Vec<Fact>, Term), Rc<[Interval]>>,
+}
+
+/// Some bytes of memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Extent {
+    pub address: Term,
+    pub bytes: u32,
+}
+
+impl Facts {
+    pub fn assume(&mut self, terms: &mut Terms, condition: Term, holds: bool) {
+        self.note(terms, condition, holds);
+        self.add(Fact::Holds(if holds { condition } else { terms.not(condition) }));
+    }
+
+    pub fn add(&mut self, fact: Fact) {
+        self.assumed.push(fact);
+        self.gaps.clear();
+    }
+
+    fn note(&mut self, terms: &Terms, condition: Term, holds: bool) {
+        match terms.negated(condition) {
+            Some(inner) => self.truths.push((inner, !holds)),
+            None => self.truths.push((condition, holds)),
+        }
+    }
+
+    /// The truth of a condition, if that needs no arithmetic.
+    pub fn lookup(&self, terms: &Terms, condition: Term) -> Option<bool> {
+        if let Some(inner) = terms.negated(condition) {
+            return self.lookup(terms, inner).map(|holds| !holds);
+        }
+        let noted = || self.truths.iter().rfind(|truth| truth.0 == condition).map(|truth| truth.1);
+        terms.as_constant(condition).map(|value| value == 1).or_else(noted)
+    }
+}
+
+impl Reasoner {
+    pub fn decide(&mut self, terms: &mut Terms, facts: &mut Facts, condition: Term) -> Option<bool> {
+        if let Some(holds) = facts.lookup(terms, condition) {
+            return Some(holds);
+        }
+        let fact = Fact::Holds(condition);
+        let holds = [true, false].into_iter().find(|&holds| self.refutes(terms, facts, fact, !holds))?;
+        facts.note(terms, condition, holds);
+        Some(holds)
+    }
+
+    pub fn proves(&mut self, terms: &mut Terms, facts: &Facts, fact: Fact) -> bool {
+        self.refutes(terms, facts, fact, false)
+    }
+
+    /// Whether no execution takes the path.
+    pub fn is_contradictory(&mut self, terms: &mut Terms, facts: &Facts) -> bool {
+        facts.assumed.iter().rev().any(|&fact| self.refutes(terms, facts, fact, true))
+    }
+
+    /// Whether two terms of one width have one value.
+    pub fn are_equal(&mut self, terms: &mut Terms, facts: &Facts, left: Term, right: Term) -> bool {
+        let is_zero = |this: &mut Self, terms: &mut Terms, term: Term| {
+            let width = terms.width(term);
+            let residues = this.residues(terms, facts, term);
+            residues.iter().all(|range| range.least == range.most && range.least.trailing_zeros() >= width)
+        };
+        if left == right {
+            return true;
+        }
+        if let (Some((operator, [a, ..])), Some((same, [b, ..]))) =
+            (terms.as_apply(left), terms.as_apply(right))
+            && operator == same
+            && operator.arity() == 1
+            && terms.width(a) == terms.width(b)
+        {
+            return self.are_equal(terms, facts, a, b);
+        }
+        if terms.width(left) > WIDEST_SUM {
+            return false;
+        }
+        let difference = terms.subtract(left, right);
+        is_zero(self, terms, difference)
+            || by_strides(terms, difference)
+                .is_some_and(|parts| parts.into_iter().all(|part| is_zero(self, terms, part)))
+    }
+
+    pub fn are_disjoint(
+        &mut self,
+        terms: &mut Terms,
+        facts: &mut Facts,
+        first: Extent,
+        second: Extent,
+    ) -> bool {
+        let width = terms.width(first.address);
+        let ((first_base, first_offset), (second_base, second_offset)) =
+            (terms.split_offset(first.address), terms.split_offset(second.address));
+        let offset = signed(first_offset.wrapping_sub(second_offset), width);
+        // From the end of the second to the start of the first, going up and perhaps around.
+        let clears = |gap: &Interval| {
+            gap.is_bounded() && {
+                let least = (gap.least + offset - i128::from(second.bytes)).rem_euclid(1 << width);
+                least + (gap.most - gap.least) + i128::from(first.bytes + second.bytes) <= 1 << width
+            }
+        };
+        if first_base == second_base {
+            return clears(&Interval { least: 0, most: 0 });
+        }
+        if let Some(gaps) = facts.gaps.get(&(first_base, second_base)) {
+            return gaps.iter().all(clears);
+        }
+        let zero = terms.constant(0, width);
+        let difference = terms.subtract(first_base.unwrap_or(zero), second_base.unwrap_or(zero));
+        let gaps = self.gaps(terms, facts, difference);
+        facts.gaps.insert((first_base, second_base), gaps.clone());
+        gaps.iter().all(clears)
+    }
+
+    /// Table indices that no fact mentions only widen the result, so all loaded indices share one question.
+    fn gaps(&mut self, terms: &mut Terms, facts: &Facts, difference: Term) -> Rc<[Interval]> {
+        let width = terms.width(difference);
+        let (mut rest, mut spread) = (Vec::new(), Interval { least: 0, most: 0 });
+        for (atom, coefficient) in terms.addends(difference) {
+            match atom_bounds(terms, atom)
+                .filter(|bounds| bounds.most.abs().max(bounds.least.abs()) <= WIDEST_INDEX)
+            {
+                Some(bounds) if !self.is_mentioned(terms, facts, atom) => {
+                    let ends = [bounds.least, bounds.most].map(|end| end * signed(coefficient, width));
+                    spread.least += ends[0].min(ends[1]);
+                    spread.most += ends[0].max(ends[1]);
+                }
+                _ => rest.push((atom, coefficient)),
+            }
+        }
+        let rest = terms.sum(rest, 0, width);
+        let widen = |&range: &Interval| match range.is_bounded() {
+            true => Interval { least: range.least + spread.least, most: range.most + spread.most },
+            false => range,
+        };
+        self.residues(terms, facts, rest).iter().map(widen).collect()
+    }
+
+    fn is_mentioned(&mut self, terms: &mut Terms, facts: &Facts, atom: Term) -> bool {
+        let roots = self.roots(terms, atom);
+        facts.assumed.iter().any(|&fact| self.fact_roots(terms, fact).iter().any(|root| roots.contains(root)))
+    }
+
+    fn residues(&mut self, terms: &mut Terms, facts: &Facts, term: Term) -> Rc<[Interval]> {
+        let mut scope = self.roots(terms, term).to_vec();
+        // A guard on just these pointers brings in the count that it compares their distance with.
+        let own: Vec<Term> =
+            scope.iter().copied().filter(|&root| !matches!(terms.node(root), Node::Passes(_))).collect();
+        for &fact in &facts.assumed {
+            if let Fact::Holds(condition) = fact
+                && compared_terms(terms, condition).into_iter().any(|side| {
+                    let roots = self.roots(terms, side);
+                    !own.is_empty() && own.iter().all(|root| roots.contains(root))
+                })
+            {
+                scope.extend(self.roots(terms, condition).iter());
+            }
+        }
+        let key = (self.relevant(terms, facts, scope), term);
+        if let Some(known) = self.residues.get(&key) {
+            return known.clone();
+        }
+        let residues: Rc<[Interval]> = self.solver(terms, &key.0).residues(terms, term).into();
+        self.residues.insert(key, residues.clone());
+        residues
+    }
+
+    /// Whether it is impossible that the fact has that truth.
+    fn refutes(&mut self, terms: &mut Terms, facts: &Facts, fact: Fact, holds: bool) -> bool {
+        let scope = self.fact_roots(terms, fact).to_vec();
+        let relevant = self.relevant(terms, facts, scope);
+        let mut solver = self.solver(terms, &relevant);
+        solver.assume(terms, fact, holds);
+        solver.is_contradictory()
+    }
+
+    /// The facts about nothing but these roots, and the counts that bound the passes among them.
+    fn relevant(&mut self, terms: &mut Terms, facts: &Facts, mut scope: Vec<Term>) -> Vec<Fact> {
+        for &fact in &facts.assumed {
+            if matches!(fact, Fact::NoWrap { passes, .. } if scope.contains(&passes)) {
+                scope.extend(self.fact_roots(terms, fact).iter());
+            }
+        }
+        let mut relevant = facts.assumed.clone();
+        relevant.retain(|&fact| self.fact_roots(terms, fact).iter().all(|root| scope.contains(root)));
+        relevant
+    }
+
+    fn solver(&mut self, terms: &Terms, facts: &[Fact]) -> Solver {
+        let Some((&last, earlier)) = facts.split_last() else { return Solver::new() };
+        if let Some(known) = self.solvers.get(facts) {
+            return known.clone();
+        }
+        let mut solver = self.solver(terms, earlier);
+        solver.assume(terms, last, true);
+        self.solvers.insert(facts.to_vec(), solver.clone());
+        solver
+    }
+
+    fn fact_roots(&mut self, terms: &mut Terms, fact: Fact) -> Rc<[Term]> {
+        match fact {
+            Fact::Holds(condition) => self.roots(terms, condition),
+            Fact::NoWrap { start, passes, .. } => {
+                self.roots(terms, start).iter().copied().chain([passes]).collect()
+            }
+        }
+    }
+
+    fn roots(&mut self, terms: &mut Terms, term: Term) -> Rc<[Term]> {
+        self.roots_within(terms, term, ROOT_DEPTH)
+    }
+
+    /// The atoms at which the solver stops looking into the term.
+    fn roots_within(&mut self, terms: &mut Terms, term: Term, depth: u32) -> Rc<[Term]> {
+        if let Some(known) = self.roots.get(&term) {
+            return known.clone();
+        }
+        let parts = match *terms.node(term) {
+            Node::Passes(serial) => return Rc::new([terms.intern(Node::Passes(serial), WIDEST_SUM)]),
+            Node::Constant(_) => Vec::new(),
+            _ if depth == 0 => return Rc::new([term]),
+            Node::Offset(..) | Node::Sum(_) => {
+                terms.addends(term).into_iter().map(|addend| addend.0).collect()
+            }
+            Node::Apply(operator, arguments) if terms.width(term) == 1 => {
+                arguments[..operator.arity()].to_vec()
+            }
+            Node::Apply(ZeroExtend | SignExtend, [inner, ..]) => vec![inner],
+            Node::Apply(ShiftRight | And, [inner, second, _]) if terms.as_constant(second).is_some() => {
+                vec![inner]
+            }
+            _ => return Rc::new([term]),
+        };
+        let mut roots = Vec::new();
+        parts.into_iter().for_each(|part| roots.extend(self.roots_within(terms, part, depth - 1).iter()));
+        roots.sort_unstable();
+        roots.dedup();
+        self.roots.entry(term).insert_entry(roots.into()).get().clone()
+    }
+}
+
+/// The integers that a condition compares.
+pub fn compared_terms(terms: &Terms, condition: Term) -> Vec<Term> {
+    const MOST_VISITS: usize = 32;
+    let (mut pending, mut compared) = (vec![condition], Vec::new());
+    for _ in 0..MOST_VISITS {
+        let Some(term) = pending.pop() else { break };
+        match terms.as_apply(term) {
+            _ if terms.width(term) > 1 => compared.push(term),
+            Some((operator, arguments)) => pending.extend(&arguments[..operator.arity()]),
+            None => {}
+        }
+    }
+    compared
+}
+
+/// Writes a polynomial as a sum of `stride * part`, and gives the parts. The stride of a product is what
+/// multiplies a number of passes in it.
+fn by_strides(terms: &mut Terms, polynomial: Term) -> Option<Vec<Term>> {
+    let is_passes = |terms: &Terms, factor: Term| matches!(terms.node(factor), Node::Passes(_));
+    let (mut addends, width) = (terms.addends(polynomial), terms.width(polynomial));
+    let counted = addends.iter().map(|addend| terms.factors(addend.0));
+    let counted = counted.filter(|factors| factors.iter().any(|&factor| is_passes(terms, factor)));
+    let strides: Vec<Term> = counted.flatten().filter(|&factor| !is_passes(terms, factor)).collect();
+    let mut parts = Vec::new();
+    for &stride in &strides {
+        let mut part = terms.constant(0, width);
+        for (atom, coefficient) in
+            Vec::from_iter(addends.extract_if(.., |addend| terms.factors(addend.0).contains(&stride)))
+        {
+            let mut factors = terms.factors(atom);
+            factors.remove(factors.iter().position(|&factor| factor == stride)?);
+            let one = terms.constant(1, width);
+            let cofactor = factors.into_iter().fold(one, |product, factor| terms.multiply(product, factor));
+            part = terms.add_multiple(part, cofactor, coefficient);
+        }
+        parts.push(part);
+    }
+    parts.push(terms.sum(addends, terms.split_offset(polynomial).1, width));
+    (!strides.is_empty()).then_some(parts)
+}
+
+/// An interval that holds an integer congruent to the atom, if its last operation narrows it.
+fn atom_bounds(terms: &Terms, atom: Term) -> Option<Interval> {
+    let (operator, [first, second, _]) = terms.as_apply(atom)?;
+    let width = terms.width(first);
+    let unsigned = |most: i128| Some(Interval { least: 0, most });
+    match (operator, terms.as_constant(second)) {
+        _ if width > WIDEST_SUM => None,
+        (ZeroExtend, _) => {
+            atom_bounds(terms, first).filter(|inner| inner.least >= 0).or(unsigned((1 << width) - 1))
+        }
+        (SignExtend, _) => Some(Interval { least: -1 << (width - 1), most: (1 << (width - 1)) - 1 }),
+        (And, Some(kept)) => unsigned(kept as i128),
+        (ShiftRight, Some(bits)) if bits < width.into() => unsigned(((1 << width) - 1) >> bits),
+        _ => None,
+    }
+}

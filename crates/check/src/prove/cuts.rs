@@ -1,0 +1,92 @@
+//! Chooses the pairs of places at which the two versions are compared. Any choice would be sound.
+
+use fugato_machine::meaning::{Location, Node};
+use rustc_hash::FxHashSet;
+
+use super::Pair;
+use crate::execute::{Code, Line, label_term};
+use crate::term::Terms;
+
+/// A place in each version.
+pub type Place = Pair<usize>;
+
+/// The labels that both have and that something refers to, and the exits of loops that have gained a label.
+/// They are in the order of the rewritten code.
+pub fn choose(code: &Pair<Code>) -> Vec<Place> {
+    let is_target = |position: usize| {
+        code.before.function.entry_points.contains(&code.before.function.statements[position])
+    };
+    let common = code.before.labels.iter().filter(|&(_, &before)| is_target(before));
+    let mut places: Vec<Place> = common
+        .filter_map(|(label, &before)| Some(Pair { before, after: *code.after.labels.get(label)? }))
+        .collect();
+    let taken: FxHashSet<usize> = places.iter().map(|place| place.after).collect();
+    let is_new_label = |position: usize| {
+        let statement = code.after.function.statements.get(position);
+        statement.is_some_and(|statement| code.after.function.entry_points.contains(statement))
+            && !taken.contains(&position)
+    };
+    let exit = |place: &Place| {
+        let (before, after) = (code.before.next_branch(place.before)?, code.after.next_branch(place.after)?);
+        let is_exit = may_return_to(&code.before, before, place.before)
+            && may_return_to(&code.after, after, place.after);
+        (is_exit && is_new_label(after + 1)).then_some(Pair { before: before + 1, after: after + 1 })
+    };
+    places.extend(Vec::from_iter(places.iter().filter_map(exit)));
+    places.sort_by_key(|place| (place.after, place.before));
+    places.dedup_by_key(|place| place.after);
+    places
+}
+
+/// Whether the bundle at `end` has a branch to the label at `start`, or one to a computed address.
+fn may_return_to(code: &Code, end: usize, start: usize) -> bool {
+    let mut labels = code.module.mentioned_labels(code.function.statements[end]).peekable();
+    labels.peek().is_none() || labels.any(|label| label == code.function.statements[start])
+}
+
+/// The labels of a function whose addresses its code takes.
+#[derive(Debug, Default)]
+pub struct TakenLabels {
+    /// Put into a register that the core jumps through by itself, such as the start of a hardware loop.
+    pub armed: Vec<usize>,
+    /// Taken in any other way, so that anything may jump there.
+    pub escaped: Vec<usize>,
+}
+
+pub fn taken_labels(code: &Code, terms: &mut Terms) -> TakenLabels {
+    let (module, mut taken) = (code.module, TakenLabels::default());
+    let mut position_of = |label| code.labels.get(&label_term(terms, module, label)).copied();
+    for (line, &statement) in code.lines.iter().zip(&code.function.statements) {
+        if let Line::Opaque = line {
+            taken.escaped.extend(module.mentioned_labels(statement).filter_map(&mut position_of));
+            continue;
+        }
+        for instruction in
+            module.statements[statement].bundle().into_iter().flat_map(|bundle| &bundle.instructions)
+        {
+            let meaning = module.machine.meaning(instruction);
+            for (at, operand) in instruction.operands.iter().enumerate() {
+                let label = operand.symbol().and_then(|symbol| module.resolve(&symbol.name, statement));
+                let Some(position) = label.and_then(&mut position_of) else { continue };
+                let is_operand = |id| meaning.node(id) == Node::Immediate(at);
+                let mut writes = meaning.writes.iter().filter(|write| is_operand(write.value));
+                if writes.any(|write| matches!(write.port.location, Location::Fixed(_))) {
+                    taken.armed.push(position);
+                } else if !meaning.branches.iter().any(|branch| is_operand(branch.target)) {
+                    taken.escaped.push(position);
+                }
+            }
+        }
+    }
+    taken
+}
+
+/// Whether the bundle there jumps through a register that its syntax does not show.
+pub fn jumps_to_armed_label(code: &Code, position: usize) -> bool {
+    let bundle = code.module.statements[code.function.statements[position]].bundle();
+    bundle.into_iter().flat_map(|bundle| &bundle.instructions).any(|instruction| {
+        let meaning = code.module.machine.meaning(instruction);
+        let is_hidden = |target| matches!(meaning.node(target), Node::Read(port) if meaning.reads[port].operand().is_none());
+        meaning.branches.iter().any(|branch| is_hidden(branch.target))
+    })
+}

@@ -1,0 +1,185 @@
+//! Follows every path of the rewritten code from a cut, and keeps the original in step with it.
+//!
+//! The original runs first, as far as it can without a decision. So both run the same code under the same
+//! facts, and build the same terms for it.
+
+use fugato_machine::meaning::Operator;
+
+use super::cuts::Place;
+use super::{Outcome, Pair, Prover};
+use crate::arithmetic::Facts;
+use crate::execute::{Control, Thread};
+use crate::term::{Term, WIDEST_SUM};
+use crate::{Side, Unproven};
+
+#[derive(Clone, Debug)]
+pub struct Path {
+    pub before: Thread,
+    pub after: Thread,
+    pub facts: Facts,
+    /// The cut at which it started.
+    pub origin: Place,
+}
+
+/// The work of copying a path, and of a question to the solver.
+const DECISION_WORK: u64 = 20;
+/// How often the rewritten code may branch between two cuts, beyond once for each of its lines.
+const SPARE_BRANCHES: usize = 64;
+
+impl Prover<'_, '_> {
+    /// Proves all continuations of the path. One that no execution takes may fail.
+    pub(super) fn explore(&mut self, path: Path) -> Outcome {
+        let mut paths = vec![path];
+        while let Some(mut path) = paths.pop() {
+            if let Err(unproven) = self.follow(&mut path, &mut paths)
+                && !self.is_impossible(&path.facts)
+            {
+                return Err(unproven);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn is_impossible(&mut self, facts: &Facts) -> bool {
+        self.context.reasoner.is_contradictory(&mut self.context.terms, facts)
+    }
+
+    fn follow(&mut self, path: &mut Path, forks: &mut Vec<Path>) -> Outcome {
+        for _ in 0..self.code.after.lines.len() + SPARE_BRANCHES {
+            self.advance_original(path)?;
+            self.run(Side::After, &mut path.after, &mut path.facts)?;
+            let position = path.after.position;
+            match path.after.control {
+                Control::Choosing(_) => self.branch(path, forks),
+                Control::Met(event) => {
+                    self.catch_up(path, None, forks)?;
+                    return self.match_event(path, event);
+                }
+                _ => {
+                    let Some(&before) = self.cuts.get(&position) else {
+                        return self.prove_kernel(path, forks);
+                    };
+                    self.catch_up(path, Some(before), forks)?;
+                    return self.arrive(path, Pair { before, after: position });
+                }
+            }
+        }
+        let span = self.code.after.span(path.after.position);
+        Err(Unproven::at(Side::After, span, "this loop has neither a label of the original nor a hint"))
+    }
+
+    pub(super) fn run(&mut self, side: Side, thread: &mut Thread, facts: &mut Facts) -> Outcome {
+        let code = if side == Side::Before { &self.code.before } else { &self.code.after };
+        let result = match self.context.work > self.work_limit {
+            true => Err("the proof takes too much work"),
+            false => thread.run(self.context, facts, code),
+        };
+        result.map_err(|mistake| Unproven::at(side, code.span(thread.position), mistake))
+    }
+
+    /// Runs the original up to a cut, an event, or a branch whose way is not plain.
+    fn advance_original(&mut self, path: &mut Path) -> Outcome {
+        loop {
+            self.run(Side::Before, &mut path.before, &mut path.facts)?;
+            let terms = &self.context.terms;
+            match path.before.choice().and_then(|choice| path.facts.lookup(terms, choice.guard)) {
+                Some(taken) => path.before.choose(terms, &self.code.before, taken),
+                None => break,
+            }
+        }
+        if path.before.control == Control::Paused {
+            path.after.private_below.get_or_insert(path.before.lowest_stack);
+        }
+        Ok(())
+    }
+
+    /// Decides the next branch of the rewritten code, or follows one way and leaves the other for later.
+    fn branch(&mut self, path: &mut Path, forks: &mut Vec<Path>) {
+        let Some(choice) = path.after.choice() else { return };
+        if let Some(taken) = path.facts.lookup(&self.context.terms, choice.guard) {
+            return path.after.choose(&self.context.terms, &self.code.after, taken);
+        }
+        self.context.work += DECISION_WORK;
+        let mut other = path.clone();
+        for (path, taken) in [(&mut other, true), (path, false)] {
+            path.facts.assume(&mut self.context.terms, choice.guard, taken);
+            path.after.choose(&self.context.terms, &self.code.after, taken);
+            if path.before.control == Control::Paused {
+                self.exploit_equality(path, choice.guard, taken);
+            }
+        }
+        forks.push(other);
+    }
+
+    /// After a guard that two values are equal, rewrites the registers so that they have equal terms.
+    fn exploit_equality(&mut self, path: &mut Path, condition: Term, holds: bool) {
+        let terms = &mut self.context.terms;
+        let condition = if holds { condition } else { terms.not(condition) };
+        let Some((Operator::Equal, [zero, ..])) = terms.as_apply(condition) else { return };
+        if terms.width(zero) <= WIDEST_SUM
+            && let Some((atom, value)) = terms.solve(zero)
+        {
+            let stack_pointer = path.before.registers[self.context.stack_pointer];
+            if terms.substitute(stack_pointer, atom, value) == stack_pointer {
+                for register in path.before.registers.iter_mut().chain(&mut path.after.registers) {
+                    *register = terms.substitute(*register, atom, value);
+                }
+            }
+        }
+    }
+
+    /// Runs the original until it pauses at the target, or without one until it meets an event.
+    pub(super) fn catch_up(
+        &mut self,
+        path: &mut Path,
+        target: Option<usize>,
+        forks: &mut Vec<Path>,
+    ) -> Outcome {
+        let mut passed = Vec::new();
+        loop {
+            self.run(Side::Before, &mut path.before, &mut path.facts)?;
+            let (position, span) = (path.before.position, self.code.after.span(path.after.position));
+            let has_progress = path.before.has_moved || path.after.position > path.origin.after;
+            match path.before.control {
+                Control::Choosing(_) => self.branch_original(path, forks),
+                Control::Paused if target == Some(position) && has_progress => return Ok(()),
+                Control::Met(_) if target.is_none() => return Ok(()),
+                Control::Paused if passed.len() < 2 && !passed.contains(&position) => {
+                    passed.push(position);
+                    path.before.control = Control::Resuming;
+                }
+                _ => {
+                    let line = self.line(passed.first().copied().unwrap_or(position));
+                    return Err(Unproven::at(
+                        Side::After,
+                        span,
+                        format!("execution may come here while the original goes to its line {line}"),
+                    ));
+                }
+            }
+        }
+    }
+
+    fn branch_original(&mut self, path: &mut Path, forks: &mut Vec<Path>) {
+        let Some(choice) = path.before.choice() else { return };
+        let taken = self.decide(&mut path.facts, choice.guard).unwrap_or_else(|| {
+            let mut other = path.clone();
+            other.facts.assume(&mut self.context.terms, choice.guard, true);
+            forks.push(other);
+            path.facts.assume(&mut self.context.terms, choice.guard, false);
+            false
+        });
+        path.before.choose(&self.context.terms, &self.code.before, taken);
+    }
+
+    pub(super) fn decide(&mut self, facts: &mut Facts, condition: Term) -> Option<bool> {
+        self.context.work += DECISION_WORK;
+        self.context.reasoner.decide(&mut self.context.terms, facts, condition)
+    }
+
+    /// The line number of a position in the original.
+    pub(super) fn line(&self, position: usize) -> usize {
+        let code = &self.code.before;
+        code.module.statements[code.function.statements[position.min(code.lines.len() - 1)]].line
+    }
+}
