@@ -1,6 +1,7 @@
 //! The built-in descriptions load, and the queries on them give what their text says.
 
 mod aarch64;
+mod hexagon;
 
 use fugato_machine::{Machine, Operand, builtin_names};
 

@@ -1,0 +1,42 @@
+//! The Hexagon description against LLVM's assembler and itineraries, and its recipes against their meanings.
+
+mod assembler;
+mod forms;
+mod packets;
+mod recipes;
+mod samples;
+mod timing;
+
+use std::sync::LazyLock;
+
+use fugato_machine::{Instruction, Machine};
+
+static HEXAGON: LazyLock<Machine> = LazyLock::new(|| Machine::builtin("hexagon-v67").unwrap());
+
+type Packet = Vec<Instruction>;
+
+fn parse(text: &str) -> Instruction {
+    HEXAGON.parse(text).unwrap_or_else(|_| panic!("`{text}` is not described"))
+}
+
+/// Reads members and suffixes that are parted by semicolons.
+fn parse_packet(text: &str) -> Packet {
+    text.split(';').map(parse).collect()
+}
+
+fn print_packet(packet: &[Instruction]) -> String {
+    let print = |suffix: bool| {
+        let members = packet.iter().filter(|member| HEXAGON.form(member.form).suffix == suffix);
+        members.map(|member| HEXAGON.print(member)).collect::<Vec<_>>()
+    };
+    format!("{{ {} }} {}", print(false).join("; "), print(true).join(" "))
+}
+
+fn assert_none(failures: &[String]) {
+    assert!(
+        failures.is_empty(),
+        "{} failures:\n{}",
+        failures.len(),
+        failures[..failures.len().min(60)].join("\n")
+    );
+}
