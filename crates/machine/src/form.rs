@@ -38,7 +38,7 @@ pub struct Form {
     pub syntax: String,
     pub operands: Vec<OperandSpec>,
     pub meaning: Meaning,
-    /// The operands of which no two may share a unit.
+    /// Of these operands, one that is written may share no unit with another.
     pub distinct: Vec<usize>,
     /// It is written after its bundle, not inside it.
     pub suffix: bool,

@@ -53,3 +53,16 @@ fn equivalent_forms_follow_from_the_description() {
     let store = hexagon.parse("memw(r0+#4) = r1.new").unwrap();
     assert_eq!(hexagon.print(&hexagon.with_forwarding(&store, |_| false).unwrap()), "memw(r0+#4) = r1");
 }
+
+#[test]
+fn the_examples_in_the_manual_load() {
+    let manual = include_str!("../../../docs/descriptions.md");
+    let examples = manual.split("```toml\n").skip(1).map(|rest| rest.split_once("```").unwrap().0);
+    let machines: Vec<Machine> = examples.map(|text| Machine::from_description(text).unwrap()).collect();
+    let [slow_loads, tiny] = machines.as_slice() else { panic!("the manual has two examples") };
+
+    let indexed = slow_loads.parse("ldr x0, [x1, x2]").unwrap();
+    assert_eq!(slow_loads.timing(&indexed).completion_stage(), 5);
+    assert_eq!(tiny.print(&tiny.parse("LDW r1, [sp, 0]").unwrap()), "ldw r1, [r15]");
+    assert_eq!(tiny.print(&tiny.parse("sub r1, r2, -7").unwrap()), "sub r1, r2, -7");
+}

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::pattern::{Pattern, Piece, tokens};
 use super::value::{parse_float, parse_value};
 use super::{TRAILING_MARK, is_word_character, split_while};
+use crate::meaning::Port;
 use crate::{
     ClassId, FormId, ImmediateType, Instruction, Machine, Operand, OperandKind, OperandSpec, Reg, Symbol,
 };
@@ -81,19 +82,22 @@ impl Machine {
     /// Whether the form accepts these operands, each by itself and all together.
     pub fn is_valid(&self, instruction: &Instruction) -> bool {
         let (form, operands) = (self.form(instruction.form), &instruction.operands);
-        let units = |&at: &usize| {
-            let OperandKind::Register(class) = form.operands[at].kind else { return Vec::new() };
-            let members = 0..self.registers.class(class).tuple;
-            members.filter_map(|member| Some(self.registers.member(operands[at].reg()?, member))).collect()
-        };
-        let are_distinct = || {
-            let units: Vec<Reg> = form.distinct.iter().flat_map(units).collect();
-            (0..units.len()).all(|at| !units[..at].contains(&units[at]))
-        };
         operands.len() == form.operands.len()
             && form.operands.iter().zip(operands).all(|(spec, operand)| self.accepts(spec, operand))
             && self.spellings(instruction.form).allows(operands)
-            && are_distinct()
+            && self.keeps_distinct(instruction)
+    }
+
+    fn keeps_distinct(&self, instruction: &Instruction) -> bool {
+        let form = self.form(instruction.form);
+        let is_listed = |port: &&Port| port.operand().is_some_and(|at| form.distinct.contains(&at));
+        let written = form.meaning.writes.iter().map(|write| &write.port).filter(is_listed);
+        let listed = written.clone().chain(form.meaning.reads.iter().filter(is_listed));
+        // The zero register, which has no unit, clashes with itself too.
+        let clash = |one: &Port, other: &Port| {
+            one.location != other.location && self.unit(instruction, one) == self.unit(instruction, other)
+        };
+        !written.clone().any(|one| listed.clone().any(|other| clash(one, other)))
     }
 
     pub(crate) fn parse_filled(&self, text: &str, fillings: &[Filling]) -> Result<Instruction, Mismatch> {

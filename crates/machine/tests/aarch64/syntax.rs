@@ -87,3 +87,18 @@ fn immediates_are_those_that_the_assembler_takes() {
     let disagrees = |line: &String| A55.parse(line).is_ok() == refused.contains(line.as_str());
     assert_none(&lines.into_iter().filter(disagrees).collect::<Vec<_>>());
 }
+
+#[test]
+fn only_a_written_register_must_be_distinct() {
+    for (line, is_valid) in [
+        ("stp q0, q0, [x0], #32", true),
+        ("stp x1, x1, [x0], #16", true),
+        ("ldp x0, x1, [x0]", true),
+        ("stp x0, x1, [x0], #16", false),
+        ("ldp x1, x1, [x0]", false),
+        ("ldp xzr, xzr, [x0]", false),
+        ("ldr w0, [x0], #4", false),
+    ] {
+        assert_eq!(A55.is_valid(&parse(line)), is_valid, "{line}");
+    }
+}

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
-use fugato_machine::{Instruction, Reg};
+use fugato_machine::{Instruction, Position, Reg};
 use fugato_sim::Clock;
 use serde_json::Value;
 
@@ -121,20 +121,55 @@ fn probes(instruction: &Instruction) -> Vec<Vec<String>> {
     probes
 }
 
-#[test]
-fn short_sequences_issue_in_the_same_cycles() {
-    // One form stands for all with its mnemonic, timing and operands. `llvm-mca` does not model calls.
+/// One sample for each mnemonic, timing and list of operands. `llvm-mca` does not model calls.
+fn representatives() -> Vec<Instruction> {
     let mut seen = BTreeSet::new();
-    let is_new = |instruction: &&Instruction| {
+    let is_new = |instruction: &Instruction| {
         let form = A55.form(instruction.form);
         let mnemonic = form.syntax.split([' ', '.']).next().unwrap();
         let operands: Vec<_> = form.operands.iter().map(|spec| &spec.name).collect();
         let is_modelled = !form.meaning.fence && !["bl", "blr", "ret"].contains(&mnemonic);
         is_modelled && seen.insert((mnemonic, &A55.timing(instruction).name, operands))
     };
-    let probes: Vec<Vec<String>> = samples().iter().filter(is_new).flat_map(probes).collect();
+    samples().into_iter().filter(is_new).collect()
+}
+
+#[test]
+fn each_form_issues_alike_beside_others() {
+    assert_issue_alike(&representatives().iter().flat_map(probes).collect::<Vec<_>>());
+}
+
+/// `llvm-mca` lets a stepping pair use a base in the cycle in which it is stepped. We count one cycle.
+fn uses_a_base_at_once(pair: &[&Instruction]) -> bool {
+    let is_stepped = |unit| {
+        A55.writes(pair[0])
+            .any(|(written, write)| written == unit && A55.timing(pair[0]).write_stage(&write.port) == 0)
+    };
+    A55.timing(pair[1]).position == Position::Last && A55.reads(pair[1]).any(|(unit, _)| is_stepped(unit))
+}
+
+#[test]
+fn random_sequences_issue_alike() {
+    // `llvm-mca` may wait for a quotient that was overwritten unread, which only dead code does.
+    let is_kept = |instruction: &Instruction| !described_cost(instruction).1.contains_key("float_divider");
+    let mut by_timing: BTreeMap<&str, Vec<Instruction>> = BTreeMap::new();
+    for instruction in representatives().into_iter().filter(is_kept) {
+        by_timing.entry(&A55.timing(&instruction).name).or_default().push(instruction);
+    }
+    let (kinds, mut random) = (Vec::from_iter(by_timing.values()), Rng::with_seed(0));
+    let mut draw = || {
+        let kind = *random.choice(&kinds).unwrap();
+        random.choice(kind).unwrap()
+    };
+    let sequences = (0..3000).map(|_| [(); 5].map(|()| draw()));
+    let kept = sequences.filter(|sequence| !sequence.windows(2).any(uses_a_base_at_once));
+    let print = |sequence: [&Instruction; 5]| sequence.map(|instruction| A55.print(instruction)).to_vec();
+    assert_issue_alike(&kept.map(print).collect::<Vec<_>>());
+}
+
+fn assert_issue_alike(probes: &[Vec<String>]) {
     let region = |probe: &Vec<String>| format!("# LLVM-MCA-BEGIN\n{}\n# LLVM-MCA-END", probe.join("\n"));
-    let options = ["-iterations=1", "-all-views=false", "-timeline", "-json"];
+    let options = ["-iterations=1", "-all-views=false", "-timeline", "-timeline-max-cycles=0", "-json"];
     let report = mca(&options, &probes.iter().map(region).collect::<Vec<_>>());
     let report: Value = serde_json::from_str(&report).unwrap();
 
