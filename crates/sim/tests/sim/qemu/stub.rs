@@ -105,7 +105,7 @@ fn draw_instruction(
                 }
             }
             OperandKind::Immediate(kind) => relocated(core, kind, random)
-                .filter(|_| variant == 2)
+                .filter(|_| variant == 2 || kind.always_long)
                 .unwrap_or_else(|| Operand::Imm(values::immediate(kind, variant, random))),
         }
     });
