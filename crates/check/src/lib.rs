@@ -8,8 +8,10 @@ mod arithmetic;
 mod execute;
 mod hazards;
 mod module;
+mod observed;
 mod prove;
 mod term;
+mod trials;
 
 use std::fmt;
 
@@ -17,6 +19,7 @@ use fugato_base::{Diagnostic, Span};
 
 pub use hazards::hazards;
 pub use module::{Comparison, prove_function, prove_module};
+pub use trials::{Counterexample, Trials};
 
 /// That a function was proven equivalent, and what that took.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -2,8 +2,10 @@
 
 use fugato_asm::{Directive, Function, Module, Statement, StatementKind};
 use fugato_base::Diagnostic;
+use fugato_machine::Reg;
 use rustc_hash::FxHashSet;
 
+use crate::observed::Observed;
 use crate::{Proof, Side, Unproven, prove};
 
 /// Two versions of a file for one core. Keep it to prove several of their functions.
@@ -13,6 +15,7 @@ pub struct Comparison<'a> {
     after: &'a Module<'a>,
     /// The labels of the original that something outside their function's code refers to.
     entries: FxHashSet<usize>,
+    results: Vec<Reg>,
 }
 
 /// Proves one function, given that the rest of the file does what it did.
@@ -22,14 +25,33 @@ pub fn prove_function(before: &Module, after: &Module, name: &str) -> Result<Pro
 
 /// Proves every function, and checks that data and directives are the same.
 pub fn prove_module(before: &Module, after: &Module) -> Result<Vec<Proof>, Unproven> {
-    let comparison = Comparison::new(before, after);
-    comparison.check_surroundings()?;
-    before.functions.iter().zip(&after.functions).map(|(old, new)| comparison.prove_pair(old, new)).collect()
+    Comparison::new(before, after).prove_all()
 }
 
 impl<'a> Comparison<'a> {
     pub fn new(before: &'a Module<'a>, after: &'a Module<'a>) -> Self {
-        Self { before, after, entries: outside_entries(before) }
+        Self {
+            before,
+            after,
+            entries: outside_entries(before),
+            results: before.machine.abi.results().collect(),
+        }
+    }
+
+    /// Says in which registers the functions return something. By default any result register may hold one.
+    pub fn with_results(self, results: &[Reg]) -> Self {
+        Self { results: results.to_vec(), ..self }
+    }
+
+    /// Proves every function, and checks that data and directives are the same.
+    pub fn prove_all(&self) -> Result<Vec<Proof>, Unproven> {
+        self.check_surroundings()?;
+        self.before
+            .functions
+            .iter()
+            .zip(&self.after.functions)
+            .map(|(old, new)| self.prove_pair(old, new))
+            .collect()
     }
 
     /// Proves the function of that name. Code before any label has no name of its own, so there may be several.
@@ -55,14 +77,15 @@ impl<'a> Comparison<'a> {
         if text(self.before, old).eq(text(self.after, new)) {
             return Ok(Proof { function, ..Proof::default() });
         }
-        match prove::prove((self.before, old), (self.after, new), &self.entries) {
+        let observed = Observed::new(self.before.machine, old.follows_abi, &self.results);
+        match prove::prove((self.before, old), (self.after, new), &self.entries, &observed) {
             Ok(proof) => Ok(Proof { function, ..proof }),
             Err(unproven) => Err(Unproven { function: Some(function), ..unproven }),
         }
     }
 
     /// Checks that both have the same functions, data and directives, in the same order.
-    pub fn check_surroundings(&self) -> Result<(), Unproven> {
+    fn check_surroundings(&self) -> Result<(), Unproven> {
         for (own, other, side) in
             [(self.before, self.after, Side::After), (self.after, self.before, Side::Before)]
         {

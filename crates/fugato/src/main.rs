@@ -20,6 +20,8 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Prove that two assembly files do the same, or check the bundles of one
+    Check(cli::check::Arguments),
     /// Call a function in the simulator, and print its cycles and results
     Run(cli::run::Arguments),
     /// Solve scheduling problems, one JSON object a line
@@ -30,6 +32,7 @@ enum Command {
 
 fn run(command: Command) -> Result<(), Failure> {
     match command {
+        Command::Check(arguments) => cli::check::run(&arguments),
         Command::Run(arguments) => cli::run::run(&arguments),
         Command::Schedule(arguments) => cli::schedule::run(&arguments),
         Command::Targets => cli::targets::run(),

@@ -3,13 +3,14 @@
 use fugato_machine::meaning::BranchKind;
 
 use super::cuts::{Place, jumps_to_armed_label};
-use super::demand::{Widths, read_by_callee};
+use super::demand::read_by_callee;
 use super::paths::Path;
 use super::relation::Relation;
 use super::{Outcome, Pair, Prover};
 use crate::arithmetic::Facts;
 use crate::execute::{Context, Event, Thread, Unit};
 use crate::module::words;
+use crate::observed::Widths;
 use crate::term::Term;
 use crate::{Side, Unproven};
 

@@ -1,52 +1,17 @@
-//! How many low bits of each register matter: where the function is left, and at each line before that.
+//! How many low bits of each register matter at each line.
 //!
-//! [`Observed`] is part of what is proven. [`Demand`] is only a guess at what must agree at a cut: a value
-//! that it wrongly leaves out is unknown from there on, so the proof fails where the value is used.
+//! This is only a guess at what must agree at a cut: a value that it wrongly leaves out is unknown from
+//! there on, so the proof fails where the value is used.
 
 use fugato_asm::{Exit, FlowGraph, branch_label};
 use fugato_machine::meaning::BranchKind;
-use fugato_machine::{Machine, Reg};
 
 use crate::execute::{Code, Line, Member, Source};
-
-/// For each unit, a number of its low bits.
-pub type Widths = Vec<u8>;
-
-/// What the rest of the program may read.
-#[derive(Debug)]
-pub struct Observed {
-    pub everything: Widths,
-    pub at_return: Widths,
-    /// At a call to code outside the file.
-    pub at_call: Widths,
-    pub at_tail_call: Widths,
-}
+use crate::observed::{Observed, Widths};
 
 /// For each position, what matters before its line.
 #[derive(Debug)]
 pub struct Demand(Vec<Widths>);
-
-impl Observed {
-    pub fn new(machine: &Machine, follows_abi: bool) -> Self {
-        let (abi, registers) = (&machine.abi, &machine.registers);
-        let preserved_and = |others: &mut dyn Iterator<Item = Reg>| {
-            let mut widths = vec![0; registers.unit_count()];
-            let whole = others.chain(abi.reserved.iter().copied()).chain([abi.stack_pointer]);
-            let whole = whole.map(|reg| (reg, registers.file(reg.file).bits));
-            for (reg, bits) in abi.callee_saved.iter().copied().chain(whole) {
-                widths[registers.unit_number(reg)] = bits as u8;
-            }
-            widths
-        };
-        let everything = preserved_and(&mut registers.units());
-        let at_call = preserved_and(&mut abi.arguments().chain([abi.link]));
-        let (at_return, at_tail_call) = match follows_abi {
-            true => (preserved_and(&mut abi.results()), at_call.clone()),
-            false => (everything.clone(), everything.clone()),
-        };
-        Self { everything, at_return, at_call, at_tail_call }
-    }
-}
 
 impl Demand {
     pub fn new(code: &Code, observed: &Observed) -> Self {

@@ -25,10 +25,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::arithmetic::Facts;
 use crate::execute::{Code, Context, Control, Thread};
+use crate::observed::Observed;
 use crate::term::Term;
 use crate::{Proof, Side, Unproven};
 use cuts::Place;
-use demand::{Demand, Observed};
+use demand::Demand;
 use hints::Hint;
 use paths::Path;
 use relation::Relation;
@@ -86,6 +87,7 @@ pub fn prove<'a>(
     before: (&'a Module, &'a Function),
     after: (&'a Module, &'a Function),
     entries: &FxHashSet<usize>,
+    observed: &Observed,
 ) -> Outcome<Proof> {
     let mut context = Context::new(before.0.machine);
     let mut code = Pair { before, after }.map(|(module, function)| Code::new(&mut context, module, function));
@@ -102,15 +104,14 @@ pub fn prove<'a>(
     let from_outside =
         (1..code.before.lines.len()).filter(|&at| entries.contains(&code.before.function.statements[at]));
     let roots: Vec<usize> = from_outside.chain(taken.escaped).collect();
-    let observed = Observed::new(context.machine, code.before.function.follows_abi);
-    let demand = Demand::new(&code.before, &observed);
+    let demand = Demand::new(&code.before, observed);
     let work_limit = BASE_WORK + WORK_PER_LINE * code.after.lines.len() as u64;
     let mut attempt = |rewritten_demand: Option<&Demand>| {
         let mut prover = Prover {
             work_limit: context.work + work_limit,
             context: &mut context,
             code: &code,
-            observed: &observed,
+            observed,
             demand: &demand,
             rewritten_demand,
             hints: &hints,
@@ -131,7 +132,7 @@ pub fn prove<'a>(
         (Ok(proof), _) => return Ok(proof),
         (Err(unproven), saw_renaming) => (unproven, saw_renaming),
     };
-    attempt(Some(&Demand::new(&code.after, &observed)))
+    attempt(Some(&Demand::new(&code.after, observed)))
         .0
         .map_err(|second| if saw_renaming { second } else { first })
 }

@@ -5,8 +5,8 @@
 use rustc_hash::FxHashMap;
 
 use super::Pair;
-use super::demand::Widths;
 use crate::execute::{Context, Unit};
+use crate::observed::Widths;
 use crate::term::{Term, Terms};
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,5 +1,6 @@
 //! The subcommands, one to a file, and what they share: reading, writing and reporting failure.
 
+pub mod check;
 mod encoding;
 mod excerpt;
 mod failure;

@@ -1,0 +1,124 @@
+//! `fugato check`: proves two assembly files equivalent, or checks the bundles of one.
+
+use std::path::{Path, PathBuf};
+
+use fugato_asm::Module;
+use fugato_base::Diagnostic;
+use fugato_check::{Comparison, Counterexample, Proof, Side, Trials, Unproven, hazards};
+use fugato_machine::{Machine, Reg};
+use fugato_sim::Program;
+
+use super::{Failure, Input, TargetOptions, write_text};
+
+/// Calls that are simulated in search of a counterexample.
+const TRIALS: u64 = 240;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The original assembly, or `-` for standard input
+    #[arg(value_name = "BEFORE.s")]
+    before: PathBuf,
+    /// The rewritten assembly. Without it, the bundles of the first file are checked
+    #[arg(value_name = "AFTER.s")]
+    after: Option<PathBuf>,
+    /// The registers that hold results, such as `x0,v0`, or `none` [default: all that the ABI allows]
+    #[arg(long, value_name = "REGISTERS", value_delimiter = ',', requires = "after")]
+    results: Option<Vec<String>>,
+    #[command(flatten)]
+    target: TargetOptions,
+}
+
+pub fn run(arguments: &Arguments) -> Result<(), Failure> {
+    let machine = arguments.target.load()?;
+    let Some(after) = &arguments.after else {
+        return check_bundles(&Input::read(&arguments.before)?, &machine);
+    };
+    if arguments.before == Path::new("-") && after == Path::new("-") {
+        return Err(Failure::usage("only one of the two files can be standard input"));
+    }
+    let results = result_registers(arguments.results.as_deref(), &machine)?;
+    let (old, new) = (Input::read(&arguments.before)?, Input::read(after)?);
+    let (before, after) = (parse(&old, &machine)?, parse(&new, &machine)?);
+    match Comparison::new(&before, &after).with_results(&results).prove_all() {
+        Ok(proofs) => write_text(None, &proofs.iter().map(summary).collect::<String>()),
+        Err(unproven) => {
+            let input = if unproven.side == Side::Before { &old } else { &new };
+            let message = verdict(&unproven, counterexample(&before, &after, &unproven, &results));
+            Err(input.failure(Diagnostic { message, ..unproven.reason }))
+        }
+    }
+}
+
+fn parse<'a>(input: &'a Input, machine: &'a Machine) -> Result<Module<'a>, Failure> {
+    let module = Module::parse(&input.text, machine).map_err(|mistake| input.failure(mistake))?;
+    if module.functions.is_empty() {
+        return Err(input.failure(Diagnostic::new("this file has no code")));
+    }
+    Ok(module)
+}
+
+fn result_registers(names: Option<&[String]>, machine: &Machine) -> Result<Vec<Reg>, Failure> {
+    let Some(names) = names else { return Ok(machine.abi.results().collect()) };
+    let mut results = Vec::new();
+    for name in names.iter().map(|name| name.trim().to_ascii_lowercase()).filter(|name| name != "none") {
+        let unknown = || Failure::usage(format!("{} has no register `{name}`", machine.name));
+        let (first, class) = machine.registers.find(&name).ok_or_else(unknown)?;
+        results.extend(
+            (0..machine.registers.class(class).tuple).map(|member| machine.registers.member(first, member)),
+        );
+    }
+    Ok(results)
+}
+
+fn summary(proof: &Proof) -> String {
+    let detail = match (proof.cuts, proof.loops.as_slice()) {
+        (0, _) => " (the same text)".to_owned(),
+        (_, []) => String::new(),
+        (_, loops) => format!(" for every trip count of {}", loops.join(", ")),
+    };
+    format!("{}: proven{detail}\n", proof.function)
+}
+
+/// Tries the function that was not proven, or all of them if it is their surroundings that differ.
+fn counterexample(
+    before: &Module,
+    after: &Module,
+    unproven: &Unproven,
+    results: &[Reg],
+) -> Option<Counterexample> {
+    let (original, rewritten) = (Program::link(before).ok()?, Program::link(after).ok()?);
+    let names = before.functions.iter().map(|function| &function.name);
+    let mut names = names.filter(|&name| unproven.function.as_ref().is_none_or(|failed| failed == name));
+    names.find_map(|name| Trials::new(&original, name, results, TRIALS)?.counterexample(&rewritten))
+}
+
+fn verdict(unproven: &Unproven, counterexample: Option<Counterexample>) -> String {
+    match counterexample {
+        Some(counterexample) => {
+            format!("different: {counterexample}. The proof stops because {}", unproven.reason)
+        }
+        None => unproven.to_string(),
+    }
+}
+
+fn check_bundles(input: &Input, machine: &Machine) -> Result<(), Failure> {
+    let module = parse(input, machine)?;
+    let mut failures: Vec<Failure> =
+        hazards(&module).into_iter().map(|hazard| input.failure(hazard)).collect();
+    if let Some(last) = failures.pop() {
+        failures.iter().for_each(|failure| _ = failure.report());
+        return Err(last);
+    }
+    let bundles = || module.statements.iter().filter_map(|statement| statement.bundle());
+    let unchecked = bundles().filter(|bundle| !bundle.undescribed.is_empty()).count();
+    let kind = if machine.syntax.bundle.is_some() { "bundles" } else { "instructions" };
+    let note = if unchecked > 0 {
+        format!("; {unchecked} more are not described, so not checked")
+    } else {
+        String::new()
+    };
+    write_text(
+        None,
+        &format!("{}: no hazards in {} {kind}{note}\n", input.name, bundles().count() - unchecked),
+    )
+}
