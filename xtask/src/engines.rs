@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Map, Value as Json, json};
@@ -11,8 +11,10 @@ use serde_json::{Map, Value as Json, json};
 use crate::process::{release_binary, root, target_folder};
 
 const ENGINES: [&str; 7] = ["convergent", "swing", "iterative", "slack", "backtrack", "exact", "auto"];
-/// Each time is the least of this many runs.
-const RUNS: usize = 3;
+/// Each time is the mean of this many runs.
+const RUNS: u32 = 5;
+/// The unit of the times in `/proc`.
+const TICK: Duration = Duration::from_millis(10);
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -45,7 +47,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let scratch = target_folder().join("engines.jsonl");
     fs::create_dir_all(target_folder())?;
     println!(
-        "| Loops | Engine | Scheduled | At the best II | Proven least | Sum of II | Registers | Time (ms) |"
+        "| Loops | Engine | Scheduled | At the best II | Proven least | Sum of II | Registers | CPU (ms) |"
     );
     println!("|---|---|--:|--:|--:|--:|--:|--:|");
     for (file, loops) in files.iter().zip(sets) {
@@ -88,21 +90,23 @@ fn with_values(mut problem: Map<String, Json>) -> Map<String, Json> {
 }
 
 fn measure(fugato: &Path, file: &Path, engine: &'static str, loops: usize) -> Result<Outcome> {
-    let mut outcome = Outcome { engine, schedules: Vec::new(), time: Duration::MAX };
+    let (start, mut schedules) = (time_of_children()?, Vec::new());
     for _ in 0..RUNS {
-        let start = Instant::now();
         let output = Command::new(fugato).args(["schedule", "--engine", engine]).arg(file).output();
         let output = output.with_context(|| format!("cannot start {}", fugato.display()))?;
-        outcome.time = outcome.time.min(start.elapsed());
         let answers = serde_json::Deserializer::from_slice(&output.stdout).into_iter();
-        outcome.schedules = answers.map(|answer| Ok(schedule_in(&answer?))).collect::<Result<_>>()?;
-        ensure!(
-            outcome.schedules.len() == loops,
-            "{engine} failed: {}",
-            String::from_utf8_lossy(&output.stderr)
-        );
+        schedules = answers.map(|answer| Ok(schedule_in(&answer?))).collect::<Result<_>>()?;
+        ensure!(schedules.len() == loops, "{engine} failed: {}", String::from_utf8_lossy(&output.stderr));
     }
-    Ok(outcome)
+    Ok(Outcome { engine, schedules, time: (time_of_children()? - start) / RUNS })
+}
+
+/// The user and system time of the child processes that have ended. Unlike the clock, it ignores other work.
+fn time_of_children() -> Result<Duration> {
+    let status = fs::read_to_string("/proc/self/stat").context("cannot read the CPU time")?;
+    let after_name = status.rsplit(')').next().unwrap_or_default();
+    let ticks = after_name.split_whitespace().skip(13).take(2).map(str::parse::<u32>);
+    Ok(TICK * ticks.sum::<Result<u32, _>>()?)
 }
 
 fn schedule_in(answer: &Json) -> Option<Schedule> {

@@ -9,7 +9,10 @@ use crate::bounds::demand::Demand;
 use crate::graph::{Edge, Graph};
 use crate::registers::Lifetimes;
 use crate::validate::{normalized, validate};
-use crate::{Automaton, ClassId, Error, Problem, ReservationTable};
+use crate::{Automaton, ClassId, Error, MAX_NUMBER, Problem, ReservationTable};
+
+/// Rows times resources. It bounds the memory of a reservation table.
+const MAX_CELLS: usize = 1 << 24;
 
 /// Operations with the same alternatives.
 #[derive(Clone, Debug)]
@@ -153,6 +156,11 @@ impl Model {
 
     pub fn len(&self) -> usize {
         self.graph.len()
+    }
+
+    /// The most rows that a reservation table may have.
+    pub fn max_period(&self) -> u32 {
+        MAX_NUMBER.min((MAX_CELLS / self.capacities.len().max(1)) as u32)
     }
 
     /// The number of nodes that are operations.

@@ -62,12 +62,12 @@ named_variants!(Engine, "engine", 7, Auto => "auto", Convergent => "convergent",
 /// How much work a search may do. Work is counted in steps, so results do not depend on the host.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Effort {
-    /// Heuristics only.
+    /// Heuristics and a short local search.
     Quick,
-    /// Heuristics, then a short exact search.
+    /// Also a short exact search.
     #[default]
     Normal,
-    /// Heuristics, then a long exact search.
+    /// Every heuristic, and a long exact search.
     Max,
 }
 

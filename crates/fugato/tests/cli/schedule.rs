@@ -70,7 +70,7 @@ fn a_bad_problem_gets_an_error_line_and_the_others_are_solved() {
             "`b` misses its deadline 2",
         ),
         (r#"{"name": "cut", "operations": ["#.to_owned(), "at column 31"),
-        ("[".repeat(100_000), "column"),
+        ("[".repeat(100_000), "one JSON object"),
     ];
     let bad: Vec<&str> = cases.iter().map(|(line, _)| line.as_str()).collect();
     let outcome = schedule(format!("\n{}\n{}\n", bad.join("\n"), problem("good")));

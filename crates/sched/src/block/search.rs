@@ -9,7 +9,7 @@ use crate::exact::{Answer, Encoding, Question};
 use crate::graph::NO_PATH;
 use crate::model::Model;
 use crate::table::{Folded, Placement};
-use crate::{Error, MAX_NUMBER, Objective, Problem};
+use crate::{Error, Objective, Problem};
 
 /// Pairs of passes, up and then down, that a bidirectional strategy makes.
 const ROUND_TRIPS: usize = 2;
@@ -53,10 +53,10 @@ impl Search {
         };
         model.graph.extend_tails(0, &mut urgent);
         let frame = Frame::new(model, heads, tails.clone());
-        let period = frame.period();
-        if period > MAX_NUMBER.into() {
+        let (period, limit) = (frame.period(), frame.model.max_period());
+        if period > limit.into() {
             return Err(Error::Invalid(format!(
-                "the block may take {period} cycles, beyond the limit of {MAX_NUMBER}"
+                "the block may take {period} cycles, beyond the limit of {limit}"
             )));
         }
         let lower_bound =

@@ -131,6 +131,9 @@ impl<'a> Names<'a> {
 /// # Errors
 /// [`Error::Invalid`] for malformed JSON, with its column, and for an unknown or repeated name.
 pub fn parse(line: &str) -> Result<Request, Error> {
+    if !line.trim_start().starts_with('{') {
+        return Err(Error::Invalid("expected a problem: one JSON object, all on one line".into()));
+    }
     let text: ProblemText = serde_json::from_str(line)
         .map_err(|error| Error::Invalid(error.to_string().replace(" at line 1 column ", " at column ")))?;
     let objective = match text.objective.as_deref() {

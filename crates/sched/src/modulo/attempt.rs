@@ -79,7 +79,7 @@ impl<'a> Attempt<'a> {
         if self.visits == 1 && self.is_open() {
             self.run_heuristics(engine, budget);
         }
-        if self.best.is_none() {
+        if self.is_open() && self.best.is_none() {
             self.check_windows(budget);
         }
         if self.is_open() && self.best.is_none() && engine == Engine::Auto {
@@ -144,6 +144,15 @@ impl<'a> Attempt<'a> {
         self.refuted |= recurrences.any(|paths| oversubscribed(trial.model, paths, trial.ii));
     }
 
+    /// Refutes the II if even the shortest lifetimes exceed a register limit.
+    pub fn check_lifetimes(&mut self) {
+        if self.lifetime_graph.is_none() && !self.refuted {
+            self.lifetime_graph =
+                with_lifetime_edges(&self.trial).filter(|_| !needs_too_many_registers(&self.trial));
+            self.refuted = self.lifetime_graph.is_none();
+        }
+    }
+
     /// Runs the local search, and hands back to `budget` the steps that it did not need.
     fn repair(&mut self, scope: Scope, above: Option<&Candidate>, allowance: u64, budget: &mut Budget) {
         let mut steps = budget.take_steps(allowance);
@@ -177,14 +186,10 @@ impl<'a> Attempt<'a> {
         allowance: u64,
         budget: &mut Budget,
     ) {
-        if self.lifetime_graph.is_none() {
-            self.lifetime_graph =
-                with_lifetime_edges(&self.trial).filter(|_| !needs_too_many_registers(&self.trial));
-            self.refuted = self.lifetime_graph.is_none();
-            for other in [Engine::Backtrack, Engine::Convergent] {
-                if self.is_open() && engine == Engine::Auto && budget.all_heuristics {
-                    self.run(other);
-                }
+        self.check_lifetimes();
+        for other in [Engine::Backtrack, Engine::Convergent] {
+            if self.is_open() && engine == Engine::Auto && self.visits == 1 && budget.all_heuristics {
+                self.run(other);
             }
         }
         if self.is_open() && engine == Engine::Auto {

@@ -20,9 +20,12 @@ mod windows;
 use crate::model::Model;
 use crate::registers::too_many_registers;
 use crate::table::Placement;
-use crate::{BlockOptions, Engine, Error, Objective, Options, Problem, schedule_block, verify_loop};
+use crate::{BlockOptions, Effort, Engine, Error, Objective, Options, Problem, schedule_block, verify_loop};
 use attempt::Candidate;
 use search::Search;
+
+/// `auto` turns to a schedule without overlap once this many IIs have failed for lack of registers.
+const OVERFULL_TRIALS: usize = 2;
 
 /// A modulo schedule: iteration `k` starts each operation at its date plus `k * ii`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -52,17 +55,27 @@ pub struct LoopSchedule {
 pub fn schedule_loop(problem: &Problem, options: &Options) -> Result<LoopSchedule, Error> {
     let model = Model::of_loop(problem)?;
     let mut search = Search::new(&model, options);
-    let ceiling = sequential_length(&model);
-    search.climb(ceiling);
+    if search.lower_bound > model.max_period() {
+        let (ii, limit) = (search.lower_bound, model.max_period());
+        return Err(Error::Invalid(format!(
+            "the loop needs an II of at least {ii}, beyond the limit of {limit}"
+        )));
+    }
+    // When registers are scarce, the way down from a schedule without overlap is shorter than the way up.
+    let pause = if options.engine == Engine::Auto { OVERFULL_TRIALS } else { usize::MAX };
     let mut failure = Error::NoSchedule { max_ii: options.max_ii };
-    if search.best.is_none() {
-        match without_overlap(problem, &model, options) {
+    for (max_overfull, effort) in [(pause, Effort::Quick), (usize::MAX, options.effort)] {
+        search.climb(max_overfull);
+        if search.best.is_some() {
+            break;
+        }
+        match without_overlap(problem, &model, effort) {
             Ok((ii, placement)) => search.adopt(ii, placement),
             Err(error @ Error::MissedDeadline { .. }) => failure = error,
             Err(_) => {}
         }
     }
-    search.narrow(ceiling);
+    search.narrow();
     let Some(best) = search.best else {
         let held = search
             .nearest
@@ -74,22 +87,9 @@ pub fn schedule_loop(problem: &Problem, options: &Options) -> Result<LoopSchedul
     Ok(schedule)
 }
 
-/// An II at which the nodes could run one after another. A greater one makes nothing easier.
-fn sequential_length(model: &Model) -> u32 {
-    let alone = |node: usize| {
-        let latencies = model.graph.successors[node].iter().map(|edge| edge.latency);
-        latencies.fold(model.class(node).span().max(1), i64::max)
-    };
-    u32::try_from((0..model.len()).map(alone).sum::<i64>()).unwrap_or(u32::MAX)
-}
-
-/// The last resort: the body scheduled as a block, and the II from which its iterations do not meet.
-fn without_overlap(problem: &Problem, model: &Model, options: &Options) -> Result<(u32, Placement), Error> {
-    let block = schedule_block(
-        problem,
-        Objective::Makespan,
-        &BlockOptions { effort: options.effort, strategy: None },
-    )?;
+/// The body scheduled as a block, and the II from which its iterations do not meet.
+fn without_overlap(problem: &Problem, model: &Model, effort: Effort) -> Result<(u32, Placement), Error> {
+    let block = schedule_block(problem, Objective::Makespan, &BlockOptions { effort, strategy: None })?;
     let mut placement = Placement { dates: block.dates, alternatives: block.alternatives };
     let first = shorten::extent(&placement.dates).0;
     let tables =

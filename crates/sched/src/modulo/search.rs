@@ -12,7 +12,7 @@ use super::trial::Trial;
 use crate::bounds::packing::fewest_rows;
 use crate::model::Model;
 use crate::table::Placement;
-use crate::{Bounds, Engine, MAX_NUMBER, Options};
+use crate::{Bounds, Engine, Options};
 
 /// The conflicts allowed to each II on the way up. Every later round multiplies them by `GROWTH`.
 const FIRST_ALLOWANCE: u64 = 50;
@@ -27,6 +27,11 @@ pub(super) struct Search<'a> {
     /// The IIs that the caller allows.
     first: u32,
     last: u32,
+    /// The greatest II worth a try.
+    ceiling: u32,
+    /// Where the climb goes on, and how many IIs it has failed at.
+    next: u32,
+    failures: u32,
     open: BTreeMap<u32, Attempt<'a>>,
     refuted: BTreeSet<u32>,
     pub lower_bound: u32,
@@ -40,12 +45,17 @@ impl<'a> Search<'a> {
     pub fn new(model: &'a Model, options: &Options) -> Self {
         let packing = u32::try_from(fewest_rows(model)).unwrap_or(u32::MAX);
         let lower_bound = Bounds::of(model).min_ii().max(packing);
+        let first = lower_bound.max(options.min_ii.unwrap_or(1));
+        let last = options.max_ii.unwrap_or(u32::MAX).min(model.max_period());
         Self {
             model,
             engine: options.engine,
             budget: Budget::new(options, model.len()),
-            first: lower_bound.max(options.min_ii.unwrap_or(1)),
-            last: options.max_ii.unwrap_or(MAX_NUMBER).min(MAX_NUMBER),
+            first,
+            last,
+            ceiling: sequential_length(model).max(first).min(last),
+            next: first,
+            failures: 0,
             open: BTreeMap::new(),
             refuted: BTreeSet::new(),
             lower_bound,
@@ -54,16 +64,17 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// Tries rising IIs up to `ceiling` until one has a schedule.
-    pub fn climb(&mut self, ceiling: u32) {
-        let ceiling = ceiling.max(self.first).min(self.last);
-        let (mut ii, mut failures) = (self.first, 0);
-        while ii <= ceiling && self.best.is_none() {
+    /// Tries rising IIs until one has a schedule. It pauses once `max_overfull` of them have failed for
+    /// lack of registers alone, and a later call goes on from there.
+    pub fn climb(&mut self, max_overfull: usize) {
+        let overfull = |search: &Self| search.open.values().filter(|attempt| attempt.best.is_some()).count();
+        while self.next <= self.ceiling && self.best.is_none() && overfull(self) < max_overfull {
+            let ii = self.next;
             self.visit(ii, FIRST_ALLOWANCE);
             // A refutation is progress, as long as there is work left for more of them.
-            failures += u32::from(!self.refuted.contains(&ii) || self.budget.refutations == 0);
-            let step = 1 + (ii - self.first) / 2 * u32::from(failures > PATIENCE);
-            ii = if ii == ceiling { ii + 1 } else { (ii + step).min(ceiling) };
+            self.failures += u32::from(!self.refuted.contains(&ii) || self.budget.refutations == 0);
+            let step = 1 + (ii - self.first) / 2 * u32::from(self.failures > PATIENCE);
+            self.next = if ii == self.ceiling { ii + 1 } else { (ii + step).min(self.ceiling) };
         }
     }
 
@@ -79,14 +90,12 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// Works on the IIs below the best schedule, or below `ceiling` if there is none, while the budget lasts.
-    pub fn narrow(&mut self, ceiling: u32) {
+    /// Works on the IIs below the best schedule, or up to the ceiling if there is none, while the budget lasts.
+    pub fn narrow(&mut self) {
         let mut allowance = FIRST_ALLOWANCE;
         loop {
             let before = (self.budget.conflicts, self.budget.steps);
-            let end = |search: &Self| {
-                search.best.as_ref().map_or(ceiling.max(search.first).min(search.last) + 1, |best| best.ii)
-            };
+            let end = |search: &Self| search.best.as_ref().map_or(search.ceiling + 1, |best| best.ii);
             let mut visited = BTreeSet::new();
             let mut low = self.first.max(self.lower_bound);
             while low < end(self) {
@@ -118,6 +127,9 @@ impl<'a> Search<'a> {
         // Refuted IIs come in runs, and a refutation costs less than a failing heuristic.
         if self.refuted.contains(&(ii - 1)) {
             attempt.check_windows(&mut self.budget);
+            if self.nearest.is_some() {
+                attempt.check_lifetimes();
+            }
         }
         attempt.advance(self.engine, self.best.as_ref(), allowance, &mut self.budget);
         self.record(ii, attempt);
@@ -149,4 +161,13 @@ impl<'a> Search<'a> {
             self.lower_bound += 1;
         }
     }
+}
+
+/// An II at which the nodes could run one after another. A greater one makes nothing easier.
+fn sequential_length(model: &Model) -> u32 {
+    let alone = |node: usize| {
+        let latencies = model.graph.successors[node].iter().map(|edge| edge.latency);
+        latencies.fold(model.class(node).span().max(1), i64::max)
+    };
+    u32::try_from((0..model.len()).map(alone).sum::<i64>()).unwrap_or(u32::MAX)
 }

@@ -1,8 +1,8 @@
 //! Small problems with known answers, and the tight loops of the benchmark.
 
 use fugato_sched::{
-    Effort, Error, Objective, Options, Problem, Ratio, bounds, json, schedule_block, schedule_loop,
-    verify_block, verify_loop,
+    Arc, Effort, Error, Objective, Options, Problem, Ratio, Value, bounds, json, schedule_block,
+    schedule_loop, verify_block, verify_loop,
 };
 use serde_json::{Value as Json, json};
 
@@ -67,6 +67,45 @@ fn a_register_limit_raises_the_ii_and_the_bound() {
     assert_eq!(figures(Some(3)), Ok((3, true, 3)));
     assert_eq!(figures(Some(2)), Ok((4, true, 2)));
     assert_eq!(figures(Some(1)), Err(Error::TooManyRegisters { class: "x".into(), needed: 2, limit: 1 }));
+}
+
+/// Copies of `c[i] = a[i] * b[i] + k` on four slots, of which two reach memory and the other two multiply.
+fn unrolled_product(copies: usize, limit: u32) -> Problem {
+    let on = |slots: [&str; 2]| json!({"alternatives": slots.map(|slot| json!({"uses": {slot: 1}}))});
+    let (memory, arithmetic) = (on(["s0", "s1"]), on(["s2", "s3"]));
+    let kinds = [(2, memory.clone()), (2, arithmetic), (1, memory)];
+    let kinds: Vec<_> = kinds.iter().cycle().take(kinds.len() * copies).cloned().collect();
+    let mut problem =
+        parse(&json!({"resources": {"s0": 1, "s1": 1, "s2": 1, "s3": 1}, "registers": {"x": limit},
+        "operations": operations(&kinds)}));
+    problem.values = vec![Value { class: 0, size: 1 }; problem.operations.len()];
+    for first in (0..problem.operations.len()).step_by(5) {
+        for (from, to, latency) in [(0, 2, 2), (1, 2, 2), (2, 3, 3), (3, 4, 1)] {
+            let (from, to) = (first + from, first + to);
+            problem.arcs.push(Arc { from, to, latency, distance: 0, value: Some(from) });
+        }
+    }
+    problem
+}
+
+#[test]
+fn a_long_body_is_paced_to_fit_its_registers() {
+    let quick = Options { effort: Effort::Quick, ..Options::default() };
+    let schedule = schedule_loop(&unrolled_product(40, 8), &quick).unwrap();
+    assert_eq!((schedule.ii, schedule.optimal), (60, true));
+    // One copy's two loads take every register, so the copies can hardly overlap.
+    let starved = schedule_loop(&unrolled_product(40, 2), &quick).unwrap();
+    assert!(starved.lower_bound >= 160 && starved.registers == [2], "{starved:?}");
+}
+
+#[test]
+fn a_table_too_large_to_hold_is_refused() {
+    let resources: serde_json::Map<_, _> = (0..1024).map(|index| (format!("r{index}"), json!(1))).collect();
+    let mut text = json!({"resources": resources, "operations": operations(&[(2, json!({}))]), "arcs": [
+        {"from": "0", "to": "1", "latency": 500_000}, {"from": "1", "to": "0", "latency": 0, "distance": 1}]});
+    assert_eq!(answer(&text)["error"], "the loop needs an II of at least 500000, beyond the limit of 16384");
+    text["objective"] = "makespan".into();
+    assert!(answer(&text)["error"].as_str().unwrap().ends_with("beyond the limit of 16384"));
 }
 
 #[test]
