@@ -120,7 +120,7 @@ fn connect(
         for instruction in &bundle.instructions {
             let meaning = module.machine.meaning(instruction);
             for branch in meaning.branches.iter().filter(|branch| branch.kind != BranchKind::Call) {
-                falls_through &= branch.guard.is_none();
+                falls_through &= branch.guard.is_some();
                 let direct = branch_label(module.machine, instruction, branch);
                 let label = match (direct, meaning.node(branch.target)) {
                     (Some(symbol), _) => module.resolve(&symbol.name, at),

@@ -110,6 +110,8 @@ fn note_references(module: &Module, functions: &mut [Function]) {
         for label in module.mentioned_labels(index) {
             let Some(function) = owner[label].map(|number| &mut functions[number]) else { continue };
             function.entry_points.insert(label);
+            // A jump table of single bytes would overflow if the code between its labels grew.
+            function.is_rigid |= statement.directive().is_some_and(|directive| directive.name == ".byte");
             function.follows_abi &=
                 !(may_be_private_use && (owner[index] != owner[label] || label == function.statements[0]));
         }

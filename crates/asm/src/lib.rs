@@ -22,7 +22,7 @@ pub use code::{Item, branch_label, print_bundle, print_items};
 pub use edit::{Edit, apply_edits};
 pub use flow::{Block, Exit, FlowGraph};
 pub use functions::Function;
-pub use liveness::{Liveness, UnitSet};
+pub use liveness::{Liveness, UnitSet, step_back};
 pub use loops::{Loop, innermost_loops};
 pub use module::{Bundle, Directive, Module, Statement, StatementKind};
 pub use sections::Section;

@@ -66,7 +66,7 @@ fn unit_set(machine: &Machine, units: impl IntoIterator<Item = Reg>) -> UnitSet 
 }
 
 /// From what is live after a bundle to what is live before it.
-fn step_back(machine: &Machine, bundle: &[Instruction], live: &mut UnitSet) {
+pub fn step_back(machine: &Machine, bundle: &[Instruction], live: &mut UnitSet) {
     let number = |reg| machine.registers.unit_number(reg);
     let sure_writes = || {
         let writes = bundle.iter().flat_map(|instruction| machine.writes(instruction));
@@ -75,10 +75,7 @@ fn step_back(machine: &Machine, bundle: &[Instruction], live: &mut UnitSet) {
     sure_writes().for_each(|reg| live.remove(number(reg)));
     for instruction in bundle {
         for (reg, port) in machine.reads(instruction) {
-            let is_forwarded = port
-                .operand()
-                .is_some_and(|operand| machine.form(instruction.form).operands[operand].forwarded);
-            if !is_forwarded || sure_writes().all(|written| written != reg) {
+            if !machine.is_forwarded(instruction, port) || sure_writes().all(|written| written != reg) {
                 live.insert(number(reg));
             }
         }

@@ -4,4 +4,4 @@ mod diagnostic;
 mod remark;
 
 pub use diagnostic::{Diagnostic, Span};
-pub use remark::{LoopRemark, LoopStatus, PipelineFigures};
+pub use remark::{LoopRemark, LoopStatus, PipelineFigures, figure};

@@ -47,3 +47,8 @@ pub struct PipelineFigures {
     /// Run-time tests that accesses do not overlap.
     pub overlap_guards: usize,
 }
+
+/// A number of cycles as remarks print it: with at most two decimals, and none that are not needed.
+pub fn figure(cycles: f64) -> String {
+    format!("{cycles:.2}").trim_end_matches('0').trim_end_matches('.').to_owned()
+}

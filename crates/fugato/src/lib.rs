@@ -1,4 +1,27 @@
 //! fugato software-pipelines hot loops for cores that do not reorder instructions.
+//!
+//! ```
+//! use fugato::{LoopStatus, Machine, Settings};
+//!
+//! let machine = Machine::builtin("cortex-a55").unwrap();
+//! let text = "
+//!     .globl  scale
+//! scale:
+//!     cbz     x1, .Lend
+//! .Lloop:
+//!     ldr     s1, [x0]
+//!     fmul    s1, s1, s0
+//!     str     s1, [x0], #4
+//!     subs    x1, x1, #1
+//!     b.ne    .Lloop
+//! .Lend:
+//!     ret
+//! ";
+//! let optimized = fugato::optimize(text, &machine, &Settings::default()).unwrap();
+//! assert_eq!(optimized.loops[0].status, LoopStatus::Pipelined);
+//! ```
 
 pub use fugato_base::{Diagnostic, LoopRemark, LoopStatus, PipelineFigures, Span};
+pub use fugato_driver::{Dump, Optimized, Pass, Settings, optimize};
+pub use fugato_machine::Machine;
 pub use fugato_sched as sched;

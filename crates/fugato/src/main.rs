@@ -22,6 +22,8 @@ struct Arguments {
 enum Command {
     /// Prove that two assembly files do the same, or check the bundles of one
     Check(cli::check::Arguments),
+    /// Pipeline the loops of an assembly file
+    Optimize(cli::optimize::Arguments),
     /// Call a function in the simulator, and print its cycles and results
     Run(cli::run::Arguments),
     /// Solve scheduling problems, one JSON object a line
@@ -33,6 +35,7 @@ enum Command {
 fn run(command: Command) -> Result<(), Failure> {
     match command {
         Command::Check(arguments) => cli::check::run(&arguments),
+        Command::Optimize(arguments) => cli::optimize::run(&arguments),
         Command::Run(arguments) => cli::run::run(&arguments),
         Command::Schedule(arguments) => cli::schedule::run(&arguments),
         Command::Targets => cli::targets::run(),

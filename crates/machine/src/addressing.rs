@@ -54,6 +54,23 @@ impl Addressing {
 }
 
 impl Machine {
+    /// As [`Self::readdress`], but only if the new address needs no long immediate.
+    pub fn readdress_cheaply(
+        &self,
+        access: &Instruction,
+        base: Reg,
+        offset: i64,
+        step: Option<&Operand>,
+    ) -> Option<Instruction> {
+        let moved = self.readdress(access, base, offset, step)?;
+        let form = self.form(moved.form);
+        let is_long = |at: usize| match &form.operands[at].kind {
+            crate::OperandKind::Immediate(kind) => kind.needs_long_encoding(&moved.operands[at]),
+            crate::OperandKind::Register(_) => false,
+        };
+        (!form.addressing?.offset.is_some_and(is_long)).then_some(moved)
+    }
+
     /// The same transfer at `base + offset`, adding `step` to the base if one is given.
     /// Of several forms that can do it, one without a long immediate is preferred.
     pub fn readdress(

@@ -136,10 +136,6 @@ impl Machine {
         }
     }
 
-    fn is_forwarded(&self, instruction: &Instruction, port: &Port) -> bool {
-        port.operand().is_some_and(|at| self.form(instruction.form).operands[at].forwarded)
-    }
-
     fn are_opposite(&self, left: Term, right: Term) -> bool {
         let negates = |(instruction, node): Term, other: Term| match self.meaning(instruction).node(node) {
             Node::Apply(Operator::Not, [inner, ..]) => self.are_equal((instruction, inner), other),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::meaning::{Location, Port};
+use crate::meaning::{Location, Node, Port};
 use crate::{FormId, Machine, Meaning, OperandKind, Reg};
 
 /// An address that the linker will fill in.
@@ -76,6 +76,35 @@ impl Machine {
     ) -> impl Iterator<Item = (Reg, &'a crate::meaning::Write)> {
         let writes = self.meaning(instruction).writes.iter();
         writes.filter_map(|write| Some((self.unit(instruction, &write.port)?, write)))
+    }
+
+    /// Whether the port takes the value that another member of its bundle writes.
+    pub fn is_forwarded(&self, instruction: &Instruction, port: &Port) -> bool {
+        port.operand().is_some_and(|operand| self.form(instruction.form).operands[operand].forwarded)
+    }
+
+    /// Every unit of every register operand, whether or not the instruction touches it.
+    pub fn operand_units<'a>(&'a self, instruction: &'a Instruction) -> impl Iterator<Item = Reg> {
+        let specs = &self.form(instruction.form).operands;
+        let tuples = specs.iter().zip(&instruction.operands).filter_map(|(spec, operand)| match spec.kind {
+            OperandKind::Register(class) => Some((operand.reg()?, self.registers.class(class).tuple)),
+            OperandKind::Immediate(_) => None,
+        });
+        tuples
+            .flat_map(move |(first, size)| (0..size).map(move |member| self.registers.member(first, member)))
+    }
+
+    /// The destination and the source, if all that the instruction does is copy one whole unit within its file.
+    pub fn copied(&self, instruction: &Instruction) -> Option<(Reg, Reg)> {
+        let meaning = self.meaning(instruction);
+        let [write] = meaning.writes.as_slice() else { return None };
+        let Node::Read(port) = meaning.node(write.value) else { return None };
+        let (to, from) =
+            (self.unit(instruction, &write.port)?, self.unit(instruction, &meaning.reads[port])?);
+        let is_whole =
+            to.file == from.file && meaning.width(write.value) == self.registers.file(to.file).bits;
+        let is_all = meaning.accesses.is_empty() && meaning.branches.is_empty() && !meaning.fence;
+        (is_whole && is_all && write.guard.is_none()).then_some((to, from))
     }
 
     /// Whether an immediate needs its long encoding.

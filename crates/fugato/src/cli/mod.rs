@@ -5,6 +5,7 @@ mod encoding;
 mod excerpt;
 mod failure;
 mod input;
+pub mod optimize;
 mod output;
 pub mod run;
 pub mod schedule;

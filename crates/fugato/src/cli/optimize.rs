@@ -1,0 +1,71 @@
+//! `fugato optimize`: pipelines the loops of an assembly file.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use fugato::{Optimized, Pass, Settings};
+use fugato_sched::{Effort, Engine};
+
+use super::schedule::{effort_parser, engine_parser};
+use super::{Failure, Input, TargetOptions, write_text};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Assembly, or - for standard input
+    input: PathBuf,
+    #[command(flatten)]
+    target: TargetOptions,
+    /// Write the result here, not to standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Write what became of each loop here, as JSON
+    #[arg(long, value_name = "FILE")]
+    remarks: Option<PathBuf>,
+    /// How loops are scheduled
+    #[arg(long, default_value_t, value_parser = engine_parser())]
+    engine: Engine,
+    /// How long the search for each schedule may go on
+    #[arg(long, default_value_t, value_parser = effort_parser())]
+    effort: Effort,
+    /// Leave out a pass; may repeat
+    #[arg(long, value_name = "PASS", value_delimiter = ',', value_parser = pass_parser())]
+    disable: Vec<Pass>,
+    /// Print on standard error what a pass leaves; may repeat
+    #[arg(long, value_name = "PASS", value_delimiter = ',', value_parser = pass_parser(), hide_possible_values = true)]
+    dump: Vec<Pass>,
+}
+
+fn pass_parser() -> impl TypedValueParser<Value = Pass> {
+    let names = Pass::ALL.map(|(_, name, purpose)| PossibleValue::new(name).help(purpose));
+    PossibleValuesParser::new(names).try_map(|name| name.parse::<Pass>())
+}
+
+pub fn run(arguments: &Arguments) -> Result<(), Failure> {
+    let machine = arguments.target.load()?;
+    let input = Input::read(&arguments.input)?;
+    let settings = Settings {
+        engine: arguments.engine,
+        effort: arguments.effort,
+        disabled: arguments.disable.iter().copied().collect(),
+        dumped: arguments.dump.iter().copied().collect(),
+    };
+    let optimized =
+        fugato::optimize(&input.text, &machine, &settings).map_err(|error| input.failure(error))?;
+    // Nobody is left to tell if standard error is closed.
+    let _ = std::io::stderr().write_all(account(&input.name, &optimized).as_bytes());
+    if let Some(path) = &arguments.remarks {
+        write_text(Some(path), &fugato_report::json(&optimized.loops))?;
+    }
+    write_text(arguments.output.as_deref(), &optimized.text)
+}
+
+fn account(file: &str, optimized: &Optimized) -> String {
+    let dumps = optimized
+        .dumps
+        .iter()
+        .map(|dump| format!("== {}: {}\n{}", dump.pass, dump.subject.as_deref().unwrap_or(file), dump.text));
+    let loops = optimized.loops.iter().map(|remark| fugato_report::line(file, remark) + "\n");
+    let warnings = optimized.warnings.iter().map(|warning| format!("warning: {file}: {warning}\n"));
+    dumps.chain(loops).chain(warnings).collect()
+}

@@ -1,0 +1,88 @@
+//! What a cycle of a schedule may hold, and in which order it is written.
+
+use fugato_machine::meaning::Write;
+use fugato_machine::{Instruction, Machine, Position};
+use fugato_sched::{Operation, Problem, Resource, Usage};
+
+pub(crate) fn has_bundles(machine: &Machine) -> bool {
+    machine.syntax.bundle.is_some()
+}
+
+/// A problem with the core's resources, and two more: the first and the last place of an issue group.
+pub(crate) fn empty_problem(machine: &Machine) -> Problem {
+    let places =
+        ["first issue slot", "last issue slot"].map(|name| Resource { name: name.into(), capacity: 1 });
+    Problem { resources: machine.resources.iter().cloned().chain(places).collect(), ..Problem::default() }
+}
+
+pub(crate) fn operation(machine: &Machine, instruction: &Instruction) -> Operation {
+    let mut alternatives = machine.reservations(instruction).to_vec();
+    let place = [Position::First, Position::Last]
+        .iter()
+        .position(|&place| place == machine.timing(instruction).position);
+    for table in &mut alternatives {
+        table.extend(place.map(|place| Usage {
+            resource: machine.resources.len() + place,
+            cycle: 0,
+            amount: 1,
+        }));
+    }
+    Operation { alternatives, duration: 1, ..Operation::default() }
+}
+
+/// The least distance in cycles between two accesses that may meet.
+pub(crate) fn memory_latency(machine: &Machine, first: &Instruction, second: &Instruction) -> i64 {
+    let loads = machine.meaning(second).accesses.iter().any(|access| access.stored.is_none());
+    // Within a bundle, loads see memory as it was before.
+    i64::from(has_bundles(machine) && machine.meaning(first).stores() && loads)
+}
+
+/// Whether the consumer can take that result in the same bundle, and holds no other resources if it does.
+pub(crate) fn forwards_freely(
+    machine: &Machine,
+    (producer, write): (&Instruction, &Write),
+    (consumer, operand): (&Instruction, usize),
+) -> bool {
+    let twin = || machine.with_forwarding(consumer, |at| at == operand);
+    has_bundles(machine)
+        && machine.can_forward(producer, write, consumer, operand)
+        && twin().is_some_and(|twin| machine.reservations(&twin) == machine.reservations(consumer))
+}
+
+/// Writes one cycle's members, which come in the order of the input, as bundles. Each must still read
+/// what was there before the cycle. Gives none if no order does that.
+pub(crate) fn arrange<T>(
+    machine: &Machine,
+    mut members: Vec<T>,
+    instruction: impl Fn(&T) -> &Instruction,
+) -> Option<Vec<Vec<T>>> {
+    if has_bundles(machine) {
+        return Some(Vec::from_iter((!members.is_empty()).then_some(members)));
+    }
+    let must_precede = |(first_at, first): (usize, &Instruction),
+                        (second_at, second): (usize, &Instruction)| {
+        let (one, other) = (machine.meaning(first), machine.meaning(second));
+        let share_memory =
+            !one.accesses.is_empty() && !other.accesses.is_empty() && (one.stores() || other.stores());
+        !other.branches.is_empty()
+            || (share_memory && first_at < second_at)
+            || machine
+                .reads(first)
+                .any(|(read, _)| machine.writes(second).any(|(written, _)| written == read))
+    };
+    let mut ordered = Vec::new();
+    while !members.is_empty() {
+        let numbered = || members.iter().map(&instruction).enumerate();
+        let is_ready = |&own: &(usize, &Instruction)| {
+            numbered().all(|other| other.0 == own.0 || !must_precede(other, own))
+        };
+        // A short instruction behind a long one would wait, if both write back in order.
+        let preference = |&(_, own): &(usize, &Instruction)| {
+            let timing = machine.timing(own);
+            (timing.position, if timing.in_order { timing.completion_stage() } else { 0 })
+        };
+        let (next, _) = numbered().filter(is_ready).min_by_key(preference)?;
+        ordered.push(vec![members.remove(next)]);
+    }
+    Some(ordered)
+}

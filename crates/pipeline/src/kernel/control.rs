@@ -1,0 +1,153 @@
+//! Puts pointer steps and the loop's own control where they cost the kernel least.
+
+use std::ops::Range;
+
+use fugato_machine::{Instruction, Machine};
+use fugato_sim::Prepared;
+
+use super::{Cursors, Rows, Slot, instructions};
+use crate::timer::Timer;
+use crate::{Refusal, bundles};
+
+/// The bundles on either side that are timed to judge a change. Those of one instruction count half.
+const WINDOW: usize = 6;
+/// The kernel repeats itself, so no more than this many of its last bundles are tried.
+const MOST_PLACES: usize = 64;
+
+pub(crate) struct Kernel<'a, 'm> {
+    timer: &'a Timer<'m>,
+    pub rows: Rows,
+    prepared: Vec<Prepared<'m>>,
+}
+
+/// New rows in the place of some old ones.
+struct Change {
+    place: Range<usize>,
+    rows: Rows,
+}
+
+impl<'a, 'm> Kernel<'a, 'm> {
+    pub fn new(timer: &'a Timer<'m>, rows: Rows) -> Self {
+        let prepared = timer.prepare(&Vec::from_iter(rows.iter().map(|row| instructions(row))));
+        Self { timer, rows, prepared }
+    }
+
+    /// Cycles a pass.
+    pub fn period(&self) -> f64 {
+        self.timer.period(&self.prepared)
+    }
+
+    /// Adds the code that counts passes. Its last instruction ends the kernel, and the others keep their order.
+    pub fn close(&mut self, mut control: Vec<Instruction>) {
+        let Some(branch) = control.pop() else { return };
+        let end = self.rows.len();
+        let joined = end.checked_sub(1).and_then(|last| self.joining(last, &branch.clone().into()));
+        self.apply(joined.unwrap_or(Change { place: end..end, rows: vec![vec![branch.into()]] }));
+        let mut limit = self.rows.len() - 1;
+        for (earlier, instruction) in control.into_iter().enumerate().rev() {
+            let slot = Slot::from(instruction);
+            let change = self.cheapest(self.insertions(&slot, earlier.min(limit)..limit, limit));
+            limit = change.as_ref().map_or(0, |change| change.place.start);
+            self.apply(change.unwrap_or(Change { place: 0..0, rows: vec![vec![slot]] }));
+        }
+    }
+
+    /// Moves a cursor on by one pass, with the instruction given or as a side effect of an access.
+    /// Gives the position at which the cursor must enter the kernel.
+    pub fn step(&mut self, cursors: &Cursors, cursor: usize, addition: Instruction) -> Result<i64, Refusal> {
+        let slot = Slot { instruction: addition, access: None, steps: Some(cursor) };
+        let end = self.rows.len();
+        let mut changes: Vec<Change> =
+            self.insertions(&slot, 0..end, end - 1).chain(self.side_effects(cursors, cursor)).collect();
+        // Free gaps are the likeliest to cost nothing, and the search stops at the first that does.
+        changes.sort_by_key(|change| change.rows.len() - change.place.len());
+        for _ in 0..MOST_PLACES {
+            let best = self.rank(&changes).ok_or(Refusal::Offsets)?;
+            let undo = self.apply(changes.remove(best));
+            if let Some(position) = cursors.find_position(cursor, &self.rows) {
+                return Ok(position);
+            }
+            self.apply(undo);
+        }
+        Err(Refusal::Offsets)
+    }
+
+    /// The slot in one of the rows of `within`, or in a new row that is no later than `latest`.
+    fn insertions(&self, slot: &Slot, within: Range<usize>, latest: usize) -> impl Iterator<Item = Change> {
+        let joined = within.clone().rev().take(MOST_PLACES).filter_map(|at| self.joining(at, slot));
+        let alone = (within.start..=latest)
+            .rev()
+            .take(MOST_PLACES)
+            .map(|at| Change { place: at..at, rows: vec![vec![slot.clone()]] });
+        joined.chain(alone)
+    }
+
+    fn joining(&self, at: usize, slot: &Slot) -> Option<Change> {
+        let row = || self.rows[at].iter().chain([slot]).cloned().collect();
+        let row: Vec<Slot> = bundles::has_bundles(self.timer.machine).then(row)?;
+        fits(self.timer.machine, &row).then(|| Change { place: at..at + 1, rows: vec![row] })
+    }
+
+    fn side_effects(&self, cursors: &Cursors, cursor: usize) -> Vec<Change> {
+        let mut changes = Vec::new();
+        for (at, row) in self.rows.iter().enumerate().rev().take(MOST_PLACES) {
+            for (member, slot) in
+                row.iter().enumerate().filter(|(_, slot)| slot.access.is_some_and(|(own, _)| own == cursor))
+            {
+                let stepping = Slot { steps: Some(cursor), ..slot.clone() };
+                let Some(instruction) = cursors.encode(&stepping, cursor, 0) else { continue };
+                let mut row = row.clone();
+                row[member] = Slot { instruction, ..stepping };
+                changes.extend(
+                    fits(self.timer.machine, &row).then(|| Change { place: at..at + 1, rows: vec![row] }),
+                );
+            }
+        }
+        changes
+    }
+
+    fn cheapest(&self, changes: impl Iterator<Item = Change>) -> Option<Change> {
+        let mut changes: Vec<Change> = changes.collect();
+        Some(changes.swap_remove(self.rank(&changes)?))
+    }
+
+    /// The first change that costs nothing, or else the cheapest.
+    fn rank(&self, changes: &[Change]) -> Option<usize> {
+        let mut best: Option<(i64, usize)> = None;
+        for (at, change) in changes.iter().enumerate() {
+            let cost = self.cost(change);
+            if best.is_none_or(|(least, _)| cost < least) {
+                best = Some((cost, at));
+            }
+            if cost <= 0 {
+                break;
+            }
+        }
+        best.map(|(_, at)| at)
+    }
+
+    fn cost(&self, change: &Change) -> i64 {
+        let count = self.prepared.len();
+        let window = if bundles::has_bundles(self.timer.machine) { WINDOW } else { 2 * WINDOW };
+        let before = (1..=window)
+            .rev()
+            .map(|back| &self.prepared[(change.place.start + window * count - back) % count]);
+        let after = (0..window).map(|ahead| &self.prepared[(change.place.end + ahead) % count]);
+        let new = self.timer.prepare(&Vec::from_iter(change.rows.iter().map(|row| instructions(row))));
+        let [new, old] = [&new[..], &self.prepared[change.place.clone()]]
+            .map(|middle| self.timer.run(before.clone().chain(middle).chain(after.clone())).now() as i64);
+        new - old
+    }
+
+    /// Gives the change that undoes this one.
+    fn apply(&mut self, Change { place, rows }: Change) -> Change {
+        let prepared = self.timer.prepare(&Vec::from_iter(rows.iter().map(|row| instructions(row))));
+        let new_place = place.start..place.start + rows.len();
+        self.prepared.splice(place.clone(), prepared);
+        Change { place: new_place, rows: self.rows.splice(place, rows).collect() }
+    }
+}
+
+fn fits(machine: &Machine, row: &[Slot]) -> bool {
+    !bundles::has_bundles(machine) || machine.is_legal_bundle(&instructions(row)).is_ok()
+}

@@ -1,0 +1,31 @@
+//! The late back end. It rewrites register-allocated code, and knows no target by name.
+//!
+//! [`pipeline_function`] adds a software-pipelined fast path beside each counted loop, and
+//! [`schedule_function`] reorders and bundles straight code. Both give edits against the input's text.
+//! Neither is trusted: the driver has their output proven.
+
+mod analysis;
+mod body;
+mod bundles;
+mod emit;
+mod kernel;
+mod layout;
+mod loops;
+mod memory;
+mod problem;
+mod refusal;
+mod search;
+mod sequence;
+mod settings;
+mod site;
+mod straight;
+mod timer;
+mod variant;
+
+pub use loops::{Dump, LoopOutcome, pipeline_function};
+use refusal::Refusal;
+pub use settings::{Pass, Settings};
+pub use straight::schedule_function;
+
+/// Bundles in order. On a core without bundles each holds one instruction.
+type Code = Vec<Vec<fugato_machine::Instruction>>;

@@ -1,0 +1,157 @@
+//! Pipelines the innermost loops of a function, and says what became of each.
+
+use fugato_asm::{Edit, FlowGraph, Function, Liveness, Loop, Module, innermost_loops};
+use fugato_base::{LoopRemark, LoopStatus, PipelineFigures};
+use fugato_sched::Bounds;
+use rayon::prelude::*;
+
+use crate::layout::Layout;
+use crate::search::{Pipeline, Search};
+use crate::site::{self, Site};
+use crate::straight::{self, Surroundings};
+use crate::timer::Timer;
+use crate::{Code, Pass, Refusal, Settings, emit};
+
+/// What a pass left, as text.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Dump {
+    pub pass: Pass,
+    pub text: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct LoopOutcome {
+    pub remark: LoopRemark,
+    /// Empty if the loop is kept.
+    pub edits: Vec<Edit>,
+    /// The label of the new kernel, which needs no further scheduling.
+    pub kernel_label: Option<String>,
+    pub dumps: Vec<Dump>,
+}
+
+struct Context<'a> {
+    module: &'a Module<'a>,
+    function: &'a Function,
+    graph: &'a FlowGraph,
+    liveness: &'a Liveness,
+    settings: &'a Settings,
+}
+
+/// One outcome for each innermost loop, in the order of the text.
+pub fn pipeline_function(module: &Module, function: &Function, settings: &Settings) -> Vec<LoopOutcome> {
+    let graph = &FlowGraph::new(module, function);
+    let loops = innermost_loops(graph);
+    if loops.is_empty() {
+        return Vec::new();
+    }
+    let context =
+        Context { module, function, graph, liveness: &Liveness::new(module, function, graph), settings };
+    loops.par_iter().map(|found| context.outcome(found)).collect()
+}
+
+impl Context<'_> {
+    fn outcome(&self, found: &Loop) -> LoopOutcome {
+        let remark = LoopRemark {
+            function: self.function.name.clone(),
+            line: self.module.statements[self.graph.blocks[found.header].statements[0]].line,
+            status: LoopStatus::Kept,
+            reason: String::new(),
+            cycles_before: None,
+            res_mii: None,
+            rec_mii: None,
+            pipeline: None,
+        };
+        let mut outcome = LoopOutcome { remark, edits: Vec::new(), kernel_label: None, dumps: Vec::new() };
+        if let Err(refusal) = self.pipeline(found, &mut outcome) {
+            outcome.remark.reason = refusal.to_string();
+        }
+        outcome
+    }
+
+    fn pipeline(&self, found: &Loop, outcome: &mut LoopOutcome) -> Result<(), Refusal> {
+        let Self { module, function, graph, liveness, settings } = *self;
+        let code = site::plain_body(module, graph, found)?;
+        let timer = Timer::new(module.machine);
+        outcome.remark.cycles_before = Some(timer.period(&timer.prepare(&code)));
+        if let Some(pass) = [Pass::Pipeline, Pass::Modulo].into_iter().find(|&pass| !settings.allows(pass)) {
+            return Err(Refusal::Disabled(pass));
+        } else if function.is_rigid {
+            return Err(Refusal::Rigid);
+        }
+        let layout = Layout::new(module, function, graph, found.header)?;
+        let site = Site::new(module, (graph, liveness), found.header, &code, layout.unwind.as_ref())?;
+        let mut search =
+            Search::new((&site, &layout.labels), settings, &timer, self.fallback_cycles(&timer, code));
+        let result = search.run();
+        if let Some(bounds) = &search.bounds {
+            note_bounds(&mut outcome.remark, bounds, 1);
+        }
+        let pipeline = result?;
+        let test = emit::count_test(&site, &layout.labels, pipeline.least_trip_count)?;
+        outcome.edits = layout.edits(&test, &pipeline)?;
+        outcome.kernel_label = Some(layout.labels.kernel.clone());
+        note_pipeline(&mut outcome.remark, &pipeline);
+        outcome.dumps = self.dumps(&outcome.remark, pipeline);
+        Ok(())
+    }
+
+    /// What an iteration takes without a pipeline, once the block scheduler has been over it.
+    fn fallback_cycles(&self, timer: &Timer, code: Code) -> f64 {
+        let alone = Surroundings { after: vec![Code::new()], is_loop: true, ..Surroundings::default() };
+        let improved = self
+            .settings
+            .allows(Pass::Schedule)
+            .then(|| straight::improve(timer, self.settings, &code, &alone));
+        timer.period(&timer.prepare(&improved.flatten().unwrap_or(code)))
+    }
+
+    fn dumps(&self, remark: &LoopRemark, pipeline: Pipeline) -> Vec<Dump> {
+        let mut dumps = pipeline.dumps;
+        let mut dump = |pass: Pass, text: &dyn Fn() -> String| {
+            dumps.extend(self.settings.dumped.contains(&pass).then(|| Dump { pass, text: text() }));
+        };
+        let machine = self.module.machine;
+        let name = format!("{}:{}", remark.function, remark.line);
+        dump(Pass::Guard, &|| {
+            pipeline
+                .path
+                .guards
+                .iter()
+                .flatten()
+                .map(|instruction| machine.print(instruction) + "\n")
+                .collect()
+        });
+        dump(Pass::Modulo, &|| fugato_sched::json::print(&name, &pipeline.problem, None) + "\n");
+        dump(Pass::Borrow, &|| {
+            pipeline
+                .path
+                .frame
+                .slots
+                .iter()
+                .map(|&(reg, offset)| format!("{} at {offset}\n", machine.registers.unit_name(reg)))
+                .collect()
+        });
+        dumps
+    }
+}
+
+fn note_bounds(remark: &mut LoopRemark, bounds: &Bounds, copies: u32) {
+    remark.res_mii = Some(bounds.resource.to_f64() / f64::from(copies));
+    remark.rec_mii = Some(bounds.recurrence.to_f64() / f64::from(copies));
+}
+
+fn note_pipeline(remark: &mut LoopRemark, pipeline: &Pipeline) {
+    note_bounds(remark, &pipeline.bounds, pipeline.copies);
+    remark.status = LoopStatus::Pipelined;
+    remark.reason = pipeline.limit.clone();
+    remark.pipeline = Some(PipelineFigures {
+        ii: f64::from(pipeline.schedule.ii) / f64::from(pipeline.copies),
+        cycles_after: pipeline.pace.cycles_per_iteration,
+        stages: pipeline.schedule.stages,
+        unroll: pipeline.pace.unroll as u32,
+        optimal: pipeline.schedule.optimal,
+        proven: false,
+        least_trip_count: pipeline.least_trip_count as u64,
+        overlap_guards: pipeline.overlap_guards,
+    });
+}

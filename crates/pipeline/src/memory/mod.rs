@@ -1,0 +1,167 @@
+//! Which accesses of a loop may touch the same bytes, and in which iterations.
+//!
+//! Accesses whose addresses differ by a constant form a *stream*, and within one the answer is exact.
+//! Between streams the input's order is kept, with one exception: a load may pass a store if a run-time
+//! guard shows that they do not meet. So a call that works in place still takes the fast path.
+
+mod guards;
+
+use std::collections::BTreeSet;
+
+use fugato_machine::Machine;
+
+use crate::analysis::{Inductions, Linear, Trace};
+use crate::sequence::Step;
+pub(crate) use guards::{Guard, guards};
+
+/// A farther dependence is taken to be this far.
+const GREATEST_DISTANCE: i64 = 64;
+/// Greater offsets and strides could overflow the constants that are derived from them.
+const GREATEST_OFFSET: u64 = 1 << 22;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Stream {
+    base: Linear,
+    stride: i64,
+}
+
+/// In iteration `i` an access stays within `length` bytes from `base + i * stride + offset`.
+#[derive(Clone, Copy, Debug)]
+struct Extent {
+    stream: usize,
+    offset: i64,
+    length: i64,
+}
+
+#[derive(Clone, Debug)]
+struct Access {
+    stores: bool,
+    bytes: i64,
+    /// Over the registers at the top of its own iteration.
+    address: Option<Linear>,
+    extent: Option<Extent>,
+}
+
+/// `to` must follow `from`, `distance` iterations on.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Dependence {
+    pub from: usize,
+    pub to: usize,
+    pub distance: u32,
+    /// Whether a guard can stand in for it.
+    pub is_guardable: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Accesses {
+    streams: Vec<Stream>,
+    /// By step.
+    all: Vec<Option<Access>>,
+    /// Sums that must be 0 on entry for the streams to be right.
+    pub assumptions: BTreeSet<Linear>,
+}
+
+impl Accesses {
+    /// Without inductions, only accesses of the same iteration are told apart.
+    pub fn new(machine: &Machine, steps: &[Step], trace: &Trace, inductions: Option<&Inductions>) -> Self {
+        let mut accesses = Self { streams: Vec::new(), all: Vec::new(), assumptions: BTreeSet::new() };
+        for (step, address) in steps.iter().zip(&trace.addresses) {
+            let meaning = machine.meaning(&step.instruction);
+            let access = meaning.accesses.iter().map(|access| i64::from(access.bytes)).max().map(|bytes| {
+                let known = address.as_ref().zip(inductions);
+                let extent = known.and_then(|(address, inductions)| {
+                    accesses.extent(machine, address, bytes, trace, inductions)
+                });
+                Access { stores: meaning.stores(), bytes, address: address.clone(), extent }
+            });
+            accesses.all.push(access);
+        }
+        accesses
+    }
+
+    fn extent(
+        &mut self,
+        machine: &Machine,
+        address: &Linear,
+        bytes: i64,
+        trace: &Trace,
+        inductions: &Inductions,
+    ) -> Option<Extent> {
+        // A small index, as into a table of bytes, only makes the access longer.
+        let (mut regular, mut length) = (address.clone(), bytes);
+        for (&index, &factor) in address.terms.iter().filter(|(reg, _)| reg.virtual_number().is_some()) {
+            length += trace.greatest(index).filter(|_| (1..=64).contains(&factor))? * factor;
+            regular.terms.remove(&index);
+        }
+        let evolution = inductions.evolution(&regular, machine.memory.address_bits)?;
+        let is_small = |number: &i64| number.unsigned_abs() <= GREATEST_OFFSET;
+        let offset = Some(evolution.start.constant).filter(is_small).unwrap_or(0);
+        let stream = Stream {
+            base: evolution.start - offset,
+            stride: evolution.stride.as_constant().filter(is_small)?,
+        };
+        let known = self.streams.iter().position(|known| *known == stream);
+        let number = known.unwrap_or(self.streams.len());
+        self.streams.extend(known.is_none().then_some(stream));
+        self.assumptions.extend(evolution.assumptions);
+        Some(Extent { stream: number, offset, length })
+    }
+
+    /// The first address and the stride of the step's access, if it has just those.
+    pub fn strided(&self, step: usize) -> Option<(Linear, i64)> {
+        let access = self.all.get(step)?.as_ref()?;
+        let extent = access.extent.filter(|extent| extent.length == access.bytes)?;
+        let stream = &self.streams[extent.stream];
+        Some((stream.base.clone() + extent.offset, stream.stride))
+    }
+
+    /// Every pair that must keep its order, at the least distance at which it may meet.
+    pub fn dependences(&self) -> Vec<Dependence> {
+        let accesses = || self.all.iter().enumerate().filter_map(|(at, access)| Some((at, access.as_ref()?)));
+        let mut dependences = Vec::new();
+        for (from, first) in accesses() {
+            for (to, second) in
+                accesses().filter(|(to, second)| *to != from && (first.stores || second.stores))
+            {
+                let nearest = i64::from(to < from || are_apart(first, second));
+                let streams = first.extent.zip(second.extent);
+                let distance = match streams.filter(|(first, second)| first.stream == second.stream) {
+                    Some((first, second)) => self.first_meeting(first, second, nearest),
+                    None => Some(nearest),
+                };
+                let is_guardable =
+                    !second.stores && streams.is_some_and(|(first, second)| first.stream != second.stream);
+                dependences.extend(distance.map(|distance| Dependence {
+                    from,
+                    to,
+                    distance: distance as u32,
+                    is_guardable,
+                }));
+            }
+        }
+        dependences
+    }
+
+    fn first_meeting(&self, first: Extent, second: Extent, nearest: i64) -> Option<i64> {
+        let stride = self.streams[first.stream].stride;
+        let start = |distance: i64| second.offset + distance * stride;
+        let is_below = |distance| start(distance) + second.length <= first.offset;
+        let is_above = |distance| first.offset + first.length <= start(distance);
+        let is_approaching =
+            (stride > 0 && is_below(GREATEST_DISTANCE)) || (stride < 0 && is_above(GREATEST_DISTANCE));
+        let meeting =
+            (nearest..=GREATEST_DISTANCE).find(|&distance| !is_below(distance) && !is_above(distance));
+        meeting.or(is_approaching.then_some(GREATEST_DISTANCE))
+    }
+}
+
+/// Whether the two surely miss each other within one iteration.
+fn are_apart(first: &Access, second: &Access) -> bool {
+    let addresses = first.address.as_ref().zip(second.address.as_ref());
+    let gap = addresses
+        .filter(|(first, second)| first.terms == second.terms)
+        .map(|(first, second)| second.constant.wrapping_sub(first.constant));
+    gap.is_some_and(|gap| {
+        gap.unsigned_abs() <= GREATEST_OFFSET && (gap >= first.bytes || gap <= -second.bytes)
+    })
+}

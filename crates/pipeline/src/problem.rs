@@ -1,0 +1,155 @@
+//! A body's dependence graph, as a modulo scheduling problem.
+
+use std::collections::BTreeSet;
+
+use fugato_machine::{FileId, Reg};
+use fugato_sched::{Arc, Problem, RegisterClass};
+
+use crate::body::{Body, Source, Webs};
+use crate::bundles;
+use crate::memory::{Accesses, Dependence};
+
+#[derive(Clone)]
+pub(crate) struct LoopProblem {
+    /// Its values are numbered as the body's, and its register classes as the machine's files.
+    pub problem: Problem,
+    /// For each of the body's operations that runs in the loop, its number in the problem.
+    pub numbers: Vec<Option<usize>>,
+    /// Each is an operation, the operand that is forwarded if it shares a cycle with its producer, and that producer.
+    pub forwardings: Vec<(usize, usize, usize)>,
+    /// The dependences that are left to guards.
+    pub guarded: Vec<Dependence>,
+}
+
+impl LoopProblem {
+    /// `pool` holds the registers that the pipeline may take.
+    pub fn new(body: &Body, webs: &Webs, accesses: &Accesses, may_guard: bool, pool: &[Reg]) -> Self {
+        let machine = body.machine;
+        let mut problem = bundles::empty_problem(machine);
+        let mut numbers = vec![None; body.operations.len()];
+        for (at, operation) in body.in_loop() {
+            numbers[at] = Some(problem.operations.len());
+            let name = format!("op{at}");
+            problem.operations.push(fugato_sched::Operation {
+                name,
+                ..bundles::operation(machine, &operation.instruction)
+            });
+        }
+        problem.values = body
+            .values
+            .iter()
+            .map(|value| fugato_sched::Value { class: value.home.file.0, size: 1 })
+            .collect();
+        let class = |(file, description): (usize, &fugato_machine::RegisterFile)| RegisterClass {
+            name: description.name.clone(),
+            limit: Some(room(body, FileId(file), pool)),
+        };
+        problem.register_classes = machine.registers.files.iter().enumerate().map(class).collect();
+
+        let mut graph = Self { problem, numbers, forwardings: Vec::new(), guarded: Vec::new() };
+        graph.order_values(body, webs);
+        graph.order_webs(body, webs);
+        for dependence in accesses.dependences() {
+            let Dependence { from, to, distance, .. } = dependence;
+            if may_guard && dependence.is_guardable {
+                graph.guarded.push(dependence);
+            } else {
+                let latency = bundles::memory_latency(
+                    machine,
+                    &body.operations[from].instruction,
+                    &body.operations[to].instruction,
+                );
+                graph.arc(from, to, latency, distance.into(), None);
+            }
+        }
+        graph
+    }
+
+    fn arc(&mut self, from: usize, to: usize, latency: i64, distance: i64, value: Option<usize>) {
+        if let Some((from, to)) =
+            self.numbers[from].zip(self.numbers[to]).filter(|(from, to)| from != to || distance > 0)
+        {
+            let distance = distance.try_into().expect("a dependence never runs back in time");
+            self.problem.arcs.push(Arc { from, to, latency, distance, value });
+        }
+    }
+
+    fn order_values(&mut self, body: &Body, webs: &Webs) {
+        let machine = body.machine;
+        for (at, reader) in body.in_loop() {
+            for &(unit, source) in &reader.inputs {
+                let Some((value, distance)) = source.value() else { continue };
+                let Some(from) = body.definition(value) else { continue };
+                let writer = &body.operations[from];
+                let write = writer.write_of(machine, value);
+                let ports = || {
+                    machine.reads(&reader.instruction).filter(|&(read, _)| read == unit).map(|(_, port)| port)
+                };
+                let (produced, consumed) =
+                    (machine.timing(&writer.instruction), machine.timing(&reader.instruction));
+                // A unit that is only merged into is not read, but its writes must stay in order.
+                let mut latency = ports()
+                    .map(|port| machine.latency(produced, &write.port, consumed, port))
+                    .max()
+                    .unwrap_or(1);
+                if let Some(operand) = ports().find_map(|port| port.operand())
+                    && (distance, latency) == (0, 1)
+                    && write.guard.is_none()
+                    && self.forwardings.last().is_none_or(|&(last, ..)| last != at)
+                    && bundles::forwards_freely(
+                        machine,
+                        (&writer.instruction, write),
+                        (&reader.instruction, operand),
+                    )
+                {
+                    self.forwardings.push((at, operand, from));
+                    latency = 0;
+                }
+                let counted = Some(value).filter(|_| webs.of(value).fixed.is_none());
+                self.arc(from, at, latency.into(), distance.into(), counted);
+            }
+        }
+    }
+
+    /// Where values take turns in one register, each must be done with before the next is written.
+    fn order_webs(&mut self, body: &Body, webs: &Webs) {
+        let mut readers = vec![Vec::new(); body.values.len()];
+        for (at, operation) in body.in_loop() {
+            for (value, distance) in operation.inputs.iter().filter_map(|(_, source)| source.value()) {
+                readers[value].push((at, i64::from(distance)));
+            }
+        }
+        for web in &webs.all {
+            for slot in &web.slots {
+                let successions = slot
+                    .windows(2)
+                    .map(|pair| (pair[0], pair[1], webs.seat(pair[0]).shift - webs.seat(pair[1]).shift));
+                let wrap = slot
+                    .last()
+                    .zip(slot.first())
+                    .filter(|_| web.is_pinned)
+                    .map(|(&last, &first)| (last, first, 1));
+                for (old, new, distance) in successions.chain(wrap) {
+                    let Some((from, to)) = body.definition(old).zip(body.definition(new)) else { continue };
+                    self.arc(from, to, 1, distance, None);
+                    readers[old]
+                        .iter()
+                        .for_each(|&(reader, age)| self.arc(reader, to, 0, distance - age, None));
+                }
+            }
+        }
+    }
+}
+
+/// How many of the file's registers are left for values that change.
+fn room(body: &Body, file: FileId, pool: &[Reg]) -> u32 {
+    let read: Vec<Source> =
+        body.in_loop().flat_map(|(_, operation)| &operation.inputs).map(|&(_, source)| source).collect();
+    let available = pool.iter().filter(|&&reg| reg.file == file && !read.contains(&Source::Invariant(reg)));
+    let is_constant =
+        |&value: &usize| body.values[value].home.file == file && body.definition(value).is_none();
+    let constants: BTreeSet<usize> =
+        read.iter().filter_map(|source| Some(source.value()?.0)).filter(is_constant).collect();
+    let control = if file == body.machine.abi.stack_pointer.file { body.cursors.len() + 1 } else { 0 };
+    available.count().saturating_sub(constants.len() + control) as u32
+}

@@ -1,0 +1,63 @@
+//! Why a loop stays as it was.
+
+use std::fmt;
+
+use crate::Pass;
+
+/// Bodies with more instructions are only list-scheduled.
+pub(crate) const MOST_INSTRUCTIONS: usize = 1000;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Refusal {
+    Disabled(Pass),
+    Rigid,
+    Undescribed(String),
+    Branches,
+    Calls,
+    Fence(String),
+    Directive(String),
+    Uncounted,
+    TooLarge,
+    /// An instruction that is described, but that the pipeliner cannot move or rename.
+    Unsupported(String),
+    NoRoom,
+    /// A register that the added code would overwrite.
+    Clobbers(String),
+    NoRecipe(String),
+    Registers(String),
+    Offsets,
+    Unschedulable(String),
+    /// What limits the loop, and the cycles that it takes without a pipeline.
+    NoGain {
+        limit: String,
+        cycles: f64,
+    },
+    FewIterations(u64),
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Disabled(pass) => write!(f, "the `{pass}` pass is disabled"),
+            Self::Rigid => write!(f, "its function depends on the size of its own code"),
+            Self::Undescribed(text) => write!(f, "`{text}` is not described for this core"),
+            Self::Branches => write!(f, "its body has branches"),
+            Self::Calls => write!(f, "it calls a function"),
+            Self::Fence(text) => write!(f, "nothing may move across `{text}`"),
+            Self::Directive(name) => write!(f, "it holds a `{name}` directive"),
+            Self::Uncounted => write!(f, "its trip count is not known on entry"),
+            Self::TooLarge => write!(f, "it has more than {MOST_INSTRUCTIONS} instructions"),
+            Self::Unsupported(text) => write!(f, "`{text}` cannot be moved"),
+            Self::NoRoom => write!(f, "its function has no place for new code"),
+            Self::Clobbers(name) => write!(f, "the tests before a pipeline would overwrite `{name}`"),
+            Self::NoRecipe(name) => write!(f, "the description has no recipe `{name}` that fits"),
+            Self::Registers(file) => write!(f, "a pipeline needs more `{file}` registers than there are"),
+            Self::Offsets => write!(f, "a pipeline's offsets cannot be encoded"),
+            Self::Unschedulable(why) => write!(f, "no schedule was found: {why}"),
+            Self::NoGain { limit, cycles } => {
+                write!(f, "a pipeline would not beat {} cycles; {limit}", fugato_base::figure(*cycles))
+            }
+            Self::FewIterations(count) => write!(f, "it runs only {count} times"),
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! What a whole run of a loop costs, when its trip count can only be guessed.
+
+use crate::emit::FastPath;
+use crate::kernel::{Expansion, Timetable};
+use crate::site::Site;
+use crate::timer::Timer;
+use crate::{Code, Refusal, bundles};
+
+/// A typical run is taken to last about this many cycles, so small bodies are expected to run more often.
+const TYPICAL_CYCLES: f64 = 4096.0;
+/// A loop that is inside another is expected to be this many times shorter.
+const NESTING_FACTOR: i64 = 4;
+/// What each emitted instruction is charged, in cycles a run, for the cache that it takes.
+const SIZE_CHARGE: f64 = 0.06;
+/// About what the tests before the fast path and the jumps around it take.
+const ENTRY_CYCLES: f64 = 3.0;
+
+/// How fast a fast path is. Iterations are those of the input loop.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Pace {
+    pub cycles_per_iteration: f64,
+    /// What a run takes beyond that.
+    overhead: f64,
+    pub in_flight: i64,
+    pub unroll: i64,
+    /// Iterations that the original loop always gets.
+    reserved: i64,
+    instructions: f64,
+}
+
+impl Pace {
+    /// From the kernel alone, which takes `period` cycles a pass.
+    pub fn estimated(
+        site: &Site,
+        timetable: &Timetable,
+        (unroll, in_flight): (i64, i64),
+        period: f64,
+    ) -> Self {
+        let copies = i64::from(timetable.variant.shape.copies);
+        let size = timetable.variant.problem.problem.operations.len() as i64;
+        Self {
+            cycles_per_iteration: period / (unroll * copies) as f64,
+            overhead: ENTRY_CYCLES + ((timetable.stages - 1) * timetable.ii) as f64 / 2.0,
+            in_flight: in_flight * copies,
+            unroll: unroll * copies,
+            reserved: site.leaves_last_iteration.into(),
+            instructions: (size * (unroll + in_flight)) as f64,
+        }
+    }
+
+    pub fn measured(
+        site: &Site,
+        timer: &Timer,
+        expansion: &Expansion,
+        path: &FastPath,
+    ) -> Result<Self, Refusal> {
+        let machine = site.machine;
+        let period = timer.period(&timer.prepare(&path.kernel));
+        let pace =
+            Self::estimated(site, expansion.timetable, (expansion.unroll, expansion.in_flight), period);
+        let (saves, restores) = (path.frame.saves(machine)?, path.frame.restores(machine)?);
+        let time = |parts: &[&Code]| timer.run(&timer.prepare(parts.iter().copied().flatten())).now() as f64;
+        let whole = time(&[
+            &path.guards,
+            &saves,
+            &path.prologue,
+            &path.kernel,
+            &path.epilogue,
+            &path.results,
+            &restores,
+        ]);
+        // The block scheduler will still overlap and bundle what is around the kernel.
+        let overlap = if bundles::has_bundles(machine) { 0.6 } else { 0.85 };
+        let excess = whole - pace.cycles_per_iteration * (pace.in_flight + pace.unroll) as f64;
+        Ok(Self { overhead: ENTRY_CYCLES + overlap * excess.max(0.0), ..pace })
+    }
+
+    fn least_trip_count(&self) -> i64 {
+        self.in_flight + self.unroll + self.reserved
+    }
+}
+
+pub(crate) struct Costs {
+    /// Cycles for an iteration of the original loop.
+    pub fallback: f64,
+    /// The trip counts to be fast for.
+    expected: Vec<i64>,
+    is_known: bool,
+}
+
+impl Costs {
+    pub fn new(site: &Site, fallback: f64) -> Self {
+        let long = ((TYPICAL_CYCLES / fallback) as u64).clamp(32, 512).next_power_of_two() as i64;
+        let long = if site.is_nested { long / NESTING_FACTOR } else { long };
+        let expected = site.trip_count.map_or(vec![long / 4, long], |count| vec![count.min(1 << 32) as i64]);
+        Self { fallback, expected, is_known: site.trip_count.is_some() }
+    }
+
+    /// The score of leaving the loop alone.
+    pub fn unchanged(&self) -> f64 {
+        self.fallback
+    }
+
+    /// The expected cycles an iteration, all overheads counted. Half of all runs are taken to have a round count.
+    pub fn score(&self, pace: &Pace) -> f64 {
+        let per_iteration = |trips: i64| {
+            let cycles =
+                self.run(pace, trips).unwrap_or(f64::MAX).min(self.fallback * trips as f64 + ENTRY_CYCLES);
+            (cycles + SIZE_CHARGE * pace.instructions) / trips as f64
+        };
+        let near = |trips: i64| {
+            let others = if self.is_known { 1 } else { pace.unroll };
+            (per_iteration(trips) + (trips..trips + others).map(per_iteration).sum::<f64>() / others as f64)
+                / 2.0
+        };
+        self.expected.iter().map(|&trips| near(trips)).sum::<f64>() / self.expected.len() as f64
+    }
+
+    /// The trip count, no less than `least`, from which the fast path is never the slower one.
+    pub fn break_even(&self, pace: &Pace, least: i64) -> i64 {
+        let gains =
+            |trips: i64| self.run(pace, trips).is_some_and(|cycles| cycles <= self.fallback * trips as f64);
+        (least..least + 1024).find(|&trips| gains(trips)).unwrap_or(least + 1024)
+    }
+
+    fn run(&self, pace: &Pace, trips: i64) -> Option<f64> {
+        let spare = Some(trips - pace.least_trip_count()).filter(|&spare| spare >= 0)?;
+        let slow = spare % pace.unroll + pace.reserved;
+        Some(pace.overhead + (trips - slow) as f64 * pace.cycles_per_iteration + slow as f64 * self.fallback)
+    }
+}

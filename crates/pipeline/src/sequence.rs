@@ -1,0 +1,81 @@
+//! Bundles as one list of instructions, in the order in which their effects depend on each other.
+
+use fugato_machine::{FormId, Instruction, Machine};
+
+/// An instruction. It reads before any step of its bundle writes, except through a forwarded operand.
+#[derive(Clone, Debug)]
+pub(crate) struct Step {
+    pub instruction: Instruction,
+    pub bundle: usize,
+}
+
+impl Step {
+    pub fn is_control(&self, machine: &Machine) -> bool {
+        !machine.meaning(&self.instruction).branches.is_empty()
+    }
+}
+
+/// Within a bundle, producers come before the consumers that they forward to, and accesses in the order
+/// in which they take effect. Padding is dropped.
+pub(crate) fn steps<'a>(
+    machine: &Machine,
+    bundles: impl IntoIterator<Item = &'a Vec<Instruction>>,
+) -> Vec<Step> {
+    let mut steps = Vec::new();
+    for (bundle, members) in bundles.into_iter().enumerate() {
+        let is_ordered = members.iter().any(|member| machine.form(member.form).orders_memory);
+        let rank = |instruction: &Instruction| {
+            let form = machine.form(instruction.form);
+            match &form.meaning {
+                meaning if !meaning.branches.is_empty() => 4,
+                meaning if meaning.stores() && !is_ordered => 3,
+                meaning if !meaning.accesses.is_empty() => 2,
+                _ => usize::from(form.operands.iter().any(|operand| operand.forwarded)),
+            }
+        };
+        let first = steps.len();
+        let kept = members.iter().filter(|member| !is_padding(machine, member));
+        steps.extend(kept.map(|member| Step { instruction: member.clone(), bundle }));
+        steps[first..].sort_by_key(|step| rank(&step.instruction));
+    }
+    steps
+}
+
+/// Whether the instruction neither names nor does anything.
+pub(crate) fn is_padding(machine: &Machine, instruction: &Instruction) -> bool {
+    let meaning = machine.meaning(instruction);
+    instruction.operands.is_empty() && meaning.nodes.is_empty() && !meaning.fence
+}
+
+/// Replaces the instructions of those forms by their equivalents.
+pub(crate) fn split(machine: &Machine, steps: &[Step], forms: &[FormId]) -> Vec<Step> {
+    let parts = |step: &Step| {
+        let is_chosen = forms.contains(&step.instruction.form);
+        let parts = is_chosen.then(|| machine.equivalents(&step.instruction).into_iter().next()).flatten();
+        let bundle = step.bundle;
+        parts
+            .unwrap_or_else(|| vec![step.instruction.clone()])
+            .into_iter()
+            .map(move |instruction| Step { instruction, bundle })
+    };
+    steps.iter().flat_map(parts).collect()
+}
+
+/// The forms among the steps that have equivalents.
+pub(crate) fn splittable_forms(machine: &Machine, steps: &[Step]) -> Vec<FormId> {
+    let instructions = steps.iter().map(|step| &step.instruction);
+    let splittable = instructions.filter(|instruction| !machine.equivalents(instruction).is_empty());
+    let mut forms: Vec<FormId> = splittable.map(|instruction| instruction.form).collect();
+    forms.sort();
+    forms.dedup();
+    forms
+}
+
+/// The steps `times` times over.
+pub(crate) fn repeated(steps: &[Step], times: u32) -> Vec<Step> {
+    let bundles = steps.last().map_or(0, |last| last.bundle + 1);
+    let copy = |copy: usize| {
+        steps.iter().map(move |step| Step { bundle: copy * bundles + step.bundle, ..step.clone() })
+    };
+    (0..times as usize).flat_map(copy).collect()
+}

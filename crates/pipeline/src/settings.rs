@@ -1,0 +1,75 @@
+//! The passes by name, and what the user may choose about them.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::str::FromStr;
+
+use fugato_sched::{Effort, Engine};
+
+/// A step that can be switched off or dumped. They run in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Pass {
+    Split,
+    Unroll,
+    Fold,
+    Copies,
+    Hoist,
+    Spill,
+    Guard,
+    Modulo,
+    Borrow,
+    Pipeline,
+    Schedule,
+    Prove,
+}
+
+impl Pass {
+    /// Each pass with its name and what it does.
+    pub const ALL: [(Self, &str, &str); 12] = [
+        (Self::Split, "split", "replace instructions by equivalent forms"),
+        (Self::Unroll, "unroll", "unroll a loop before scheduling it"),
+        (Self::Fold, "fold", "fold pointer steps into offsets"),
+        (Self::Copies, "copies", "propagate copies"),
+        (Self::Hoist, "hoist", "move invariants before the loop"),
+        (Self::Spill, "spill", "reload invariants when registers are short"),
+        (Self::Guard, "guard", "let loads pass stores, under run-time guards"),
+        (Self::Modulo, "modulo", "solve the loop's scheduling problem"),
+        (Self::Borrow, "borrow", "save live registers and use them"),
+        (Self::Pipeline, "pipeline", "add a pipelined fast path to each counted loop"),
+        (Self::Schedule, "schedule", "schedule and bundle straight code"),
+        (Self::Prove, "prove", "prove the output equivalent to the input"),
+    ];
+
+    pub fn name(self) -> &'static str {
+        Self::ALL[self as usize].1
+    }
+}
+
+impl fmt::Display for Pass {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for Pass {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let found = Self::ALL.iter().find(|(_, name, _)| *name == text);
+        found.map(|&(pass, ..)| pass).ok_or_else(|| format!("no pass is named `{text}`"))
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub engine: Engine,
+    pub effort: Effort,
+    pub disabled: BTreeSet<Pass>,
+    pub dumped: BTreeSet<Pass>,
+}
+
+impl Settings {
+    pub fn allows(&self, pass: Pass) -> bool {
+        !self.disabled.contains(&pass)
+    }
+}

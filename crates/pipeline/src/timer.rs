@@ -1,0 +1,41 @@
+//! What code costs, by the simulator's timing model.
+
+use fugato_machine::{Instruction, Machine};
+use fugato_sim::{Clock, Prepared};
+
+pub(crate) struct Timer<'m> {
+    pub machine: &'m Machine,
+    idle: Clock<'m>,
+}
+
+impl<'m> Timer<'m> {
+    pub fn new(machine: &'m Machine) -> Self {
+        Self { machine, idle: Clock::new(machine) }
+    }
+
+    pub fn prepare<'a>(&self, code: impl IntoIterator<Item = &'a Vec<Instruction>>) -> Vec<Prepared<'m>> {
+        code.into_iter().filter(|bundle| !bundle.is_empty()).map(|bundle| self.idle.prepare(bundle)).collect()
+    }
+
+    /// The clock after the bundles have run on an idle core.
+    pub fn run<'a>(&self, bundles: impl IntoIterator<Item = &'a Prepared<'m>>) -> Clock<'m>
+    where
+        'm: 'a,
+    {
+        let mut clock = self.idle.clone();
+        for bundle in bundles {
+            clock.issue_prepared(bundle);
+        }
+        clock
+    }
+
+    /// Cycles a pass, when the code runs as a loop. Issue groups may repeat only every other pass.
+    pub fn period(&self, code: &[Prepared<'m>]) -> f64 {
+        let (warming, measured) = if code.len() < 32 { (3, 4) } else { (1, 2) };
+        let passes = |count: usize| code.iter().cycle().take(count * code.len());
+        let mut clock = self.run(passes(warming));
+        let start = clock.now();
+        let end = passes(measured).map(|bundle| clock.issue_prepared(bundle)).last().unwrap_or(start);
+        (end - start) as f64 / measured as f64
+    }
+}

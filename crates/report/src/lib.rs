@@ -1,0 +1,27 @@
+//! Remarks as text and JSON. This crate does not know how any decision was made.
+
+use fugato_base::{LoopRemark, figure};
+
+/// One line that says what became of a loop of the named file.
+pub fn line(file: &str, remark: &LoopRemark) -> String {
+    let LoopRemark { function, line, reason, .. } = remark;
+    let place = format!("{file}:{line}: {function}");
+    let before = remark.cycles_before.map(figure);
+    match (&remark.pipeline, before) {
+        (Some(figures), Some(before)) => {
+            let bound = remark.res_mii.into_iter().chain(remark.rec_mii).fold(0.0, f64::max);
+            let (after, bound) = (figure(figures.cycles_after), figure(bound));
+            let proven = if figures.proven { "proven" } else { "not proven" };
+            format!(
+                "{place}: pipelined, {before} -> {after} modelled cycles an iteration ({reason} at {bound}); {proven}"
+            )
+        }
+        (_, Some(before)) => format!("{place}: kept at {before} modelled cycles an iteration: {reason}"),
+        (_, None) => format!("{place}: kept: {reason}"),
+    }
+}
+
+/// The contents of a `--remarks` file.
+pub fn json(loops: &[LoopRemark]) -> String {
+    format!("{:#}\n", serde_json::json!({ "loops": loops }))
+}
