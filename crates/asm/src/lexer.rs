@@ -42,6 +42,7 @@ fn quoted_length(text: &str) -> Option<usize> {
                 _ => {}
             }
         },
+        '\'' if matches!(text.as_bytes(), [_, b'\\', _, b'\'', ..]) => Some(4),
         '\'' if text.as_bytes().get(2) == Some(&b'\'') => Some(3),
         first => Some(first.len_utf8()),
     }

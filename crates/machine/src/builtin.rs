@@ -38,6 +38,7 @@ const PARTS: &[(&str, &str)] = embedded![
     "hexagon/memory",
     "hexagon/control",
     "hexagon/recipes",
+    "hexagon/routines",
 ];
 
 /// The names of the built-in cores.

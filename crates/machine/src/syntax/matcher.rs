@@ -257,8 +257,11 @@ impl<'a> Matcher<'a> {
                 other => other.clone(),
             });
         }
-        if !prefixed && self.machine.syntax.optional_mark.is_none() {
-            return None;
+        match self.machine.syntax.optional_mark {
+            None if !prefixed => return None,
+            // A branch by a number may have the mark too, although a label does without.
+            Some(mark) if kind.prefix.is_empty() => drop(self.eat(mark.encode_utf8(&mut [0; 4]))),
+            _ => {}
         }
         self.skip_blanks();
         if let Some(bits) = kind.float {
