@@ -3,6 +3,8 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashMap;
+
 use crate::meaning::Expression;
 use crate::schema::{FamilyRef, Table};
 
@@ -20,6 +22,8 @@ struct Factor {
 #[derive(Debug)]
 pub(crate) struct Family {
     factors: Vec<Factor>,
+    /// Each variable's factor and column. A later table hides an earlier one's variable.
+    places: FxHashMap<String, (usize, usize)>,
 }
 
 impl Family {
@@ -30,7 +34,12 @@ impl Family {
                 Factor::new(named.get(name).ok_or(format!("no family is named `{name}`"))?)
             }
         };
-        let family = Self { factors: references.iter().map(factor).collect::<Result<_, _>>()? };
+        let mut factors: Vec<Factor> = references.iter().map(factor).collect::<Result<_, _>>()?;
+        let mut places = FxHashMap::default();
+        for (at, factor) in factors.iter_mut().enumerate() {
+            places.extend(factor.variables.drain(..).enumerate().map(|(column, name)| (name, (at, column))));
+        }
+        let family = Self { factors, places };
         if family.member_count() > MOST_MEMBERS {
             return Err(format!("a family has more than {MOST_MEMBERS} members"));
         }
@@ -42,7 +51,7 @@ impl Family {
     }
 
     pub fn expand(&self, member: usize, template: &str) -> Result<String, String> {
-        let mut text = String::with_capacity(template.len());
+        let mut text = String::with_capacity(template.len() + 32);
         self.expand_into(&mut text, member, template, SUBSTITUTION_DEPTH)?;
         Ok(text)
     }
@@ -55,7 +64,7 @@ impl Family {
         depth: u32,
     ) -> Result<(), String> {
         let mut rest = template;
-        while let Some((before, after)) = rest.split_once('$') {
+        while let Some((before, after)) = split_at_dollar(rest) {
             text.push_str(before);
             if let Some(after) = after.strip_prefix('$') {
                 text.push('$');
@@ -82,15 +91,18 @@ impl Family {
         Ok(())
     }
 
-    fn value(&self, mut member: usize, variable: &str) -> Option<&str> {
-        for factor in self.factors.iter().rev() {
-            if let Some(column) = factor.variables.iter().position(|name| name == variable) {
-                return Some(&factor.rows[member % factor.rows.len()][column]);
-            }
-            member /= factor.rows.len();
-        }
-        None
+    fn value(&self, member: usize, variable: &str) -> Option<&str> {
+        let &(at, column) = self.places.get(variable)?;
+        let stride: usize = self.factors[at + 1..].iter().map(|factor| factor.rows.len()).product();
+        let rows = &self.factors[at].rows;
+        Some(&rows[member / stride % rows.len()][column])
     }
+}
+
+/// Most values are a few bytes long, where a plain loop is faster than `split_once`.
+fn split_at_dollar(text: &str) -> Option<(&str, &str)> {
+    let at = text.bytes().position(|byte| byte == b'$')?;
+    Some((&text[..at], &text[at + 1..]))
 }
 
 /// Splits after the parenthesis that closes the one at the start.
@@ -112,7 +124,11 @@ fn split_variable(text: &str) -> (&str, &str) {
 
 impl Factor {
     fn new(table: &Table) -> Result<Self, String> {
-        let cell = |value: &toml::Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        let cell = |value: &toml::Value| match value {
+            toml::Value::String(text) => text.clone(),
+            toml::Value::Integer(number) => number.to_string(),
+            other => other.to_string(),
+        };
         let mut rows = table.iter().map(|row| row.iter().map(cell).collect::<Vec<_>>());
         let variables = rows.next().ok_or("a family needs a header row")?;
         let rows: Vec<_> = rows.collect();

@@ -52,6 +52,16 @@ pub(super) fn statements(text: &str) -> Result<Vec<Statement>, String> {
     Parser::new(text).statements_until("")
 }
 
+fn binary_operator(token: &str) -> Option<(usize, &'static str)> {
+    if token.starts_with([',', ')', ';']) {
+        return None;
+    }
+    let in_level = |(level, operators): (usize, &&[&'static str])| {
+        Some((level, *operators.iter().find(|&&operator| operator == token)?))
+    };
+    LEVELS.iter().enumerate().find_map(in_level)
+}
+
 struct Parser<'a> {
     /// Empty at the end of the text.
     token: &'a str,
@@ -159,13 +169,15 @@ impl<'a> Parser<'a> {
         Ok(Expression::Choice(Box::new([condition, then, self.nested(Self::expression)?])))
     }
 
-    fn binary(&mut self, level: usize) -> Result<Expression, String> {
-        let Some(operators) = LEVELS.get(level) else { return self.nested(Self::unary) };
-        let mut left = self.binary(level + 1)?;
+    /// Takes in the operators of at least that level.
+    fn binary(&mut self, least_level: usize) -> Result<Expression, String> {
+        let mut left = self.nested(Self::unary)?;
         for _ in 0..MOST_NESTING {
-            let Some(operator) = operators.iter().find(|operator| self.eat(operator)) else {
+            let Some((level, operator)) = binary_operator(self.token).filter(|found| found.0 >= least_level)
+            else {
                 return Ok(left);
             };
+            self.advance();
             left = Expression::Binary(operator, Box::new([left, self.binary(level + 1)?]));
         }
         Err(format!("more than {MOST_NESTING} operators in a row"))
