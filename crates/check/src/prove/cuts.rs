@@ -38,10 +38,10 @@ pub fn choose(code: &Pair<Code>) -> Vec<Place> {
     places
 }
 
-/// Whether the bundle at `end` has a branch to the label at `start`, or one to a computed address.
+/// Whether the bundle at `end` has a branch to the label at `start`, or closes a hardware loop.
 fn may_return_to(code: &Code, end: usize, start: usize) -> bool {
-    let mut labels = code.module.mentioned_labels(code.function.statements[end]).peekable();
-    labels.peek().is_none() || labels.any(|label| label == code.function.statements[start])
+    let mut labels = code.module.mentioned_labels(code.function.statements[end]);
+    jumps_to_armed_label(code, end) || labels.any(|label| label == code.function.statements[start])
 }
 
 /// The labels of a function whose addresses its code takes.
