@@ -21,12 +21,15 @@ fn normalized(text: &str) -> String {
 }
 
 fn edited(whole: &str, edits: &str) -> String {
-    edits.lines().filter(|line| !line.is_empty() && !line.starts_with("//")).fold(whole.to_owned(), |text, edit| {
-        let (old, new) = edit.split_once("=>").expect("an edit has an arrow");
-        let [old, new] = [old, new].map(|lines| lines.trim().replace(" | ", "\n"));
-        assert_eq!(text.matches(&old).count(), 1, "`{old}` must occur once");
-        text.replace(&old, &new)
-    })
+    edits.lines().filter(|line| !line.is_empty() && !line.starts_with("//")).fold(
+        whole.to_owned(),
+        |text, edit| {
+            let (old, new) = edit.split_once("=>").expect("an edit has an arrow");
+            let [old, new] = [old, new].map(|lines| lines.trim().replace(" | ", "\n"));
+            assert_eq!(text.matches(&old).count(), 1, "`{old}` must occur once");
+            text.replace(&old, &new)
+        },
+    )
 }
 
 /// What is wrong with the verdict on one version, if anything.
@@ -40,7 +43,9 @@ fn mistake(before: &Module, after: &Module, heading: &str) -> Option<String> {
     match (verdict, prove_module(before, after)) {
         ("proven", Ok(_)) => counterexample().map(|counterexample| format!("proven, but {counterexample}")),
         (_, Ok(_)) => Some("proven".to_owned()),
-        (_, Err(unproven)) if verdict == "proven" || !unproven.to_string().contains(detail) => Some(unproven.to_string()),
+        (_, Err(unproven)) if verdict == "proven" || !unproven.to_string().contains(detail) => {
+            Some(unproven.to_string())
+        }
         ("different", _) => counterexample().is_none().then(|| "no counterexample".to_owned()),
         _ => None,
     }
@@ -60,9 +65,12 @@ fn check_folder(folder: &str, core: &str) {
                 whole = format!("{PREAMBLE}{body}\n");
             }
             let version = if body.contains("=>") { edited(&whole, body) } else { whole.clone() };
-            let after = Module::parse(&version, &machine).unwrap_or_else(|error| panic!("{heading}: {error}"));
+            let after =
+                Module::parse(&version, &machine).unwrap_or_else(|error| panic!("{heading}: {error}"));
             let name = path.file_name().unwrap().display();
-            mistakes.extend(mistake(&before, &after, heading).map(|mistake| format!("{name}, `{heading}`: {mistake}")));
+            mistakes.extend(
+                mistake(&before, &after, heading).map(|mistake| format!("{name}, `{heading}`: {mistake}")),
+            );
             versions += 1;
         }
     }
@@ -82,7 +90,8 @@ fn hexagon_versions_get_their_verdicts() {
 #[test]
 fn a_missing_function_is_named() {
     let machine = Machine::builtin("cortex-a55").unwrap();
-    let [before, after] = [".globl f\nf: ret\n", ".globl g\ng: ret\n"].map(|text| Module::parse(text, &machine).unwrap());
+    let [before, after] =
+        [".globl f\nf: ret\n", ".globl g\ng: ret\n"].map(|text| Module::parse(text, &machine).unwrap());
     assert!(prove_function(&before, &after, "f").unwrap_err().to_string().contains("no function `f`"));
 }
 
