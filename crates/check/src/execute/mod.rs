@@ -156,21 +156,6 @@ impl Thread {
         }
     }
 
-    /// Runs up to that position, and tells whether no branch or event lay on the way.
-    pub fn run_straight(
-        &mut self,
-        context: &mut Context,
-        facts: &mut Facts,
-        code: &Code,
-        end: usize,
-    ) -> bool {
-        while self.control == Control::Running
-            && self.position != end
-            && self.run_line(context, facts, code).is_ok()
-        {}
-        self.control == Control::Running && self.position == end
-    }
-
     fn run_line(
         &mut self,
         context: &mut Context,

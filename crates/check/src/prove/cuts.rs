@@ -1,6 +1,6 @@
 //! Chooses the pairs of places at which the two versions are compared. Any choice would be sound.
 
-use fugato_machine::meaning::{Location, Node};
+use fugato_machine::meaning::{BranchKind, Location, Node};
 use rustc_hash::FxHashSet;
 
 use super::Pair;
@@ -87,6 +87,6 @@ pub fn jumps_to_armed_label(code: &Code, position: usize) -> bool {
     bundle.into_iter().flat_map(|bundle| &bundle.instructions).any(|instruction| {
         let meaning = code.module.machine.meaning(instruction);
         let is_hidden = |target| matches!(meaning.node(target), Node::Read(port) if meaning.reads[port].operand().is_none());
-        meaning.branches.iter().any(|branch| is_hidden(branch.target))
+        meaning.branches.iter().any(|branch| branch.kind == BranchKind::Jump && is_hidden(branch.target))
     })
 }

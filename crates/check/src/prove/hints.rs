@@ -7,13 +7,11 @@ const MARK: &str = "fugato: kernel=";
 /// The most iterations that a hint may ask us to run.
 const MOST_ITERATIONS: usize = 4096;
 
-/// From `// fugato: kernel=.Lk drained=.Ld original=.Lo in-flight=M unroll=U`.
+/// From `// fugato: kernel=.Lk original=.Lo in-flight=M unroll=U`. Other fields are ignored.
 #[derive(Clone, Debug)]
 pub struct Hint {
     /// The position of the kernel in the rewritten code.
     pub kernel: usize,
-    /// The position in the rewritten code at which no iteration is in flight any more.
-    pub drained: usize,
     /// The position of the loop in the original code.
     pub header: usize,
     pub original: String,
@@ -45,7 +43,6 @@ fn parse(line: &str, before: &Code, after: &Code, offset: usize) -> Option<Hint>
     let original = field("original")?;
     Some(Hint {
         kernel: position("kernel")?,
-        drained: position("drained")?,
         header: before.position_of(before.module.resolve(original, before.function.statements[0])?)?,
         original: original.to_owned(),
         in_flight: count("in-flight")?,

@@ -86,7 +86,7 @@ impl Prover<'_, '_> {
     fn round(&mut self, hint: &Hint, mut path: Path, iterations: usize) -> Outcome<Round> {
         let guard = self.pass(hint, &mut path.after, &mut path.facts)?;
         let kernel = path.after.clone();
-        self.drain(hint, &mut path.after, &mut path.facts)?;
+        self.drain(&mut path.after, &mut path.facts)?;
         let mut history = Vec::new();
         for iteration in 0..iterations {
             if iteration > 0 {
@@ -152,18 +152,10 @@ impl Prover<'_, '_> {
         }
     }
 
-    /// Runs the epilogue from the kernel's branch, whichever way that really goes.
-    fn drain(&mut self, hint: &Hint, thread: &mut Thread, facts: &mut Facts) -> Outcome {
+    /// Runs the epilogue from the kernel's branch, whichever way that really goes, up to its own first branch.
+    fn drain(&mut self, thread: &mut Thread, facts: &mut Facts) -> Outcome {
         (thread.position, thread.control) = (thread.position + 1, Control::Running);
-        let code = &self.code.after;
-        match thread.run_straight(self.context, facts, code, hint.drained) {
-            true => Ok(()),
-            false => Err(Unproven::at(
-                Side::After,
-                code.span(thread.position),
-                "an epilogue must run straight to its `drained` label",
-            )),
-        }
+        self.run(Side::After, thread, facts)
     }
 
     /// Shows that the original, which is at the branch of its loop, goes back to its header.
@@ -202,7 +194,7 @@ impl Prover<'_, '_> {
         }
         let mut drained = path.after.clone();
         drained.position = self.code.after.next_branch(hint.kernel).expect("a pass has ended in a branch");
-        self.drain(hint, &mut drained, &mut path.facts)?;
+        self.drain(&mut drained, &mut path.facts)?;
         path.before.memory = Memory { scratch: Vec::new(), ..drained.memory.clone() };
         loop {
             path.before.registers = self.assumed_registers(counterparts, &drained, count);
