@@ -32,7 +32,7 @@ pub use instruction::{Instruction, Operand, Symbol};
 pub use meaning::Meaning;
 pub use recipe::Binding;
 pub use registers::{ClassId, FileId, Reg, RegisterClass, RegisterFile, Registers};
-pub use schema::{ImmediateType, IssueRules, MemoryRules, Position, SyntaxRules};
+pub use schema::{ImmediateType, IssueRules, MemoryRules, Position, Shadow, SyntaxRules};
 pub use syntax::{Mismatch, parse_value};
 pub use timing::{Consumed, Produced, Timing};
 

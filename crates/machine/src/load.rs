@@ -29,7 +29,14 @@ impl Machine {
     /// Compiles every form and lists what is wrong with them.
     pub fn mistakes(&self) -> Vec<String> {
         let in_forms = self.form_ids().filter_map(|id| self.try_form(id).err()).map(str::to_owned);
-        in_forms.chain(self.routine_mistakes()).collect()
+        let mistakes: Vec<String> = in_forms.chain(self.routine_mistakes()).collect();
+        if !mistakes.is_empty() {
+            return mistakes;
+        }
+        // Only forms that are sound can be parsed.
+        let examples = self.issue.shadows.iter().flat_map(|shadow| shadow.first.iter().chain(&shadow.later));
+        let unknown = examples.filter(|line| self.parse(line).is_err());
+        unknown.map(|line| format!("`issue.shadows` has `{line}`, which is no instruction")).collect()
     }
 }
 

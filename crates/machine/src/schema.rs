@@ -77,11 +77,21 @@ pub struct IssueRules {
     pub least_latency: u32,
     /// What an instruction holds in addition when an immediate needs its long encoding.
     pub extension: String,
+    pub shadows: Vec<Shadow>,
+}
+
+/// A habit of a reference model that a whole run reproduces: if a form of `first` runs before any of `later`,
+/// those of `later` write their register operands at stage 0 from then on. Each line is an example of a form.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Shadow {
+    pub first: Vec<String>,
+    pub later: Vec<String>,
 }
 
 impl Default for IssueRules {
     fn default() -> Self {
-        Self { stages_per_cycle: 1, least_latency: 1, extension: String::new() }
+        Self { stages_per_cycle: 1, least_latency: 1, extension: String::new(), shadows: Vec::new() }
     }
 }
 

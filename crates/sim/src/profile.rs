@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::clock::Shadows;
 use crate::simulator::Event;
 use crate::{Clock, Fault, Prepared, Simulator, Stalls};
 
@@ -23,12 +24,13 @@ impl Simulator<'_> {
         let slots = &self.program.slots;
         let mut profile = Profile::default();
         let mut clock = Clock::new(self.state.machine);
+        let mut shadows = Shadows::new(self.state.machine);
         let mut prepared: Vec<Option<Prepared>> = vec![None; slots.len()];
         let mut stalls = vec![0; slots.len()];
         self.observe(entry, step_limit, |event| match event {
             Event::Bundle(slot, instructions) => {
                 let before = clock.stalls().total();
-                let bundle = prepared[slot].get_or_insert_with(|| clock.prepare(instructions));
+                let bundle = prepared[slot].get_or_insert_with(|| shadows.prepare(instructions));
                 clock.issue_prepared(bundle);
                 stalls[slot] += clock.stalls().total() - before;
                 profile.instructions += instructions.len() as u64;

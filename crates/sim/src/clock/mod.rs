@@ -9,6 +9,7 @@
 
 mod prepared;
 mod resources;
+mod shadows;
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -18,6 +19,7 @@ use fugato_sched::State;
 
 pub use prepared::Prepared;
 use resources::Resources;
+pub(crate) use shadows::Shadows;
 
 /// Lost cycles, by cause. The first three count cycles in which nothing issued.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -41,3 +41,11 @@ fn calls_that_leave_the_file_are_counted_and_not_timed() {
         (1, vec![("__hexagon_divsi3".into(), 1)])
     );
 }
+
+/// The figures are those of `llvm-mca` for these traces.
+#[test]
+fn the_first_use_of_an_opcode_shadows_later_ones() {
+    let cycles =
+        |first: &str| profile(&A55, &format!("f: {first}\nmul x1, x2, x2\nsubs x3, x3, #2\nret")).cycles;
+    assert_eq!(["cmp x5, #1", "cmp w5, #1", "subs x5, x5, #1"].map(cycles), [8, 5, 5]);
+}
