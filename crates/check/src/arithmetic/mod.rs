@@ -108,7 +108,9 @@ impl Reasoner {
     pub fn are_equal(&mut self, terms: &mut Terms, facts: &Facts, left: Term, right: Term) -> bool {
         let is_zero = |this: &mut Self, terms: &mut Terms, term: Term| {
             let width = terms.width(term);
-            let residues = this.residues(terms, facts, term);
+            let scope = this.roots(terms, term).to_vec();
+            let relevant = this.relevant(terms, facts, scope);
+            let residues = this.residues(terms, relevant, term);
             residues.iter().all(|range| range.least == range.most && range.least.trailing_zeros() >= width)
         };
         if left == right {
@@ -183,7 +185,8 @@ impl Reasoner {
             true => Interval { least: range.least + spread.least, most: range.most + spread.most },
             false => range,
         };
-        self.residues(terms, facts, rest).iter().map(widen).collect()
+        let guards = self.guards(terms, facts, rest);
+        self.residues(terms, guards, rest).iter().map(widen).collect()
     }
 
     fn is_mentioned(&mut self, terms: &mut Terms, facts: &Facts, atom: Term) -> bool {
@@ -191,22 +194,35 @@ impl Reasoner {
         facts.assumed.iter().any(|&fact| self.fact_roots(terms, fact).iter().any(|root| roots.contains(root)))
     }
 
-    fn residues(&mut self, terms: &mut Terms, facts: &Facts, term: Term) -> Rc<[Interval]> {
-        let mut scope = self.roots(terms, term).to_vec();
-        // A guard on just these pointers brings in the count that it compares their distance with.
-        let own: Vec<Term> =
-            scope.iter().copied().filter(|&root| !matches!(terms.node(root), Node::Passes(_))).collect();
+    /// The facts that may bound the distance between two addresses.
+    fn guards(&mut self, terms: &mut Terms, facts: &Facts, distance: Term) -> Vec<Fact> {
+        let mut scope = self.roots(terms, distance).to_vec();
+        let own = Vec::from_iter(
+            scope.iter().copied().filter(|&root| !matches!(terms.node(root), Node::Passes(_))),
+        );
+        let opposite = terms.scale(distance, u64::MAX);
+        let (mut direct, mut depends_on_count) = (Vec::new(), own.len() < scope.len());
         for &fact in &facts.assumed {
-            if let Fact::Holds(condition) = fact
-                && compared_terms(terms, condition).into_iter().any(|side| {
-                    let roots = self.roots(terms, side);
-                    !own.is_empty() && own.iter().all(|root| roots.contains(root))
-                })
-            {
-                scope.extend(self.roots(terms, condition).iter());
+            let Fact::Holds(condition) = fact else { continue };
+            let sides = Vec::from_iter(
+                compared_terms(terms, condition).into_iter().filter_map(|side| terms.split_offset(side).0),
+            );
+            let roots = self.roots(terms, condition);
+            match sides[..] {
+                [side] if side == distance || side == opposite => direct.push(fact),
+                // Streams of two strides: their distance is compared with what the count lets it become.
+                [_, _, ..] if own.iter().all(|root| roots.contains(root)) => {
+                    scope.extend(roots.iter());
+                    depends_on_count = true;
+                }
+                _ => {}
             }
         }
-        let key = (self.relevant(terms, facts, scope), term);
+        if direct.is_empty() || depends_on_count { self.relevant(terms, facts, scope) } else { direct }
+    }
+
+    fn residues(&mut self, terms: &Terms, facts: Vec<Fact>, term: Term) -> Rc<[Interval]> {
+        let key = (facts, term);
         if let Some(known) = self.residues.get(&key) {
             return known.clone();
         }

@@ -137,6 +137,28 @@ impl Prover<'_, '_> {
         registers
     }
 
+    /// Drops each progression that its partner is not known to follow, as when the kernel passes the value
+    /// through memory. Tells whether there was one.
+    pub(super) fn prefer_partners(
+        &mut self,
+        counterparts: &mut [Counterpart],
+        drained: &Thread,
+        passes: Term,
+    ) -> bool {
+        let terms = &mut self.context.terms;
+        let mut any_dropped = false;
+        for Counterpart { bits, progression, partner, .. } in counterparts {
+            let differs = |progression: &mut Progression| {
+                let value = progression.value(terms, passes);
+                partner.is_some_and(|partner| {
+                    drained.low_bits(terms, partner, *bits) != terms.resize(value, *bits)
+                })
+            };
+            any_dropped |= progression.take_if(differs).is_some();
+        }
+        any_dropped
+    }
+
     /// Whether the progressions hold one pass later. Those that do not are dropped.
     pub(super) fn confirm_progressions(
         &mut self,

@@ -196,9 +196,28 @@ impl Prover<'_, '_> {
         drained.position = self.code.after.next_branch(hint.kernel).expect("a pass has ended in a branch");
         self.drain(&mut drained, &mut path.facts)?;
         path.before.memory = Memory { scratch: Vec::new(), ..drained.memory.clone() };
+        self.step(hint, &path, &drained, count, counterparts).or_else(|unproven| {
+            if self.prefer_partners(counterparts, &drained, count) {
+                self.step(hint, &path, &drained, count, counterparts)
+            } else {
+                Err(unproven)
+            }
+        })
+    }
+
+    /// Assumes the claim for the state of `start`, and proves it one pass later.
+    fn step(
+        &mut self,
+        hint: &Hint,
+        start: &Path,
+        drained: &Thread,
+        count: Term,
+        counterparts: &mut [Counterpart],
+    ) -> Outcome {
         loop {
-            path.before.registers = self.assumed_registers(counterparts, &drained, count);
-            let mut round = self.round(hint, path.clone(), hint.unroll)?;
+            let mut path = start.clone();
+            path.before.registers = self.assumed_registers(counterparts, drained, count);
+            let mut round = self.round(hint, path, hint.unroll)?;
             let Some(repeated) = self.go_on(hint, &mut round)? else { return self.prove_ending(&round) };
             if self.confirm_progressions(counterparts, &repeated.before, count) {
                 self.match_memory(&repeated.before, &repeated.after)?;

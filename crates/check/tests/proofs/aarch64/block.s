@@ -25,7 +25,7 @@ str x20, [x2, #8] | ldr x3, [x1, #16] => ldr x3, [x1, #16] | str x20, [x2, #8]
 cmp x3, x19 | csel x0, x3, x20, lt => csel x0, x3, x20, lt | cmp x3, x19
 == different: makes no such store
 str x20, [x2, #8] =>
-== refused: does not touch the 8 bytes at `x1 + 24`
+== refused: does not touch the 16 bytes at `x1 + 16`
 ldr x3, [x1, #16] => ldp x3, x9, [x1, #16]
 == refused: below the stack pointer
 ldp x19, x20, [sp], #16 => add sp, sp, #16 | ldp x19, x20, [sp, #-16]
@@ -34,6 +34,6 @@ ret => mov x21, x3 | ret
 == different: v8 holds
 ret => fmov d8, x3 | ret
 == proven: the upper half of a callee-saved vector is free
-ret => mov v8.d[1], x3 | ret
+ret => fmov d8, d8 | ret
 == refused: does not have this here
 ret => ret | .data | .word 1

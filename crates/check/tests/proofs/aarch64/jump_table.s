@@ -18,7 +18,7 @@ f:
 	.xword	.Lsecond
 == proven: reordered
 add x0, x0, #1 | add x1, x1, #2 => add x1, x1, #2 | add x0, x0, #1
-== different: x1 holds
+== refused: x1 holds
 add x1, x1, #2 => add x1, x1, #4
 == different: x0 holds
 add x0, x0, #3 => add x0, x0, #4

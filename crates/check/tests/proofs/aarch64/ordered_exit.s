@@ -38,7 +38,7 @@ f:
 	b.lo	.Lloop
 	sub	w9, w9, #2
 	ldrb	w4, [x1], #1
-	// fugato: kernel=.Lkernel drained=.Ldrained original=.Lloop in-flight=1 unroll=1
+	// fugato: kernel=.Lkernel original=.Lloop in-flight=1 unroll=1
 .Lkernel:
 	mov	w5, w4
 	ldrb	w4, [x1], #1
@@ -46,10 +46,9 @@ f:
 	str	w5, [x2], #4
 	b.hs	.Lkernel
 	str	w4, [x2], #4
-.Ldrained:
 	mov	w3, w0
 	b	.Ldone
-== different: more iterations
+== refused: more iterations
 cmp w3, w0 | b.ge .Lloop =>
 == refused: more iterations
 b.ge .Lloop => b.hs .Lloop

@@ -40,7 +40,7 @@ f:
 	mov	x11, x1
 	mov	x12, x2
 	ldr	x4, [x11], #8
-	// fugato: kernel=.Lkernel drained=.Ldrained original=.Lloop in-flight=1 unroll=2
+	// fugato: kernel=.Lkernel original=.Lloop in-flight=1 unroll=2
 .Lkernel:
 	ldr	x19, [x11], #16
 	add	x5, x5, x4
@@ -52,7 +52,6 @@ f:
 	b.hs	.Lkernel
 	add	x5, x5, x4
 	str	x5, [x12]
-.Ldrained:
 	add	x10, x10, #2
 	sub	x3, x0, x10
 	ldr	x19, [sp], #16
@@ -79,13 +78,12 @@ ldr x19, [sp], #16 => ldur x19, [sp, #-16]
 str x19, [sp, #-16]! => str x19, [sp, #-8]!
 ldr x19, [sp], #16 => ldr x19, [sp], #8
 == refused: does not touch
-str x5, [x12] | .Ldrained: => str x5, [x12] | ldr x13, [x11] | .Ldrained:
+add x10, x10, #2 => ldr x13, [x11] | add x10, x10, #2
 == refused: not proven
 in-flight=1 => in-flight=0
 == refused: not proven
 unroll=2 => unroll=1
 == refused: names no kernel
 original=.Lloop => original=.Lnowhere
-== refused: neither a label of the original nor a hint
-// A kernel without its hint is only a new loop.
+== refused: not proven
 fugato: kernel => kernel

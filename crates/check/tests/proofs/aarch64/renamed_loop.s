@@ -32,7 +32,7 @@ f:
 	ret
 == different: x0 holds
 sub x0, x9, x4 => sub x0, x4, x9
-== different: while the original goes to
+== different: not proven
 b.ne .Lloop => b.eq .Lloop
 == refused: neither a label of the original nor a hint
 sub x0, x9, x4 => .Lforever: | b .Lforever

@@ -21,12 +21,11 @@ f:
 	{ r5 = add(r5,#-1); r7 = lsr(r6,#1) }
 	{ p0 = cmp.gtu(r5,#6); if (!p0.new) jump:nt .Lloop }
 	{ loop0(.Lkernel,r7); r4 = memw(r1++#4) }
-	// fugato: kernel=.Lkernel drained=.Ldrained original=.Lloop in-flight=1 unroll=2
+	// fugato: kernel=.Lkernel original=.Lloop in-flight=1 unroll=2
 .Lkernel:
 	{ r5 = memw(r1++#4); r4 = add(r4,r3); memw(r2++#4) = r4.new }
 	{ r4 = memw(r1++#4); r5 = add(r5,r3); memw(r2++#4) = r5.new } :endloop0
 	{ r4 = add(r4,r3); memw(r2++#4) = r4.new }
-.Ldrained:
 	{ r6 = and(r6,#1) }
 	{ loop0(.Lloop,r6); p0 = cmp.eq(r6,#0); if (p0.new) jump:nt .Ldone }
 	{ jump .Lloop }

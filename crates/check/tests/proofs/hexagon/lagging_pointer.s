@@ -18,11 +18,10 @@ f:
 	{ r5 = sub(r1,r2); r6 = add(r0,#-1) }
 	{ p0 = cmp.eq(r5,#4); if (!p0.new) jump:nt .Lloop }
 	{ loop0(.Lkernel,r6); r4 = memw(r1++#4) }
-	// fugato: kernel=.Lkernel drained=.Ldrained original=.Lloop in-flight=1 unroll=1
+	// fugato: kernel=.Lkernel original=.Lloop in-flight=1 unroll=1
 .Lkernel:
 	{ r4 = memw(r1++#4); memw(r1+#-8) = r4 } :endloop0
 	{ memw(r1+#-8) = r4 }
-.Ldrained:
 	{ jump .Ldone }
-== different: does not touch
+== refused: does not touch
 cmp.eq(r5,#4) => cmp.eq(r5,#8)
