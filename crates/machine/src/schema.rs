@@ -165,6 +165,8 @@ pub struct ImmediateType {
     pub always_long: bool,
     /// Whether a bare symbol is accepted.
     pub symbol: bool,
+    /// For a label, how many bytes from the start of its bundle it may lie without the long encoding.
+    pub reach: Option<u32>,
     /// The relocation operators under which a symbol is accepted.
     pub relocations: Vec<String>,
     /// For a floating-point literal, its width. The operand's value is its bit pattern.

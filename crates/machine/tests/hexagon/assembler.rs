@@ -15,14 +15,16 @@ pub struct Assembled {
     pub offsets: Vec<usize>,
 }
 
-/// Panics with the packets that the assembler refuses.
+/// Without fusing, by which the assembler would accept more. Panics with the packets that it refuses.
 pub fn assemble(packets: &[Packet]) -> Assembled {
+    assemble_with(packets, "-mattr=-duplex,-compound")
+}
+
+pub fn assemble_with(packets: &[Packet], options: &str) -> Assembled {
     let lines: Vec<String> = packets.iter().map(|packet| print_packet(packet)).collect();
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("in.s"), lines.join("\n") + "\n").unwrap();
-    // Without these the assembler would fuse members, and accept more.
-    let unfused = "-mattr=-duplex,-compound";
-    let arguments = format!("-triple=hexagon -mcpu=hexagonv67 {unfused} -filetype=obj in.s -o in.o");
+    let arguments = format!("-triple=hexagon -mcpu=hexagonv67 {options} -filetype=obj in.s -o in.o");
     if let Err(messages) = run(folder.path(), "llvm-mc-22", &arguments) {
         let explain = |message: &str| {
             let (line, rest) = message.strip_prefix("in.s:")?.split_once(':')?;

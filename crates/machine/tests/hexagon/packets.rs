@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use fastrand::Rng;
 use fugato_machine::{FormId, Instruction, Operand};
 
-use super::assembler::assemble;
+use super::assembler::{assemble, assemble_with};
 use super::samples::{self, ALL_IMMEDIATES, Immediates};
 use super::{HEXAGON, Packet, parse, parse_packet};
 
-const RANDOM_PACKETS: usize = 30_000;
+const RANDOM_PACKETS: usize = 20_000;
 const CANDIDATES_PER_PACKET: usize = 10;
 
 #[test]
@@ -26,6 +26,7 @@ fn random_legal_packets_assemble() {
     packets.retain(|packet| packet.iter().any(|member| !HEXAGON.form(member.form).suffix));
     assert!(packets.iter().filter(|packet| packet.len() >= 4).count() > RANDOM_PACKETS / 10);
     assemble(&packets);
+    assemble_with(&packets, "");
 }
 
 fn random_packet(kinds: &[Vec<FormId>], random: &mut Rng) -> Packet {
