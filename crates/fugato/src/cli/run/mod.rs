@@ -48,7 +48,7 @@ pub struct Arguments {
     save: Option<PathBuf>,
 
     /// Give up after this many instructions or bundles
-    #[arg(long, value_name = "N", default_value_t = 100_000_000, value_parser = clap::value_parser!(u64).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = 20_000_000, value_parser = clap::value_parser!(u64).range(1..))]
     max_steps: u64,
 }
 
