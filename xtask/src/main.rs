@@ -2,6 +2,7 @@
 
 mod bench;
 mod engines;
+mod mutate;
 mod process;
 mod setup;
 mod test;
@@ -20,6 +21,8 @@ enum Command {
     Bench(bench::Arguments),
     /// Compare the modulo engines in a Markdown table
     Engines(engines::Arguments),
+    /// Break optimized kernels in small ways, and see that the checker accepts none that differs
+    Mutate(mutate::Arguments),
 }
 
 fn run() -> anyhow::Result<()> {
@@ -27,6 +30,7 @@ fn run() -> anyhow::Result<()> {
         Command::Test => test::run(),
         Command::Bench(arguments) => bench::run(&arguments),
         Command::Engines(arguments) => engines::run(&arguments),
+        Command::Mutate(arguments) => mutate::run(&arguments),
     }
 }
 

@@ -17,6 +17,8 @@ use solver::Solver;
 
 /// How far into a term its roots are sought.
 const ROOT_DEPTH: u32 = 16;
+/// The most facts that one question considers, the latest first.
+const MOST_FACTS: usize = 48;
 /// An atom that varies by no more than this is an index into a table.
 const WIDEST_INDEX: i128 = 1 << 24;
 
@@ -101,7 +103,7 @@ impl Reasoner {
 
     /// Whether no execution takes the path.
     pub fn is_contradictory(&mut self, terms: &mut Terms, facts: &Facts) -> bool {
-        facts.assumed.iter().rev().any(|&fact| self.refutes(terms, facts, fact, true))
+        facts.assumed.iter().rev().take(MOST_FACTS).any(|&fact| self.refutes(terms, facts, fact, true))
     }
 
     /// Whether two terms of one width have one value.
@@ -249,7 +251,7 @@ impl Reasoner {
         }
         let mut relevant = facts.assumed.clone();
         relevant.retain(|&fact| self.fact_roots(terms, fact).iter().all(|root| scope.contains(root)));
-        relevant
+        relevant.split_off(relevant.len().saturating_sub(MOST_FACTS))
     }
 
     fn solver(&mut self, terms: &Terms, facts: &[Fact]) -> Solver {

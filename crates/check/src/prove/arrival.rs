@@ -8,7 +8,7 @@ use super::paths::Path;
 use super::relation::Relation;
 use super::{Outcome, Pair, Prover};
 use crate::arithmetic::Facts;
-use crate::execute::{Context, Event, Thread, Unit};
+use crate::execute::{Context, Event, Thread, Unit, label_term};
 use crate::module::words;
 use crate::observed::Widths;
 use crate::term::Term;
@@ -148,13 +148,7 @@ impl<'p> Prover<'p, '_> {
     pub(super) fn match_event(&mut self, path: &mut Path, event: Event) -> Outcome {
         let place = Pair { before: path.before.position, after: path.after.position };
         let Pair { before, after } = self.code;
-        let text = Pair {
-            before: before.module.code(before.span(place.before)),
-            after: after.module.code(after.span(place.after)),
-        };
-        if path.before.control != path.after.control
-            || (event == Event::Opaque && words(text.before).ne(words(text.after)))
-        {
+        if path.before.control != path.after.control || (event == Event::Opaque && !self.are_same_text(place)) {
             let message = format!(
                 "the original does something else at this point, on its line {}",
                 self.line(place.before)
@@ -180,6 +174,16 @@ impl<'p> Prover<'p, '_> {
             }
             Event::Branch(..) | Event::End => Ok(()),
         }
+    }
+
+    /// Whether the two statements have the same words, and mean the same labels by them.
+    fn are_same_text(&mut self, place: Place) -> bool {
+        let [old, new] = [(&self.code.before, place.before), (&self.code.after, place.after)].map(|(code, position)| {
+            let labels = code.module.mentioned_labels(code.function.statements[position]);
+            let labels = Vec::from_iter(labels.map(|label| label_term(&mut self.context.terms, code.module, label)));
+            (Vec::from_iter(words(code.module.code(code.span(position)))), labels)
+        });
+        old == new
     }
 
     fn observed_at(&self, position: usize, event: Event) -> &'p Widths {

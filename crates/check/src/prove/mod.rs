@@ -222,6 +222,7 @@ impl Prover<'_, '_> {
             after: Thread::new(self.context, place.after, Control::Running, registers.after, memory),
             facts: Facts::default(),
             origin: place,
+            branches: Vec::new(),
         }
     }
 }

@@ -19,12 +19,13 @@ pub struct Path {
     pub facts: Facts,
     /// The cut at which it started.
     pub origin: Place,
+    /// The branches of the rewritten code since, by position and by number from the end of their bundle.
+    /// To meet one again is to loop without a cut.
+    pub branches: Vec<(usize, usize)>,
 }
 
 /// The work of copying a path, and of a question to the solver.
 const DECISION_WORK: u64 = 20;
-/// How often the rewritten code may branch between two cuts, beyond once for each of its lines.
-const SPARE_BRANCHES: usize = 64;
 
 impl Prover<'_, '_> {
     /// Proves all continuations of the path. One that no execution takes may fail.
@@ -45,10 +46,16 @@ impl Prover<'_, '_> {
     }
 
     fn follow(&mut self, path: &mut Path, forks: &mut Vec<Path>) -> Outcome {
-        for _ in 0..self.code.after.lines.len() + SPARE_BRANCHES {
+        loop {
             self.advance_original(path)?;
             self.run(Side::After, &mut path.after, &mut path.facts)?;
             let position = path.after.position;
+            let branch = if let Control::Choosing(left) = &path.after.control { Some((position, left.len())) } else { None };
+            if branch.is_some_and(|branch| path.branches.contains(&branch)) {
+                let span = self.code.after.span(position);
+                return Err(Unproven::at(Side::After, span, "this loop has neither a label of the original nor a hint"));
+            }
+            path.branches.extend(branch);
             match path.after.control {
                 Control::Choosing(_) => self.branch(path, forks),
                 Control::Met(event) => {
@@ -64,8 +71,6 @@ impl Prover<'_, '_> {
                 }
             }
         }
-        let span = self.code.after.span(path.after.position);
-        Err(Unproven::at(Side::After, span, "this loop has neither a label of the original nor a hint"))
     }
 
     pub(super) fn run(&mut self, side: Side, thread: &mut Thread, facts: &mut Facts) -> Outcome {

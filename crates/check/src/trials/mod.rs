@@ -19,7 +19,7 @@ const MOST_LONG_RUNS: u32 = 4;
 const ATTEMPTS: usize = 6;
 /// The rewritten code is taken not to return after so many times the original's steps.
 const SLOWDOWN: u64 = 20;
-const LARGEST_SIZE: u64 = 400;
+const LARGEST_SIZE: u64 = 600;
 /// A value that is this near the function is taken for an address in the program, which may have moved.
 const PROGRAM_BYTES: u128 = 1 << 22;
 

@@ -111,14 +111,9 @@ fn check_bundles(input: &Input, machine: &Machine) -> Result<(), Failure> {
     }
     let bundles = || module.statements.iter().filter_map(|statement| statement.bundle());
     let unchecked = bundles().filter(|bundle| !bundle.undescribed.is_empty()).count();
-    let kind = if machine.syntax.bundle.is_some() { "bundles" } else { "instructions" };
-    let note = if unchecked > 0 {
-        format!("; {unchecked} more are not described, so not checked")
-    } else {
-        String::new()
-    };
-    write_text(
-        None,
-        &format!("{}: no hazards in {} {kind}{note}\n", input.name, bundles().count() - unchecked),
-    )
+    let checked = bundles().count() - unchecked;
+    let kind = if machine.syntax.bundle.is_some() { "bundle" } else { "instruction" };
+    let plural = if checked == 1 { "" } else { "s" };
+    let note = if unchecked > 0 { format!("; {unchecked} more not described, so not checked") } else { String::new() };
+    write_text(None, &format!("{}: no hazards in {checked} {kind}{plural}{note}\n", input.name))
 }
