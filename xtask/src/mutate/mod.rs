@@ -67,7 +67,9 @@ impl Tally {
     }
 
     fn print(&self) {
-        println!("| Mutation | Differs, refused | Differs, proven | No difference found, refused | No difference found, proven |");
+        println!(
+            "| Mutation | Differs, refused | Differs, proven | No difference found, refused | No difference found, proven |"
+        );
         println!("|---|--:|--:|--:|--:|");
         for kind in Kind::ALL.map(Some).into_iter().chain([None]) {
             use Verdict::*;
@@ -92,7 +94,9 @@ fn all_kernels() -> Result<Vec<PathBuf>> {
     let mut kernels = Vec::new();
     for folder in FOLDERS {
         for entry in fs::read_dir(root().join(folder))? {
-            kernels.extend(Some(entry?.path()).filter(|path| path.extension().is_some_and(|extension| extension == "c")));
+            kernels.extend(
+                Some(entry?.path()).filter(|path| path.extension().is_some_and(|extension| extension == "c")),
+            );
         }
     }
     kernels.sort();
@@ -125,9 +129,11 @@ fn mutate(machine: &Machine, text: &str, count: usize, rng: &mut Rng) -> Result<
     let optimized = optimize(text, machine, &Settings::default())?;
     ensure!(optimized.warnings.is_empty(), "{}", optimized.warnings.join("; "));
     let (before, after) = (parse(text)?, parse(&optimized.text)?);
-    let (original, name) = (Program::link(&before)?, &before.functions.first().context("it has no function")?.name);
+    let (original, name) =
+        (Program::link(&before)?, &before.functions.first().context("it has no function")?.name);
     let results = Vec::from_iter(machine.abi.results());
-    let trials = [TRIALS_IF_REFUSED, TRIALS_IF_PROVEN].map(|count| Trials::new(&original, name, &results, count));
+    let trials =
+        [TRIALS_IF_REFUSED, TRIALS_IF_PROVEN].map(|count| Trials::new(&original, name, &results, count));
     let [Some(few), Some(many)] = trials else {
         eprintln!("{name} for {}: left out, since no call to it was found that returns", machine.name);
         return Ok(Tally::default());
@@ -165,7 +171,8 @@ mod tests {
     #[test]
     fn no_mutant_that_differs_is_proven() {
         let kernels = ["kernels/saxpy", "kernels/histogram", "kernels/lag_two", "traps/two_stores"];
-        let tally = mutate_all(&kernels.map(|kernel| root().join(format!("bench/{kernel}.c"))), 4, 1).unwrap();
+        let tally =
+            mutate_all(&kernels.map(|kernel| root().join(format!("bench/{kernel}.c"))), 4, 1).unwrap();
         assert_eq!(tally.count(None, Verdict::DiffersButProven), 0);
         for kind in Kind::ALL {
             assert!(tally.count(Some(kind), Verdict::DiffersAndRefused) >= 10, "{tally:?}");

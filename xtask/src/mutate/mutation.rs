@@ -48,7 +48,9 @@ impl<'m> Mutator<'m> {
     pub fn new(module: &'m Module<'m>) -> Self {
         let blocks = module.functions.iter().flat_map(|function| FlowGraph::new(module, function).blocks);
         let described = |block: fugato_asm::Block| {
-            let bundles = block.bundles(module).filter(|(_, bundle)| bundle.undescribed.is_empty() && !bundle.instructions.is_empty());
+            let bundles = block
+                .bundles(module)
+                .filter(|(_, bundle)| bundle.undescribed.is_empty() && !bundle.instructions.is_empty());
             Vec::from_iter(bundles.map(|(at, bundle)| (at, bundle.instructions.as_slice())))
         };
         let blocks: Vec<_> = blocks.map(described).filter(|bundles| !bundles.is_empty()).collect();
@@ -86,25 +88,37 @@ impl<'m> Mutator<'m> {
         let donor = *rng.choice(&self.instructions)?;
         let is_access = !machine.meaning(instruction).accesses.is_empty();
         if kind == Kind::Operation {
-            changed.form = related_form(machine, instruction, rng).filter(|_| rng.bool()).unwrap_or(donor.form);
+            changed.form =
+                related_form(machine, instruction, rng).filter(|_| rng.bool()).unwrap_or(donor.form);
         } else {
             let operand = rng.choice(&mut changed.operands)?;
             *operand = match (kind, &*operand, rng.choice(&donor.operands)?) {
-                (Kind::Register, Operand::Reg(Reg { file, .. }), Operand::Reg(other)) if *file == other.file => Operand::Reg(*other),
+                (Kind::Register, Operand::Reg(Reg { file, .. }), Operand::Reg(other))
+                    if *file == other.file =>
+                {
+                    Operand::Reg(*other)
+                }
                 (Kind::Offset, &Operand::Imm(value), _) if is_access => Operand::Imm(nearby(value, rng)),
                 (Kind::Constant, &Operand::Imm(value), _) if !is_access => Operand::Imm(nearby(value, rng)),
                 (Kind::Target, Operand::Symbol(_), other @ Operand::Symbol(_)) => other.clone(),
                 _ => return None,
             };
         }
-        (machine.form(changed.form).operands.len() == changed.operands.len() && machine.is_valid(&changed)).then_some(changed)
+        (machine.form(changed.form).operands.len() == changed.operands.len() && machine.is_valid(&changed))
+            .then_some(changed)
     }
 }
 
 /// A form that is described next to the instruction's own, such as the same branch on another condition.
-fn related_form(machine: &Machine, instruction: &Instruction, rng: &mut Rng) -> Option<fugato_machine::FormId> {
-    let form = machine.form_ids().nth(usize::try_from(i64::from(instruction.form.0) + rng.i64(-8..=8)).ok()?)?;
-    let is_register = |form| machine.form(form).operands.iter().map(|spec| matches!(spec.kind, OperandKind::Register(_)));
+fn related_form(
+    machine: &Machine,
+    instruction: &Instruction,
+    rng: &mut Rng,
+) -> Option<fugato_machine::FormId> {
+    let form =
+        machine.form_ids().nth(usize::try_from(i64::from(instruction.form.0) + rng.i64(-8..=8)).ok()?)?;
+    let is_register =
+        |form| machine.form(form).operands.iter().map(|spec| matches!(spec.kind, OperandKind::Register(_)));
     is_register(form).eq(is_register(instruction.form)).then_some(form)
 }
 

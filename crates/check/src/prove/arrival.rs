@@ -148,7 +148,8 @@ impl<'p> Prover<'p, '_> {
     pub(super) fn match_event(&mut self, path: &mut Path, event: Event) -> Outcome {
         let place = Pair { before: path.before.position, after: path.after.position };
         let Pair { before, after } = self.code;
-        if path.before.control != path.after.control || (event == Event::Opaque && !self.are_same_text(place)) {
+        if path.before.control != path.after.control || (event == Event::Opaque && !self.are_same_text(place))
+        {
             let message = format!(
                 "the original does something else at this point, on its line {}",
                 self.line(place.before)
@@ -178,11 +179,14 @@ impl<'p> Prover<'p, '_> {
 
     /// Whether the two statements have the same words, and mean the same labels by them.
     fn are_same_text(&mut self, place: Place) -> bool {
-        let [old, new] = [(&self.code.before, place.before), (&self.code.after, place.after)].map(|(code, position)| {
-            let labels = code.module.mentioned_labels(code.function.statements[position]);
-            let labels = Vec::from_iter(labels.map(|label| label_term(&mut self.context.terms, code.module, label)));
-            (Vec::from_iter(words(code.module.code(code.span(position)))), labels)
-        });
+        let [old, new] =
+            [(&self.code.before, place.before), (&self.code.after, place.after)].map(|(code, position)| {
+                let labels = code.module.mentioned_labels(code.function.statements[position]);
+                let labels = Vec::from_iter(
+                    labels.map(|label| label_term(&mut self.context.terms, code.module, label)),
+                );
+                (Vec::from_iter(words(code.module.code(code.span(position)))), labels)
+            });
         old == new
     }
 

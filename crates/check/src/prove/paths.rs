@@ -50,10 +50,18 @@ impl Prover<'_, '_> {
             self.advance_original(path)?;
             self.run(Side::After, &mut path.after, &mut path.facts)?;
             let position = path.after.position;
-            let branch = if let Control::Choosing(left) = &path.after.control { Some((position, left.len())) } else { None };
+            let branch = if let Control::Choosing(left) = &path.after.control {
+                Some((position, left.len()))
+            } else {
+                None
+            };
             if branch.is_some_and(|branch| path.branches.contains(&branch)) {
                 let span = self.code.after.span(position);
-                return Err(Unproven::at(Side::After, span, "this loop has neither a label of the original nor a hint"));
+                return Err(Unproven::at(
+                    Side::After,
+                    span,
+                    "this loop has neither a label of the original nor a hint",
+                ));
             }
             path.branches.extend(branch);
             match path.after.control {

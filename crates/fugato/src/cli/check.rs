@@ -114,6 +114,10 @@ fn check_bundles(input: &Input, machine: &Machine) -> Result<(), Failure> {
     let checked = bundles().count() - unchecked;
     let kind = if machine.syntax.bundle.is_some() { "bundle" } else { "instruction" };
     let plural = if checked == 1 { "" } else { "s" };
-    let note = if unchecked > 0 { format!("; {unchecked} more not described, so not checked") } else { String::new() };
+    let note = if unchecked > 0 {
+        format!("; {unchecked} more not described, so not checked")
+    } else {
+        String::new()
+    };
     write_text(None, &format!("{}: no hazards in {checked} {kind}{plural}{note}\n", input.name))
 }

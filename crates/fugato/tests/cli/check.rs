@@ -33,7 +33,10 @@ fn assert_fails(outcome: &Outcome, status: i32, parts: &[&str]) {
 fn a_renamed_loop_is_proven_however_its_file_is_saved() {
     let renamed = ORIGINAL.replace("w3", "w9");
     for text in [renamed.clone(), format!("\u{feff}{}", renamed.replace('\n', "\r\n"))] {
-        assert_eq!(check(&text, &[]), Outcome { status: 0, stdout: "scale: proven\n".into(), stderr: String::new() });
+        assert_eq!(
+            check(&text, &[]),
+            Outcome { status: 0, stdout: "scale: proven\n".into(), stderr: String::new() }
+        );
     }
 }
 
@@ -52,7 +55,11 @@ fn a_difference_comes_with_a_call() {
 #[test]
 fn a_new_access_is_not_proven() {
     let outcome = check(&ORIGINAL.replace("\tret", "\tldr w3, [x1]\n\tret"), &[]);
-    assert_fails(&outcome, 1, &["`scale` is not proven: the original does not touch the 4 bytes at `x1 + 4`", "<stdin>:9:2"]);
+    assert_fails(
+        &outcome,
+        1,
+        &["`scale` is not proven: the original does not touch the 4 bytes at `x1 + 4`", "<stdin>:9:2"],
+    );
 }
 
 #[test]
@@ -76,5 +83,9 @@ fn bad_input_is_named() {
 fn one_file_has_its_bundles_checked() {
     let check = |text: &str| fugato(&["check", "-", "--target", "hexagon-v67"], text);
     assert_eq!(check("f:\n{ r0 = add(r0,#1); jumpr r31 }\n").stdout, "<stdin>: no hazards in 1 bundle\n");
-    assert_fails(&check("f:\n{ memw(r1+#0) = r5.new }\n"), 1, &["nothing in its bundle can forward r5", "<stdin>:2:1"]);
+    assert_fails(
+        &check("f:\n{ memw(r1+#0) = r5.new }\n"),
+        1,
+        &["nothing in its bundle can forward r5", "<stdin>:2:1"],
+    );
 }
