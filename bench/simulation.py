@@ -8,7 +8,7 @@ import struct
 from contextlib import chdir
 from pathlib import Path
 
-from calls import Buffer, arguments, parameter_types
+from calls import Buffer, arguments, evaluate, parameter_types
 from kernel import Failure, Kernel, records, run
 from targets import CLANG, Target
 
@@ -41,6 +41,8 @@ def referee_data(kernel: Kernel, target: Target, work: Path, count: int) -> list
 def derive_call(kernel: Kernel, target: Target, work: Path) -> str:
     """The text of `--call`. Files that it names are written to `work`, where the referee kept its own."""
     source = kernel.path.read_text()
+    if overlapping := re.search(r"^// overlap: (.*)$", source, re.MULTILINE):
+        return re.sub(r"\{(.*?)\}", lambda braced: str(evaluate(braced[1], kernel.size)), overlapping[1])
     statement = [*re.findall(r"^// run: (.*)$", source, re.MULTILINE), *kernel.calls][0]
     module = run([CLANG, *target.clang_flags, "-S", "-emit-llvm", str(kernel.path), "-o", "-"]).stdout.decode()
     values = arguments(statement, kernel.name, parameter_types(module, kernel.name), kernel.size)
