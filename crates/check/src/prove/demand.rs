@@ -97,8 +97,9 @@ fn step_back(code: &Code, position: usize, observed: &Observed, widths: &mut Wid
     }
     for (write, unit) in members.iter().flat_map(|member| member.plan.writes.iter().zip(&member.destinations))
     {
-        if let (None, Some(unit)) = (write.guard, unit) {
-            widths[*unit] = 0;
+        // A guarded write makes a choice between whole values, which terms do not take apart.
+        if let Some(unit) = unit.filter(|&unit| widths[unit] > 0) {
+            widths[unit] = if write.guard.is_some() { observed.everything[unit] } else { 0 };
         }
     }
     old_values.into_iter().for_each(|(unit, bits)| widths[unit] = widths[unit].max(bits));
