@@ -55,7 +55,11 @@ impl FlowGraph {
         // Edges and held labels depend on each other. Blocks that no edge reaches start with none.
         let mut held: Vec<Option<HeldLabels>> = vec![None; graph.blocks.len()];
         for root in 0..graph.blocks.len() {
-            if held[root].is_some() {
+            // Alignment after a jump makes a block that nothing can reach, and that leads nowhere.
+            let block = &graph.blocks[root];
+            let is_filler = !function.entry_points.contains(&block.statements[0])
+                && block.bundles(module).next().is_none();
+            if held[root].is_some() || is_filler {
                 continue;
             }
             held[root] = Some(HeldLabels::new());

@@ -95,27 +95,35 @@ impl Machine {
         bindings: &[Binding],
         temporary: &mut dyn FnMut(&RegisterClass) -> Reg,
     ) -> Option<Vec<Instruction>> {
+        self.recipes(name, bindings, temporary).next()
+    }
+
+    /// The code of every recipe of that name that accepts the bindings. They share their temporaries.
+    pub fn recipes<'a>(
+        &'a self,
+        name: &str,
+        bindings: &'a [Binding],
+        temporary: &'a mut dyn FnMut(&RegisterClass) -> Reg,
+    ) -> impl Iterator<Item = Vec<Instruction>> + use<'a> {
         let holds = |condition: &Expression| {
             condition.evaluate(&|variable| immediate(bindings, variable)).is_ok_and(|value| value != 0)
         };
-        // Recipes that do not fit hand their temporaries on to the next.
         let mut temporaries = FxHashMap::default();
-        self.recipes.get(name)?.iter().filter(|recipe| recipe.condition.as_ref().is_none_or(holds)).find_map(
-            |recipe| {
-                let mut bindings = bindings.to_vec();
-                for hole in recipe.lines.iter().flat_map(|line| &line.holes) {
-                    if let Hole::Register { variable, class, .. } = hole
-                        && lookup(&bindings, variable).is_none()
-                    {
-                        let class = self.registers.class_named(class)?;
-                        let supply = || temporary(self.registers.class(class));
-                        let reg = *temporaries.entry((variable, class)).or_insert_with(supply);
-                        bindings.push((variable, Operand::Reg(reg)));
-                    }
+        let named = self.recipes.get(name).into_iter().flatten();
+        named.filter(move |recipe| recipe.condition.as_ref().is_none_or(holds)).filter_map(move |recipe| {
+            let mut bindings = bindings.to_vec();
+            for hole in recipe.lines.iter().flat_map(|line| &line.holes) {
+                if let Hole::Register { variable, class, .. } = hole
+                    && lookup(&bindings, variable).is_none()
+                {
+                    let class = self.registers.class_named(class)?;
+                    let supply = || temporary(self.registers.class(class));
+                    let reg = *temporaries.entry((variable, class)).or_insert_with(supply);
+                    bindings.push((variable, Operand::Reg(reg)));
                 }
-                recipe.lines.iter().map(|line| self.instantiate(line, &bindings)).collect()
-            },
-        )
+            }
+            recipe.lines.iter().map(|line| self.instantiate(line, &bindings)).collect()
+        })
     }
 
     /// Other ways to do the instruction's work. The members of each read before any of them writes.

@@ -1,33 +1,10 @@
 //! What a cycle of a schedule may hold, and in which order it is written.
 
 use fugato_machine::meaning::Write;
-use fugato_machine::{Instruction, Machine, Position};
-use fugato_sched::{Operation, Problem, Resource, Usage};
+use fugato_machine::{Instruction, Machine};
 
 pub(crate) fn has_bundles(machine: &Machine) -> bool {
     machine.syntax.bundle.is_some()
-}
-
-/// A problem with the core's resources, and two more: the first and the last place of an issue group.
-pub(crate) fn empty_problem(machine: &Machine) -> Problem {
-    let places =
-        ["first issue slot", "last issue slot"].map(|name| Resource { name: name.into(), capacity: 1 });
-    Problem { resources: machine.resources.iter().cloned().chain(places).collect(), ..Problem::default() }
-}
-
-pub(crate) fn operation(machine: &Machine, instruction: &Instruction) -> Operation {
-    let mut alternatives = machine.reservations(instruction).to_vec();
-    let place = [Position::First, Position::Last]
-        .iter()
-        .position(|&place| place == machine.timing(instruction).position);
-    for table in &mut alternatives {
-        table.extend(place.map(|place| Usage {
-            resource: machine.resources.len() + place,
-            cycle: 0,
-            amount: 1,
-        }));
-    }
-    Operation { alternatives, duration: 1, ..Operation::default() }
 }
 
 /// The least distance in cycles between two accesses that may meet.

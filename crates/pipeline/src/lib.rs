@@ -14,6 +14,7 @@ mod loops;
 mod memory;
 mod problem;
 mod refusal;
+mod resources;
 mod search;
 mod sequence;
 mod settings;

@@ -141,11 +141,11 @@ fn note_bounds(remark: &mut LoopRemark, bounds: &Bounds, copies: u32) {
 }
 
 fn note_pipeline(remark: &mut LoopRemark, pipeline: &Pipeline) {
-    note_bounds(remark, &pipeline.bounds, pipeline.copies);
+    note_bounds(remark, &pipeline.bounds, pipeline.shape.copies);
     remark.status = LoopStatus::Pipelined;
     remark.reason = pipeline.limit.clone();
     remark.pipeline = Some(PipelineFigures {
-        ii: f64::from(pipeline.schedule.ii) / f64::from(pipeline.copies),
+        ii: f64::from(pipeline.schedule.ii) / f64::from(pipeline.shape.copies),
         cycles_after: pipeline.pace.cycles_per_iteration,
         stages: pipeline.schedule.stages,
         unroll: pipeline.pace.unroll as u32,

@@ -6,8 +6,8 @@ use fugato_machine::{FileId, Reg};
 use fugato_sched::{Arc, Problem, RegisterClass};
 
 use crate::body::{Body, Source, Webs};
-use crate::bundles;
 use crate::memory::{Accesses, Dependence};
+use crate::{bundles, resources};
 
 #[derive(Clone)]
 pub(crate) struct LoopProblem {
@@ -25,16 +25,10 @@ impl LoopProblem {
     /// `pool` holds the registers that the pipeline may take.
     pub fn new(body: &Body, webs: &Webs, accesses: &Accesses, may_guard: bool, pool: &[Reg]) -> Self {
         let machine = body.machine;
-        let mut problem = bundles::empty_problem(machine);
+        let mut problem =
+            resources::problem(machine, &Vec::from_iter(body.in_loop().map(|(_, own)| &own.instruction)));
         let mut numbers = vec![None; body.operations.len()];
-        for (at, operation) in body.in_loop() {
-            numbers[at] = Some(problem.operations.len());
-            let name = format!("op{at}");
-            problem.operations.push(fugato_sched::Operation {
-                name,
-                ..bundles::operation(machine, &operation.instruction)
-            });
-        }
+        body.in_loop().enumerate().for_each(|(number, (at, _))| numbers[at] = Some(number));
         problem.values = body
             .values
             .iter()

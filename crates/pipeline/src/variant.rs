@@ -4,7 +4,7 @@ use fugato_machine::{FormId, Reg};
 use fugato_sched::Bounds;
 
 use crate::analysis::{Inductions, Trace};
-use crate::body::{Body, Webs};
+use crate::body::{Body, Stepping, Webs};
 use crate::memory::Accesses;
 use crate::problem::LoopProblem;
 use crate::site::Site;
@@ -18,6 +18,7 @@ pub(crate) struct Shape {
     /// Iterations of the input in one of the body.
     pub copies: u32,
     pub folds: bool,
+    pub stepping: Stepping,
     pub hoists: bool,
     pub guards: bool,
     /// How many invariants are reloaded where they are used.
@@ -38,7 +39,7 @@ impl Shape {
     pub fn plain(settings: &Settings) -> Self {
         let (folds, hoists, guards) =
             (settings.allows(Pass::Fold), settings.allows(Pass::Hoist), settings.allows(Pass::Guard));
-        Self { split: Vec::new(), copies: 1, folds, hoists, guards, spills: 0 }
+        Self { split: Vec::new(), copies: 1, folds, stepping: Stepping::Addition, hoists, guards, spills: 0 }
     }
 }
 
@@ -71,7 +72,7 @@ impl<'m> Variant<'m> {
         body.assumptions = &site.count.assumptions | &accesses.assumptions;
         body.close_inductions(&trace, &inductions);
         if shape.folds {
-            body.fold_addresses(&accesses);
+            body.fold_addresses(&accesses, shape.stepping);
         }
         body.remove_dead_code();
         dump(Pass::Fold, &body);

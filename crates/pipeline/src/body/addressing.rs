@@ -7,13 +7,21 @@
 use fugato_machine::meaning::Location;
 use fugato_machine::{Instruction, Operand, Reg};
 
-use super::{Body, ClosedForm, Cursor, Operation, Source, Value, placeholder};
+use super::{Body, ClosedForm, Cursor, Operation, Place, Source, Value, placeholder};
 use crate::analysis::{Inductions, Linear, Trace};
+use crate::emit::Builder;
 use crate::memory::Accesses;
 
 /// Operand numbers that no form has, for the placeholders of a new base and step.
 const BASE_OPERAND: usize = 30;
 const STEP_OPERAND: usize = 31;
+
+/// How an access that takes no offset moves its own pointer on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Stepping {
+    SideEffect,
+    Addition,
+}
 
 impl Body<'_> {
     pub fn close_inductions(&mut self, trace: &Trace, inductions: &Inductions) {
@@ -38,14 +46,14 @@ impl Body<'_> {
     }
 
     /// An access keeps its addressing if something else needs the pointer that it steps.
-    pub fn fold_addresses(&mut self, accesses: &Accesses) {
+    pub fn fold_addresses(&mut self, accesses: &Accesses, stepping: Stepping) {
         let mut chosen: Vec<usize> =
             (0..self.operations.len()).filter(|&at| accesses.strided(at).is_some()).collect();
         // Forms that take the fewest offsets pick their cursors first.
         chosen.sort_by_cached_key(|&at| self.with_offset(at, 1).is_some());
         loop {
             let mut folded = self.clone();
-            chosen.iter().for_each(|&at| folded.fold(at, accesses));
+            chosen.iter().for_each(|&at| folded.fold(at, accesses, stepping));
             folded.remove_dead_code();
             let lost = |source: Source| {
                 let (value, _) = source.value()?;
@@ -60,7 +68,7 @@ impl Body<'_> {
         }
     }
 
-    fn fold(&mut self, at: usize, accesses: &Accesses) {
+    fn fold(&mut self, at: usize, accesses: &Accesses, stepping: Stepping) {
         let Some((start, stride)) = accesses.strided(at) else { return };
         let operation = &self.operations[at];
         let is_plain = |&(_, source): &(Reg, Source)| source.value().is_none();
@@ -80,14 +88,41 @@ impl Body<'_> {
             self.cursors.iter().enumerate().find_map(|(number, cursor)| Some((number, offset_from(cursor)?)));
         let is_private = shared.is_none() && !reaches(0) && !reaches(-stride);
         let Some(instruction) = self.with_offset(at, 0).filter(|_| !is_private) else {
-            return self.step_privately(at, start, stride);
+            self.has_private_pointers = true;
+            return match stepping {
+                Stepping::SideEffect => self.step_by_side_effect(at, start, stride),
+                Stepping::Addition => self.step_by_addition(at, start, stride),
+            };
         };
         self.readdress(at, instruction);
         self.operations[at].cursor = shared.or(Some((self.cursors.len(), 0)));
         self.cursors.extend(shared.is_none().then_some(Cursor { start, stride }));
     }
 
-    fn step_privately(&mut self, at: usize, start: Linear, stride: i64) {
+    fn step_by_addition(&mut self, at: usize, start: Linear, stride: i64) {
+        let file = self.machine.abi.stack_pointer.file;
+        let (base, sum) = (placeholder(file, BASE_OPERAND), placeholder(file, STEP_OPERAND));
+        let mut builder = Builder::new(self.machine);
+        let written =
+            builder.binary("add", self.machine.memory.address_bits, sum, base, Operand::Imm(stride));
+        let addition = written.ok().and_then(|()| <[_; 1]>::try_from(builder.take().concat()).ok());
+        let Some(([addition], access)) = addition.zip(self.with_offset(at, 0)) else { return };
+        self.readdress(at, access);
+        let value = self.values.len();
+        let pointer = (base, Source::Value { value, distance: 1 });
+        self.values.push(Value { operation: Some(self.operations.len()), home: base, initial: vec![start] });
+        self.operations[at].inputs.push(pointer);
+        let (inputs, outputs) = (vec![pointer], vec![(sum, value)]);
+        self.operations.push(Operation {
+            instruction: addition,
+            inputs,
+            outputs,
+            place: Place::Loop,
+            cursor: None,
+        });
+    }
+
+    fn step_by_side_effect(&mut self, at: usize, start: Linear, stride: i64) {
         let file = self.machine.abi.stack_pointer.file;
         let (base, step) = (placeholder(file, BASE_OPERAND), placeholder(file, STEP_OPERAND));
         let stepping =

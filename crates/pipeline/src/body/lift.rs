@@ -22,6 +22,7 @@ impl<'m> Body<'m> {
             results: Vec::new(),
             closed_forms: Vec::new(),
             cursors: Vec::new(),
+            has_private_pointers: false,
             spilled: Vec::new(),
             assumptions: BTreeSet::new(),
         };

@@ -1,6 +1,6 @@
 //! A loop body as operations on values, free of the registers that they happened to have.
 //!
-//! Invariants: operations are in the order of the input, and added reloads follow them;
+//! Invariants: operations are in the order of the input, and added ones follow them;
 //! a use at distance `d` finds `d` initial values; the loop's own control is not part of the body.
 
 mod addressing;
@@ -16,6 +16,7 @@ use fugato_machine::meaning::Write;
 use fugato_machine::{Instruction, Machine, Reg};
 
 use crate::analysis::{Evolution, Linear};
+pub(crate) use addressing::Stepping;
 pub(crate) use webs::Webs;
 
 /// An operand's placeholder is its number times this, so that the members of tuples do not collide.
@@ -31,6 +32,8 @@ pub(crate) struct Body<'m> {
     /// Results that are computed afresh after the loop, not carried through it.
     pub closed_forms: Vec<ClosedForm>,
     pub cursors: Vec<Cursor>,
+    /// Whether some access could take no cursor.
+    pub has_private_pointers: bool,
     /// Invariants that the body reloads. They take the first slots of the fast path's frame.
     pub spilled: Vec<Reg>,
     /// Sums that must be 0 on entry for all this to hold.

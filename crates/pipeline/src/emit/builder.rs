@@ -1,6 +1,6 @@
 //! Writes integer code from the description's recipes, on virtual registers.
 
-use fugato_machine::{FileId, Instruction, Machine, Operand, Reg};
+use fugato_machine::{FileId, Instruction, Machine, Operand, Reg, RegisterClass};
 
 use crate::analysis::Linear;
 use crate::{Code, Refusal};
@@ -10,11 +10,17 @@ pub(crate) struct Builder<'m> {
     machine: &'m Machine,
     next_virtual: u32,
     code: Code,
+    /// Whether to take the recipe with the fewest temporaries, not the first.
+    is_frugal: bool,
 }
 
 impl<'m> Builder<'m> {
     pub fn new(machine: &'m Machine) -> Self {
-        Self { machine, next_virtual: 0, code: Code::new() }
+        Self { machine, next_virtual: 0, code: Code::new(), is_frugal: false }
+    }
+
+    pub fn frugal(machine: &'m Machine, is_frugal: bool) -> Self {
+        Self { is_frugal, ..Self::new(machine) }
     }
 
     /// A new register of the kind that holds addresses.
@@ -37,8 +43,17 @@ impl<'m> Builder<'m> {
     }
 
     pub fn recipe(&mut self, name: &str, bindings: &[(&str, Operand)]) -> Result<(), Refusal> {
-        let machine = self.machine;
-        let code = machine.recipe(name, bindings, &mut |class| self.fresh_tuple(class.file, class.tuple));
+        let (machine, is_frugal) = (self.machine, self.is_frugal);
+        let virtuals = |code: &Vec<Instruction>| {
+            let registers =
+                code.iter().flat_map(|instruction| &instruction.operands).filter_map(Operand::reg);
+            registers.filter(|reg| reg.virtual_number().is_some()).count()
+        };
+        let code = {
+            let temporary = &mut |class: &RegisterClass| self.fresh_tuple(class.file, class.tuple);
+            let mut choices = machine.recipes(name, bindings, temporary);
+            if is_frugal { choices.min_by_key(virtuals) } else { choices.next() }
+        };
         code.ok_or_else(|| Refusal::NoRecipe(name.to_owned()))?
             .into_iter()
             .for_each(|instruction| self.push(instruction));

@@ -23,20 +23,24 @@ struct Test {
 
 /// Jumps to the fast path if the loop runs at least that many times.
 pub(crate) fn count_test(site: &Site, labels: &Labels, least_trip_count: i64) -> Result<Code, Refusal> {
-    let mut builder = Builder::new(site.machine);
     let (mut distance, bits) = (site.count.distance.clone(), site.count.bits);
     let mut least = (least_trip_count - 1) * site.count.step;
-    if distance.as_constant().is_some() {
-        builder.jump(&labels.fast)?;
-        return allocated(site, builder.take());
-    }
+    let is_known = distance.as_constant().is_some();
     // If something is at least `least + k`, then it less `k` is at least `least`.
     if (-(1 << 24)..0).contains(&distance.constant) {
         (least, distance) = (least - distance.constant, distance.without_constant());
     }
-    let distance = builder.compute(&distance, bits)?;
-    builder.branch_if("not_below", bits, distance, Operand::Imm(least), &labels.fast)?;
-    allocated(site, builder.take())
+    let write = |is_frugal: bool| {
+        let mut builder = Builder::frugal(site.machine, is_frugal);
+        if is_known {
+            builder.jump(&labels.fast)?;
+        } else {
+            let distance = builder.compute(&distance, bits)?;
+            builder.branch_if("not_below", bits, distance, Operand::Imm(least), &labels.fast)?;
+        }
+        allocated(site, builder.take())
+    };
+    write(false).or_else(|_| write(true))
 }
 
 pub(crate) fn overlap_guards(site: &Site, timetable: &Timetable) -> Vec<Guard> {
@@ -55,11 +59,11 @@ pub(crate) fn guard_code(
     timetable: &Timetable,
     counts_by_sign: bool,
 ) -> Result<Code, Refusal> {
-    let write = |computes_first: bool| {
-        let mut builder = Builder::new(site.machine);
+    let write = |is_frugal: bool| {
+        let mut builder = Builder::frugal(site.machine, is_frugal);
         let tests = tests(site, timetable, counts_by_sign, &mut builder)?;
         // Arithmetic that precedes the first branch can all be scheduled together, but needs more registers.
-        for group in tests.chunks(if computes_first { usize::MAX } else { 1 }) {
+        for group in tests.chunks(if is_frugal { 1 } else { usize::MAX }) {
             let mut operands = |test: &Test| {
                 Ok((builder.compute(&test.a, test.bits)?, builder.operand(&test.b, test.bits)?))
             };
@@ -70,7 +74,7 @@ pub(crate) fn guard_code(
         }
         allocated(site, builder.take())
     };
-    write(true).or_else(|_| write(false))
+    write(false).or_else(|_| write(true))
 }
 
 fn tests(

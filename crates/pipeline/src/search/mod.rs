@@ -1,8 +1,9 @@
 //! Chooses a loop's pipeline: variants are ranked by their bounds, and the promising ones built and timed.
 
 use fugato_machine::Reg;
-use fugato_sched::{Bounds, LoopSchedule, Options, Problem, schedule_loop};
+use fugato_sched::{Bounds, Effort, LoopSchedule, Options, Problem, schedule_loop};
 
+use crate::body::{Place, Stepping};
 use crate::emit::{self, Draft, FastPath, Frame, Labels};
 use crate::kernel::Timetable;
 use crate::site::Site;
@@ -29,7 +30,7 @@ pub(crate) struct Pipeline {
     pub schedule: LoopSchedule,
     pub problem: Problem,
     pub bounds: Bounds,
-    pub copies: u32,
+    pub shape: Shape,
     pub pace: Pace,
     pub least_trip_count: i64,
     pub overlap_guards: usize,
@@ -44,6 +45,8 @@ pub(crate) struct Search<'a> {
     settings: &'a Settings,
     timer: &'a Timer<'a>,
     costs: Costs,
+    /// Variants are compared with little effort, and only the winner gets all that the settings allow.
+    effort: Effort,
     borrowable: Vec<Reg>,
     best: Option<Pipeline>,
     failure: Option<Refusal>,
@@ -67,6 +70,7 @@ impl<'a> Search<'a> {
             settings,
             timer,
             costs: Costs::new(site, fallback),
+            effort: Effort::Quick,
             borrowable,
             best: None,
             failure: None,
@@ -81,11 +85,18 @@ impl<'a> Search<'a> {
         let shape = base.shape.clone();
         let unrolled =
             self.best_copies(&base).and_then(|copies| self.variant(Shape { copies, ..shape.clone() }).ok());
-        for variant in unrolled.into_iter().chain([base]) {
+        let stepping = Shape { stepping: Stepping::SideEffect, ..shape.clone() };
+        let stepping = base.body.has_private_pointers.then(|| self.variant(stepping).ok()).flatten();
+        for variant in unrolled.into_iter().chain([base]).chain(stepping) {
             self.consider(variant);
         }
         if self.failure == Some(Refusal::Offsets) && self.best.is_none() && shape.folds {
-            self.consider(self.variant(Shape { folds: false, ..shape })?);
+            self.consider(self.variant(Shape { folds: false, ..shape.clone() })?);
+        }
+        self.effort = self.settings.effort;
+        if self.effort != Effort::Quick && self.best.as_ref().is_none_or(|best| !best.schedule.optimal) {
+            let winner = self.variant(self.best.as_ref().map_or(shape, |best| best.shape.clone()))?;
+            self.build(&winner);
         }
         match (self.best.take(), self.site.trip_count) {
             (Some(best), _) if best.score < self.costs.unchanged() * (1.0 - LEAST_GAIN) => Ok(best),
@@ -155,8 +166,7 @@ impl<'a> Search<'a> {
         {
             self.build(&unguarded);
         }
-        let rematerialized =
-            variant.body.alive().any(|operation| operation.place == crate::body::Place::Hoisted);
+        let rematerialized = variant.body.alive().any(|operation| operation.place == Place::Hoisted);
         let spills = [2, 6].into_iter().filter(|_| self.settings.allows(Pass::Spill));
         let reliefs = rematerialized
             .then(|| Shape { hoists: false, ..shape.clone() })
@@ -180,12 +190,8 @@ impl<'a> Search<'a> {
         }
         let mut problem = variant.problem.problem.clone();
         let max_ii = Some((self.costs.fallback * f64::from(variant.shape.copies)) as u32);
-        let options = Options {
-            engine: self.settings.engine,
-            effort: self.settings.effort,
-            max_ii,
-            ..Options::default()
-        };
+        let options =
+            Options { engine: self.settings.engine, effort: self.effort, max_ii, ..Options::default() };
         for round in 0..=PRESSURE_ROUNDS {
             let Ok(schedule) = schedule_loop(&problem, &options) else { return true };
             let is_full = |(class, &held): (&fugato_sched::RegisterClass, &u32)| {
@@ -273,13 +279,18 @@ impl<'a> Search<'a> {
         let variant = timetable.variant;
         let pace = Pace::measured(self.site, self.timer, &draft.expansion, &path)?;
         let score = self.costs.score(&pace);
+        let is_proof_of =
+            |best: &Pipeline| best.problem == *problem && best.schedule.ii == schedule.ii && schedule.optimal;
+        if let Some(best) = self.best.as_mut().filter(|best| is_proof_of(best)) {
+            best.schedule.optimal = true;
+        }
         if self.best.as_ref().is_none_or(|best| score < best.score) {
             self.best = Some(Pipeline {
                 path,
                 schedule: schedule.clone(),
                 problem: problem.clone(),
                 bounds: variant.bounds.clone(),
-                copies: variant.shape.copies,
+                shape: variant.shape.clone(),
                 least_trip_count: self.costs.break_even(&pace, draft.least_trip_count()),
                 pace,
                 overlap_guards: emit::overlap_guards(self.site, timetable).len(),

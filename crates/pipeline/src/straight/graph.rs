@@ -10,7 +10,7 @@ use crate::analysis::Trace;
 use crate::memory::Accesses;
 use crate::sequence::Step;
 use crate::timer::Timer;
-use crate::{Code, bundles};
+use crate::{Code, bundles, resources};
 
 /// An instruction that holds a label has a limited reach, so it passes no more than this many others.
 const FARTHEST_RISE: usize = 12;
@@ -42,9 +42,7 @@ impl<'m> Graph<'m> {
                 .unwrap_or_else(|| step.instruction.clone())
         };
         let instructions: Vec<Instruction> = steps.iter().map(plain).collect();
-        let mut problem = bundles::empty_problem(machine);
-        problem.operations =
-            instructions.iter().map(|instruction| bundles::operation(machine, instruction)).collect();
+        let problem = resources::problem(machine, &Vec::from_iter(&instructions));
         let forwardings = vec![Vec::new(); steps.len()];
         let mut graph = Self { machine, problem, instructions, forwardings, units: FxHashMap::default() };
         let mut first = 0;
