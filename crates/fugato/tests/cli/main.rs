@@ -1,6 +1,8 @@
 //! Runs the `fugato` program as a user does. Each subcommand has a file.
 
 mod check;
+mod optimize;
+mod referee;
 mod run;
 mod schedule;
 

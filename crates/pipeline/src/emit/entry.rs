@@ -26,9 +26,14 @@ pub(crate) fn count_test(site: &Site, labels: &Labels, least_trip_count: i64) ->
     let (mut distance, bits) = (site.count.distance.clone(), site.count.bits);
     let mut least = (least_trip_count - 1) * site.count.step;
     let is_known = distance.as_constant().is_some();
+    let mut relation = "not_below";
     // If something is at least `least + k`, then it less `k` is at least `least`.
     if (-(1 << 24)..0).contains(&distance.constant) {
         (least, distance) = (least - distance.constant, distance.without_constant());
+        // A register that counts up to zero is tested as it is.
+        if let Some(reg) = (distance.clone() * -1).as_register() {
+            (relation, least, distance) = ("below", 1 - least, reg.into());
+        }
     }
     let write = |is_frugal: bool| {
         let mut builder = Builder::frugal(site.machine, is_frugal);
@@ -36,7 +41,7 @@ pub(crate) fn count_test(site: &Site, labels: &Labels, least_trip_count: i64) ->
             builder.jump(&labels.fast)?;
         } else {
             let distance = builder.compute(&distance, bits)?;
-            builder.branch_if("not_below", bits, distance, Operand::Imm(least), &labels.fast)?;
+            builder.branch_if(relation, bits, distance, Operand::Imm(least), &labels.fast)?;
         }
         allocated(site, builder.take())
     };

@@ -11,9 +11,9 @@ const TYPICAL_CYCLES: f64 = 4096.0;
 /// A loop that is inside another is expected to be this many times shorter.
 const NESTING_FACTOR: i64 = 4;
 /// What each emitted instruction is charged, in cycles a run, for the cache that it takes.
-const SIZE_CHARGE: f64 = 0.06;
-/// About what the tests before the fast path and the jumps around it take.
-const ENTRY_CYCLES: f64 = 3.0;
+const SIZE_CHARGE: f64 = 0.1;
+/// About what the jumps into and out of the fast path take.
+const JUMP_CYCLES: f64 = 3.0;
 
 /// How fast a fast path is. Iterations are those of the input loop.
 #[derive(Clone, Copy, Debug)]
@@ -40,7 +40,7 @@ impl Pace {
         let size = timetable.variant.problem.problem.operations.len() as i64;
         Self {
             cycles_per_iteration: period / (unroll * copies) as f64,
-            overhead: ENTRY_CYCLES + ((timetable.stages - 1) * timetable.ii) as f64 / 2.0,
+            overhead: JUMP_CYCLES + ((timetable.stages - 1) * timetable.ii) as f64 / 2.0,
             in_flight: in_flight * copies,
             unroll: unroll * copies,
             reserved: site.leaves_last_iteration.into(),
@@ -72,7 +72,7 @@ impl Pace {
         // The block scheduler will still overlap and bundle what is around the kernel.
         let overlap = if bundles::has_bundles(machine) { 0.6 } else { 0.85 };
         let excess = whole - pace.cycles_per_iteration * (pace.in_flight + pace.unroll) as f64;
-        Ok(Self { overhead: ENTRY_CYCLES + overlap * excess.max(0.0), ..pace })
+        Ok(Self { overhead: JUMP_CYCLES + overlap * excess.max(0.0), ..pace })
     }
 
     fn least_trip_count(&self) -> i64 {
@@ -83,17 +83,19 @@ impl Pace {
 pub(crate) struct Costs {
     /// Cycles for an iteration of the original loop.
     pub fallback: f64,
+    /// Cycles for the trip-count test, which every run pays.
+    test: f64,
     /// The trip counts to be fast for.
     expected: Vec<i64>,
     is_known: bool,
 }
 
 impl Costs {
-    pub fn new(site: &Site, fallback: f64) -> Self {
+    pub fn new(site: &Site, fallback: f64, test: f64) -> Self {
         let long = ((TYPICAL_CYCLES / fallback) as u64).clamp(32, 512).next_power_of_two() as i64;
         let long = if site.is_nested { long / NESTING_FACTOR } else { long };
         let expected = site.trip_count.map_or(vec![long / 4, long], |count| vec![count.min(1 << 32) as i64]);
-        Self { fallback, expected, is_known: site.trip_count.is_some() }
+        Self { fallback, test, expected, is_known: site.trip_count.is_some() }
     }
 
     /// The score of leaving the loop alone.
@@ -104,9 +106,8 @@ impl Costs {
     /// The expected cycles an iteration, all overheads counted. Half of all runs are taken to have a round count.
     pub fn score(&self, pace: &Pace) -> f64 {
         let per_iteration = |trips: i64| {
-            let cycles =
-                self.run(pace, trips).unwrap_or(f64::MAX).min(self.fallback * trips as f64 + ENTRY_CYCLES);
-            (cycles + SIZE_CHARGE * pace.instructions) / trips as f64
+            let cycles = self.run(pace, trips).unwrap_or(f64::MAX).min(self.fallback * trips as f64);
+            (self.test + cycles + SIZE_CHARGE * pace.instructions) / trips as f64
         };
         let near = |trips: i64| {
             let others = if self.is_known { 1 } else { pace.unroll };

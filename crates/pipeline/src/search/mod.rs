@@ -20,7 +20,7 @@ const LEAST_GAIN: f64 = 0.025;
 /// Unrolling by choice stops at this many instructions, in the body and in the kernel.
 const LARGEST_BODY: usize = 100;
 const LARGEST_KERNEL: usize = 200;
-const GREATEST_UNROLL: i64 = 32;
+const GREATEST_UNROLL: i64 = 16;
 /// How often a schedule that does not colour is redone with fewer registers.
 const PRESSURE_ROUNDS: usize = 3;
 
@@ -64,12 +64,14 @@ impl<'a> Search<'a> {
     ) -> Self {
         let may_borrow = |&reg: &Reg| settings.allows(Pass::Borrow) && Frame::can_save(site.machine, reg);
         let borrowable = site.borrowable.iter().copied().filter(may_borrow).collect();
+        let test = emit::count_test(site, labels, GREATEST_UNROLL).unwrap_or_default();
+        let test_cycles = timer.run(&timer.prepare(&test)).now() as f64;
         Self {
             site,
             labels,
             settings,
             timer,
-            costs: Costs::new(site, fallback),
+            costs: Costs::new(site, fallback, test_cycles),
             effort: Effort::Quick,
             borrowable,
             best: None,
@@ -261,7 +263,7 @@ impl<'a> Search<'a> {
     fn unrollings(&self, timetable: &Timetable) -> Vec<i64> {
         let (least, size) = (timetable.least_unroll(), timetable.variant.problem.problem.operations.len());
         let is_round = |unroll: i64| unroll.count_ones() == 1;
-        let possible = (least..=GREATEST_UNROLL)
+        let possible = (least..=GREATEST_UNROLL.max(2 * least - 1))
             .filter(|&unroll| is_round(unroll) || (unroll <= least + 1 && !self.site.is_hardware_loop()));
         let is_affordable =
             |&(rank, unroll): &(usize, i64)| rank == 0 || unroll as usize * size <= LARGEST_KERNEL;

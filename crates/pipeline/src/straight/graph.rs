@@ -13,7 +13,7 @@ use crate::timer::Timer;
 use crate::{Code, bundles, resources};
 
 /// An instruction that holds a label has a limited reach, so it passes no more than this many others.
-const FARTHEST_RISE: usize = 12;
+const FARTHEST_RISE: usize = 6;
 
 pub(super) struct Graph<'m> {
     machine: &'m Machine,
