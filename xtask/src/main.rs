@@ -2,6 +2,7 @@
 
 mod bench;
 mod engines;
+mod fuzz;
 mod mutate;
 mod process;
 mod setup;
@@ -21,6 +22,8 @@ enum Command {
     Bench(bench::Arguments),
     /// Compare the modulo engines in a Markdown table
     Engines(engines::Arguments),
+    /// Optimize random loops, and compare them with their originals in the simulator
+    Fuzz(fuzz::Arguments),
     /// Break optimized kernels in small ways, and see that the checker accepts none that differs
     Mutate(mutate::Arguments),
 }
@@ -30,6 +33,7 @@ fn run() -> anyhow::Result<()> {
         Command::Test => test::run(),
         Command::Bench(arguments) => bench::run(&arguments),
         Command::Engines(arguments) => engines::run(&arguments),
+        Command::Fuzz(arguments) => fuzz::run(&arguments),
         Command::Mutate(arguments) => mutate::run(&arguments),
     }
 }

@@ -7,7 +7,7 @@
 use fugato_machine::meaning::{Access, Location, Node, NodeId, Port, mask};
 use fugato_machine::{Instruction, Machine, Meaning, Operand, Symbol};
 
-use crate::{FaultKind, State};
+use crate::{FaultKind, State, Touch};
 
 /// A fault, with the position in its bundle of the member that caused it.
 pub(crate) type MemberFault = (usize, FaultKind);
@@ -213,6 +213,9 @@ impl<'m> Member<'m> {
             let (mut address, bytes) = (value_of(access.address) as u64, u64::from(access.bytes));
             if state.machine.memory.aligned && !address.is_multiple_of(bytes) {
                 return Err(FaultKind::Misaligned { store: access.stored.is_some(), address, bytes });
+            }
+            if let Some(touched) = &mut state.touched {
+                touched.push(Touch { address, bytes, store: access.stored.is_some() });
             }
             let Some(pieces) = &access.stored else { continue };
             state.memory.bytes_mut(address, access.bytes as usize)?;

@@ -23,4 +23,4 @@ pub use memory::{Memory, Region};
 pub use profile::Profile;
 pub use program::Program;
 pub use simulator::Simulator;
-pub use state::State;
+pub use state::{State, Touch};

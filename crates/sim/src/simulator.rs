@@ -51,6 +51,15 @@ impl<'p> Simulator<'p> {
         self.observe(entry, step_limit, |_| {})
     }
 
+    /// Like [`Self::run`], and also tells whether the bundle at the `watched` address ran.
+    pub fn run_watching(&mut self, entry: u64, step_limit: u64, watched: u64) -> Result<(u64, bool), Fault> {
+        let (watched, mut has_run) = (self.program.slot_at(watched, None), false);
+        let steps = self.observe(entry, step_limit, |event| {
+            has_run |= matches!(event, Event::Bundle(slot, _) if Some(slot) == watched);
+        })?;
+        Ok((steps, has_run))
+    }
+
     pub(crate) fn observe(
         &mut self,
         entry: u64,

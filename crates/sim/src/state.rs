@@ -12,6 +12,16 @@ pub struct State<'m> {
     /// By [`fugato_machine::Registers::unit_number`].
     pub(crate) units: Vec<u128>,
     pub memory: Memory,
+    /// If it is set, each load and store of an instruction is added to it.
+    pub touched: Option<Vec<Touch>>,
+}
+
+/// The bytes of one load or store.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Touch {
+    pub address: u64,
+    pub bytes: u64,
+    pub store: bool,
 }
 
 impl<'m> State<'m> {
@@ -21,6 +31,7 @@ impl<'m> State<'m> {
             machine,
             units: vec![0; machine.registers.unit_count()],
             memory: Memory::new(machine.memory.granule),
+            touched: None,
         }
     }
 

@@ -100,7 +100,10 @@ impl<'m> Builder<'m> {
             return Ok(reg);
         }
         let target = self.fresh();
-        self.assign_low(target, sum, bits)?;
+        match sum.as_register() {
+            Some(_) => self.assign(target, sum)?,
+            None => self.assign_low(target, sum, bits)?,
+        }
         Ok(target)
     }
 

@@ -1,0 +1,130 @@
+//! Deals out a function's registers: pointers, counters, data, invariants and bystanders.
+
+use fastrand::Rng;
+use fugato_machine::{Machine, Reg};
+
+use super::body::{Pointer, Walk};
+use super::values::Values;
+use super::{Draft, Generator};
+
+const ARGUMENTS: usize = 6;
+const MOST_INTEGER_DATA: usize = 10;
+
+impl<'g> Draft<'g> {
+    /// For a body of about `size` instructions.
+    pub(super) fn new(generator: &'g Generator<'g>, size: usize, mut rng: Rng) -> Self {
+        let (machine, dialect) = (generator.machine, &*generator.dialect);
+        let arguments = &machine.abi.integer_arguments[..ARGUMENTS];
+        let mut free = free_integers(machine, &mut rng);
+        let is_cramped = rng.u32(..6) == 0;
+        let mut data = Vec::from_iter(free.drain(..rng.usize(3..=3 + size).min(MOST_INTEGER_DATA)));
+        rng.shuffle(&mut free);
+        let mut take = || free.pop().expect("a core has some thirty integer registers");
+        let [counter, outer_counter, limit, index, stride_register, scratch, spare] =
+            [(); 7].map(|()| take());
+        let pointers = pointers(&arguments[1..=3], take, &mut rng);
+
+        let invariants = if is_cramped { free.len() } else { rng.usize(1..=3) };
+        let mut others = Vec::from_iter(free.iter().copied().take(invariants));
+        others.extend(
+            pointers.iter().map(|pointer| pointer.reg).chain([counter]).filter(|_| rng.u32(..6) == 0),
+        );
+        free.extend([
+            arguments[0],
+            arguments[5],
+            outer_counter,
+            limit,
+            index,
+            stride_register,
+            scratch,
+            spare,
+        ]);
+        for &(first, count) in dialect.data_files() {
+            let mut units = file_from_anywhere(machine, first, count, &mut rng);
+            // A large file is left out of half the functions, so that the others are not all about it.
+            if units.len() > MOST_INTEGER_DATA && rng.bool() {
+                continue;
+            }
+            data.extend(units.drain(..rng.usize(2..=4 + size).min(units.len())));
+            others.extend(units.iter().take(if is_cramped { 12 } else { 2 }));
+            free.extend(units);
+        }
+        free.retain(|_| is_cramped && rng.u32(..12) > 0);
+
+        let mut values = Values::new(machine, data, others);
+        values.recurrence_rate = [0, 0, 5, 10, 30][rng.usize(..5)];
+        let has_frame = rng.u32(..8) == 0;
+        Self {
+            generator,
+            machine,
+            dialect,
+            values,
+            unusual_rate: [0, 10, 30, 80][rng.usize(..4)],
+            has_frame,
+            uses_locals: has_frame && rng.bool(),
+            pointers,
+            count: arguments[0],
+            table: arguments[4],
+            origin: arguments[5],
+            counter,
+            outer_counter,
+            limit,
+            index,
+            index_step: 0,
+            stride_register,
+            step_register: dialect.step_register(stride_register).1,
+            scratch,
+            spare,
+            bystanders: free,
+            rng,
+        }
+    }
+}
+
+/// The integer registers that have no role on entry, shuffled but for aligned pairs staying together.
+fn free_integers(machine: &Machine, rng: &mut Rng) -> Vec<Reg> {
+    let abi = &machine.abi;
+    let is_free = |reg: &Reg| {
+        reg.file == abi.link.file
+            && *reg != abi.link
+            && !abi.reserved.contains(reg)
+            && !abi.integer_arguments[..ARGUMENTS].contains(reg)
+    };
+    let free = Vec::from_iter(machine.registers.units().filter(is_free));
+    let mut pairs = Vec::from_iter(free.chunk_by(|one, next| one.index / 2 == next.index / 2));
+    rng.shuffle(&mut pairs);
+    // What is written to a callee-saved register is live to the end, which would hide dead values.
+    if rng.bool() {
+        pairs.sort_by_key(|pair| abi.is_callee_saved(pair[0]));
+    }
+    pairs.concat()
+}
+
+/// The first `count` units of a file, rotated, so that any leading part of the list holds tuples.
+fn file_from_anywhere(machine: &Machine, first: &str, count: u32, rng: &mut Rng) -> Vec<Reg> {
+    let (first, _) = machine.registers.find(first).expect("a dialect names registers of its machine");
+    let mut units = Vec::from_iter((0..count).map(|index| Reg { index, ..first }));
+    units.rotate_left(rng.usize(..count as usize));
+    units
+}
+
+fn pointers(arguments: &[Reg], mut take: impl FnMut() -> Reg, rng: &mut Rng) -> Vec<Pointer> {
+    let mut pointers: Vec<Pointer> = Vec::new();
+    let mut walk = Walk::Added;
+    for &argument in &arguments[..rng.usize(1..=arguments.len()).max(rng.usize(1..=2))] {
+        if pointers.is_empty() || rng.bool() {
+            walk = [Walk::Added, Walk::Added, Walk::Stepped, Walk::Stepped, Walk::Indexed][rng.usize(..5)];
+        }
+        let mut pointer = Pointer {
+            reg: if rng.u32(..3) == 0 { take() } else { argument },
+            walk,
+            alignment: [1, 2, 4, 4, 8, 8][rng.usize(..6)],
+            stride: Some(0),
+        };
+        if let Some(leader) = pointers.first().filter(|_| rng.u32(..8) == 0) {
+            (pointer.walk, pointer.alignment) = (Walk::Derived(leader.reg), leader.alignment);
+        }
+        pointers.push(pointer);
+    }
+    pointers
+}
