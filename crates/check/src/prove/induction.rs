@@ -215,14 +215,18 @@ impl Prover<'_, '_> {
                 continue;
             };
             let start = terms.add_multiple(counter, atom, step.wrapping_neg());
-            let after = |more| Fact::NoWrap { start, step: signed(step, width) as i64, passes, more };
-            let mut repeated = facts.clone();
-            repeated.add(after(0));
-            repeated.assume(terms, guard, true);
             // Only what is older than the number of passes is surely the same in every pass.
             let is_fixed = terms.addends(start).iter().all(|addend| addend.0 < passes);
-            if is_fixed && reasoner.proves(terms, &repeated, after(1)) {
-                facts.add(after(0));
+            // A counter that is tested by its sign wraps in the last pass, but not before its step.
+            for start in [start, terms.offset(start, step.wrapping_neg())] {
+                let after = |more| Fact::NoWrap { start, step: signed(step, width) as i64, passes, more };
+                let mut repeated = facts.clone();
+                repeated.add(after(0));
+                repeated.assume(terms, guard, true);
+                if is_fixed && reasoner.proves(terms, &repeated, after(1)) {
+                    facts.add(after(0));
+                    break;
+                }
             }
         }
     }

@@ -178,6 +178,9 @@ impl Terms {
             Concat if low >= split => Some(self.extract(second, low - split, width)),
             ZeroExtend if low >= split => Some(self.constant(0, width)),
             ZeroExtend | SignExtend if low == 0 => Some(self.apply(operator, &[first], width)),
+            ShiftRight if low == 0 && width == 1 && self.as_constant(second) == Some((split - 1).into()) => {
+                Some(self.extract(first, split - 1, 1))
+            }
             And | Or | Xor if low + 1 == split => {
                 let signs = [first, second].map(|part| self.extract(part, low, 1));
                 Some(self.apply(operator, &signs, 1))

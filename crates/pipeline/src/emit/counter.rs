@@ -19,8 +19,8 @@ pub(crate) struct Counter<'a> {
     reg: Reg,
     in_flight: i64,
     unroll: i64,
-    /// Whether it is tested by its sign, because the body needs the flags.
-    pub by_sign: bool,
+    /// Whether it is tested by its sign, because the body needs the flags. Then a huge count ends the kernel early.
+    by_sign: bool,
 }
 
 impl<'a> Counter<'a> {
@@ -116,7 +116,7 @@ impl<'a> Counter<'a> {
     pub fn leave(&self, left: &Linear, builder: &mut Builder) -> Result<(), Refusal> {
         let (site, bits) = (self.site, self.site.count.bits);
         if site.count.ends_on_distance && !site.leaves_last_iteration {
-            if self.unroll * site.count.step == 1 {
+            if self.unroll * site.count.step == 1 && !self.by_sign {
                 return builder.jump(&self.labels.done);
             }
             let reg = builder.compute(&left.without_constant(), bits)?;

@@ -58,15 +58,10 @@ pub(crate) fn overlap_guards(site: &Site, timetable: &Timetable) -> Vec<Guard> {
 }
 
 /// Jumps to the original loop unless all that the pipeline assumes is true.
-pub(crate) fn guard_code(
-    site: &Site,
-    labels: &Labels,
-    timetable: &Timetable,
-    counts_by_sign: bool,
-) -> Result<Code, Refusal> {
+pub(crate) fn guard_code(site: &Site, labels: &Labels, timetable: &Timetable) -> Result<Code, Refusal> {
     let write = |is_frugal: bool| {
         let mut builder = Builder::frugal(site.machine, is_frugal);
-        let tests = tests(site, timetable, counts_by_sign, &mut builder)?;
+        let tests = tests(site, timetable, &mut builder)?;
         // Arithmetic that precedes the first branch can all be scheduled together, but needs more registers.
         for group in tests.chunks(if is_frugal { 1 } else { usize::MAX }) {
             let mut operands = |test: &Test| {
@@ -82,12 +77,7 @@ pub(crate) fn guard_code(
     write(false).or_else(|_| write(true))
 }
 
-fn tests(
-    site: &Site,
-    timetable: &Timetable,
-    counts_by_sign: bool,
-    builder: &mut Builder,
-) -> Result<Vec<Test>, Refusal> {
+fn tests(site: &Site, timetable: &Timetable, builder: &mut Builder) -> Result<Vec<Test>, Refusal> {
     let (count, address_bits) = (&site.count, site.machine.memory.address_bits);
     let mut tests = Vec::new();
     for sum in &timetable.variant.body.assumptions {
@@ -105,9 +95,6 @@ fn tests(
             a: high.clone(),
             b: low.clone(),
         });
-    }
-    if counts_by_sign {
-        tests.push(Test { relation: "less", bits: count.bits, a: count.distance.clone(), b: 0.into() });
     }
 
     let guards = overlap_guards(site, timetable);

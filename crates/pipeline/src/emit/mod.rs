@@ -106,7 +106,7 @@ impl<'a> Draft<'a> {
     pub fn complete(&self, borrowable: &[Reg]) -> Result<FastPath, Refusal> {
         let Self { site, labels, expansion, counter, .. } = self;
         let (builder, mut cursors) = (&mut self.builder.clone(), self.cursors.clone());
-        let guards = entry::guard_code(site, labels, expansion.timetable, counter.by_sign)?;
+        let guards = entry::guard_code(site, labels, expansion.timetable)?;
 
         counter.set_up(builder)?;
         expansion.set_up_constants(builder)?;
