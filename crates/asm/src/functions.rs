@@ -51,9 +51,23 @@ pub(crate) fn find(module: &Module) -> Vec<Function> {
         }
     }
     note_references(module, &mut functions);
+    share_private_callers(module, &declared, &mut functions);
     functions
         .retain(|function| function.statements.iter().any(|&at| module.statements[at].bundle().is_some()));
     functions
+}
+
+/// Of several names for the same code, the last stands for it. A caller may use any of them.
+fn share_private_callers(module: &Module, declared: &FxHashSet<usize>, functions: &mut [Function]) {
+    for next in 1..functions.len() {
+        let earlier = &functions[next - 1];
+        let has_code = earlier.statements.iter().any(|&at| module.statements[at].bundle().is_some());
+        // Labels that nothing declares or names, as for a debugger, bring no callers.
+        let is_named = earlier.entry_points.len() > 1 || declared.contains(&earlier.statements[0]);
+        if !has_code && is_named && !earlier.follows_abi {
+            functions[next].follows_abi = false;
+        }
+    }
 }
 
 fn may_fall_through(statement: &Statement, module: &Module) -> bool {

@@ -1,11 +1,12 @@
 //! Cuts a file into the texts of its statements.
 
 use fugato_base::{Diagnostic, Span};
-use fugato_machine::SyntaxRules;
+use fugato_machine::{Machine, SyntaxRules};
 
 const BYTE_ORDER_MARK: char = '\u{feff}';
 
 /// The text with every comment replaced by as many blanks, so that spans mean the same in both.
+/// A statement goes on across a line end within a comment.
 pub(crate) fn blank_comments(text: &str, rules: &SyntaxRules) -> Result<String, Diagnostic> {
     let mut clean = String::with_capacity(text.len());
     let mut at_line_start = true;
@@ -15,23 +16,34 @@ pub(crate) fn blank_comments(text: &str, rules: &SyntaxRules) -> Result<String, 
             |what: &str| Diagnostic::at(Span::new(at, at + 1), format!("this {what} is never closed"));
         let blank_length = if let Some(inside) = rest.strip_prefix("/*") {
             inside.find("*/").ok_or_else(|| unclosed("comment"))? + 4
-        } else if rest.starts_with(&rules.comment) || (first == '#' && at_line_start) {
+        } else if rest.starts_with(&rules.comment)
+            || (first == '#' && (at_line_start || follows_label(&clean)))
+        {
             rest.find(['\r', '\n']).unwrap_or(rest.len())
         } else if first == BYTE_ORDER_MARK {
             first.len_utf8()
         } else {
             let length = quoted_length(rest).ok_or_else(|| unclosed("string"))?;
             clean.push_str(&rest[..length]);
-            at_line_start = first == '\n' || (at_line_start && first.is_whitespace());
+            at_line_start = matches!(first, '\n' | '\r')
+                || first == rules.separator
+                || (at_line_start && first.is_whitespace());
             continue;
         };
-        clean.extend(rest[..blank_length].bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }));
+        clean.extend(std::iter::repeat_n(' ', blank_length));
     }
     Ok(clean)
 }
 
+/// Whether the last line of the text holds a label and nothing else.
+fn follows_label(clean: &str) -> bool {
+    let Some(named) = clean.trim_end_matches([' ', '\t']).strip_suffix(':') else { return false };
+    let before = named.trim_end_matches(is_name_character).trim_end_matches([' ', '\t']);
+    before.is_empty() || before.ends_with('\n')
+}
+
 /// The length of the string or character literal that starts the text, or else of its first character.
-fn quoted_length(text: &str) -> Option<usize> {
+pub(crate) fn quoted_length(text: &str) -> Option<usize> {
     let mut characters = text.char_indices();
     match characters.next()?.1 {
         '"' => loop {
@@ -83,4 +95,51 @@ pub(crate) fn is_name_character(c: char) -> bool {
 /// Everything in the text that could be the name of a label.
 pub(crate) fn names(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c| !is_name_character(c)).filter(|name| !name.is_empty())
+}
+
+/// The leading name, and what follows it after blanks.
+pub(crate) fn first_word(text: &str) -> (&str, &str) {
+    let (word, rest) = text.split_at(text.find(|c| !is_name_character(c)).unwrap_or(text.len()));
+    (word, rest.trim_start())
+}
+
+/// The name of the label that starts a statement, and its length with the colon.
+pub(crate) fn leading_label<'t>(text: &'t str, machine: &Machine) -> Option<(&'t str, usize)> {
+    let (name, rest) = match text.strip_prefix('"') {
+        Some(quoted) => quoted.split_once('"')?,
+        None => first_word(text),
+    };
+    let after = rest.strip_prefix(':').filter(|_| !name.is_empty())?;
+    // Register pairs and branch hints have colons too.
+    let continues_instruction = after.starts_with(|c: char| c.is_ascii_digit()) && !name.starts_with('.')
+        || (after.starts_with(is_name_character) && machine.parse(text).is_ok());
+    (!continues_instruction).then_some((name, text.len() - after.len()))
+}
+
+/// `name = value` defines a symbol, unless instructions look like that too.
+pub(crate) fn is_assignment(word: &str, rest: &str, rules: &SyntaxRules) -> bool {
+    !word.is_empty() && rest.starts_with('=') && rules.bundle.is_none()
+}
+
+/// The line ending that a file uses.
+pub(crate) fn newline(text: &str) -> &'static str {
+    if text.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r')) { "\r\n" } else { "\n" }
+}
+
+/// Whether two texts differ only in comments, in the width of blanks, and in how statements share lines.
+pub(crate) fn same_statements(one: &str, other: &str, rules: &SyntaxRules) -> bool {
+    let tokens = |text: &str| {
+        let clean = blank_comments(text, rules).ok()?;
+        let mut tokens = Vec::new();
+        for piece in pieces(&clean, rules) {
+            let statement = &clean[piece.range()];
+            let is_quoted = statement.contains(['"', '\'']);
+            let words = statement.split(|c: char| c.is_whitespace() && !is_quoted);
+            tokens.extend(words.filter(|word| !word.is_empty()).map(str::to_owned));
+            // A label may or may not have its line to itself.
+            tokens.extend((!statement.ends_with(':')).then(String::new));
+        }
+        Some(tokens)
+    };
+    tokens(one).is_some_and(|own| Some(own) == tokens(other))
 }

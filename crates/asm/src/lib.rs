@@ -1,6 +1,8 @@
 //! Machine code and its text: statements, functions, control flow and liveness.
 //!
-//! A [`Module`] never owns a rewritten form of the file. Passes produce [`Edit`]s against the text,
+//! A [`Source`] expands macros and the like into plain text, which a [`Module`] reads.
+//!
+//! A module never owns a rewritten form of the file. Passes produce [`Edit`]s against the text,
 //! so all that they do not touch comes out byte for byte.
 //!
 //! Code has a sequential meaning, bundle by bundle. Within a bundle every member reads before any
@@ -16,6 +18,7 @@ mod loops;
 mod malformed;
 mod module;
 mod sections;
+mod source;
 mod unwind;
 
 pub use code::{Item, branch_label, print_bundle, print_items};
@@ -26,4 +29,5 @@ pub use liveness::{Liveness, UnitSet, step_back};
 pub use loops::{Loop, innermost_loops};
 pub use module::{Bundle, Directive, Module, Statement, StatementKind};
 pub use sections::Section;
+pub use source::{Include, Preprocessed, Source, SourceError, SourceFile};
 pub use unwind::{UnknownDirective, UnwindState};

@@ -4,7 +4,7 @@ use fugato_base::{Diagnostic, Span};
 use fugato_machine::{Instruction, Machine};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::lexer::{self, is_name_character};
+use crate::lexer::{self, first_word};
 use crate::sections::{Section, Sections};
 use crate::{Function, functions, malformed};
 
@@ -84,6 +84,16 @@ impl Directive {
 
 impl<'a> Module<'a> {
     pub fn parse(text: &'a str, machine: &'a Machine) -> Result<Self, Diagnostic> {
+        let line_ends: Vec<usize> = text.match_indices('\n').map(|(at, _)| at).collect();
+        Self::parse_with_lines(text, machine, &|at| 1 + line_ends.partition_point(|&end| end < at))
+    }
+
+    /// `line_at` gives the line that the user knows for a byte of the text.
+    pub(crate) fn parse_with_lines(
+        text: &'a str,
+        machine: &'a Machine,
+        line_at: &dyn Fn(usize) -> usize,
+    ) -> Result<Self, Diagnostic> {
         let clean = lexer::blank_comments(text, &machine.syntax)?;
         let mut parser = Parser {
             machine,
@@ -92,7 +102,7 @@ impl<'a> Module<'a> {
             statements: Vec::new(),
             sections: Sections::new(),
             macros: FxHashSet::default(),
-            line: (0, 1),
+            line_at,
         };
         while let Some(piece) = parser.pieces.next() {
             parser.statement(piece)?;
@@ -128,7 +138,7 @@ impl<'a> Module<'a> {
 
     /// The line ending that the file uses.
     pub fn newline(&self) -> &'static str {
-        if self.text.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r')) { "\r\n" } else { "\n" }
+        lexer::newline(self.text)
     }
 }
 
@@ -157,8 +167,7 @@ struct Parser<'a> {
     statements: Vec<Statement>,
     sections: Sections,
     macros: FxHashSet<String>,
-    /// A byte offset and its line, so that lines are counted only once.
-    line: (usize, usize),
+    line_at: &'a dyn Fn(usize) -> usize,
 }
 
 impl<'a> Parser<'a> {
@@ -167,9 +176,8 @@ impl<'a> Parser<'a> {
     }
 
     fn push(&mut self, span: Span, kind: StatementKind) {
-        let (counted, line) = self.line;
-        self.line = (span.start, line + self.clean[counted..span.start].matches('\n').count());
-        self.statements.push(Statement { span, line: self.line.1, section: self.sections.current, kind });
+        let line = (self.line_at)(span.start);
+        self.statements.push(Statement { span, line, section: self.sections.current, kind });
     }
 
     fn push_undescribed(&mut self, span: Span) {
@@ -177,7 +185,7 @@ impl<'a> Parser<'a> {
     }
 
     fn statement(&mut self, mut span: Span) -> Result<(), Diagnostic> {
-        while let Some((name, length)) = self.leading_label(self.text(span)) {
+        while let Some((name, length)) = lexer::leading_label(self.text(span), self.machine) {
             self.push(Span::new(span.start, span.start + length), StatementKind::Label(name.to_owned()));
             let Some(rest) = lexer::trimmed(self.clean, Span::new(span.start + length, span.end)) else {
                 return Ok(());
@@ -188,7 +196,7 @@ impl<'a> Parser<'a> {
         let (word, rest) = first_word(text);
         if self.machine.syntax.bundle.is_some_and(|(open, _)| text.starts_with(open)) {
             self.bundle(span)
-        } else if word.starts_with('.') || self.is_assignment(word, rest) {
+        } else if word.starts_with('.') || lexer::is_assignment(word, rest, &self.machine.syntax) {
             self.directive(span, Directive { name: word.to_ascii_lowercase(), arguments: rest.to_owned() })
         } else {
             let mut bundle = Bundle::default();
@@ -196,24 +204,6 @@ impl<'a> Parser<'a> {
             self.push(span, StatementKind::Bundle(bundle));
             Ok(())
         }
-    }
-
-    /// The label's name, and its length with the colon.
-    fn leading_label(&self, text: &'a str) -> Option<(&'a str, usize)> {
-        let (name, rest) = match text.strip_prefix('"') {
-            Some(quoted) => quoted.split_once('"')?,
-            None => first_word(text),
-        };
-        let after = rest.strip_prefix(':').filter(|_| !name.is_empty())?;
-        // Register pairs and branch hints have colons too.
-        let continues_instruction = after.starts_with(|c: char| c.is_ascii_digit()) && !name.starts_with('.')
-            || (after.starts_with(is_name_character) && self.machine.parse(text).is_ok());
-        (!continues_instruction).then_some((name, text.len() - after.len()))
-    }
-
-    /// `name = value` defines a symbol, unless instructions look like that too.
-    fn is_assignment(&self, word: &str, rest: &str) -> bool {
-        !word.is_empty() && rest.starts_with('=') && self.machine.syntax.bundle.is_none()
     }
 
     fn directive(&mut self, span: Span, directive: Directive) -> Result<(), Diagnostic> {
@@ -234,13 +224,15 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    /// Skips a macro, a repetition or a conditional, none of which we expand.
+    /// Skips a macro, a repetition or a conditional in text that no [`crate::Source`] has expanded.
     fn skip_region(&mut self, opening: Span) -> Result<Span, Diagnostic> {
         let (mut piece, mut depth) = (opening, 0);
         loop {
             let text = self.text(piece);
-            let (word, rest) =
-                first_word(self.leading_label(text).map_or(text, |(_, length)| text[length..].trim_start()));
+            let (word, rest) = first_word(
+                lexer::leading_label(text, self.machine)
+                    .map_or(text, |(_, length)| text[length..].trim_start()),
+            );
             if word.eq_ignore_ascii_case(".macro") {
                 self.macros.insert(first_word(rest).0.to_ascii_lowercase());
             }
@@ -311,12 +303,6 @@ impl<'a> Parser<'a> {
         }
         Ok(())
     }
-}
-
-/// The leading name, and what follows it after blanks.
-fn first_word(text: &str) -> (&str, &str) {
-    let (word, rest) = text.split_at(text.find(|c| !is_name_character(c)).unwrap_or(text.len()));
-    (word, rest.trim_start())
 }
 
 fn nesting_change(directive: &str) -> i32 {

@@ -21,7 +21,11 @@
 //! assert_eq!(optimized.loops[0].status, LoopStatus::Pipelined);
 //! ```
 
+mod optimize;
+
+pub use fugato_asm::{Include, Source, SourceError, SourceFile};
 pub use fugato_base::{Diagnostic, LoopRemark, LoopStatus, PipelineFigures, Span};
-pub use fugato_driver::{Dump, Optimized, Pass, Settings, optimize};
+pub use fugato_driver::{Dump, Optimized, Pass, Settings};
 pub use fugato_machine::Machine;
 pub use fugato_sched as sched;
+pub use optimize::{optimize, optimize_source};

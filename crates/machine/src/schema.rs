@@ -56,6 +56,9 @@ pub struct SyntaxRules {
     /// Whether `.align` takes a number of bytes, and not a power of two.
     #[serde(default)]
     pub align_counts_bytes: bool,
+    /// The macros that the C preprocessor starts with, each `NAME` or `NAME=VALUE`.
+    #[serde(default)]
+    pub predefined: Vec<String>,
 }
 
 #[derive(Clone, Debug, Deserialize)]

@@ -84,3 +84,12 @@ fn a_hardware_loop_whose_start_is_uncertain_goes_anywhere() {
         );
     }
 }
+
+#[test]
+fn a_caller_in_the_file_counts_under_every_name_of_a_function() {
+    let follows_abi = |call: &str| {
+        let text = format!(".globl f, _f, g\nf:\n_f: ret\ng: {call}\nret");
+        parse(&A55, &text).functions[0].follows_abi
+    };
+    assert_eq!(["nop", "bl f", "bl _f"].map(follows_abi), [true, false, false]);
+}

@@ -1,6 +1,7 @@
 //! Reading assembly, following its control flow, and editing it.
 
 mod edits;
+mod expansion;
 mod flow;
 mod liveness;
 mod parsing;

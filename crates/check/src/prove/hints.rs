@@ -43,9 +43,24 @@ fn parse(line: &str, before: &Code, after: &Code, offset: usize) -> Option<Hint>
     let original = field("original")?;
     Some(Hint {
         kernel: position("kernel")?,
-        header: before.position_of(before.module.resolve(original, before.function.statements[0])?)?,
+        header: header(original, before, after)?,
         original: original.to_owned(),
         in_flight: count("in-flight")?,
         unroll: count("unroll").filter(|&unroll| unroll > 0)?,
     })
+}
+
+/// A label that only the rewrite has stands for the one after it, such as `1:`, which may have namesakes.
+fn header(original: &str, before: &Code, after: &Code) -> Option<usize> {
+    if let Some(label) = before.module.resolve(original, before.function.statements[0]) {
+        return before.position_of(label);
+    }
+    let own = after.module.resolve(original, after.function.statements[0])? + 1;
+    let name = after.module.statements.get(own)?.label()?;
+    let namesakes = |code: &Code| {
+        let is_namesake = |&at: &usize| code.module.statements[at].label() == Some(name);
+        Vec::from_iter(code.function.statements.iter().copied().filter(is_namesake))
+    };
+    let rank = namesakes(after).iter().position(|&at| at == own)?;
+    before.position_of(*namesakes(before).get(rank)?)
 }

@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use fugato_asm::Module;
+use fugato_asm::{Module, Source};
 use fugato_base::Diagnostic;
 use fugato_check::{Comparison, Counterexample, Proof, Side, Trials, Unproven, hazards};
 use fugato_machine::{Machine, Reg};
 use fugato_sim::Program;
 
-use super::{Failure, Input, TargetOptions, write_text};
+use super::{AssemblyOptions, Failure, TargetOptions, write_text};
 
 /// Calls that are simulated in search of a counterexample.
 const TRIALS: u64 = 240;
@@ -26,33 +26,38 @@ pub struct Arguments {
     results: Option<Vec<String>>,
     #[command(flatten)]
     target: TargetOptions,
+    #[command(flatten)]
+    assembly: AssemblyOptions,
 }
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let machine = arguments.target.load()?;
+    let read = |path| arguments.assembly.read(path, &machine);
     let Some(after) = &arguments.after else {
-        return check_bundles(&Input::read(&arguments.before)?, &machine);
+        let input = read(&arguments.before)?;
+        return check_bundles(input.name(), &input.expand()?);
     };
     if arguments.before == Path::new("-") && after == Path::new("-") {
         return Err(Failure::usage("only one of the two files can be standard input"));
     }
     let results = result_registers(arguments.results.as_deref(), &machine)?;
-    let (old, new) = (Input::read(&arguments.before)?, Input::read(after)?);
-    let (before, after) = (parse(&old, &machine)?, parse(&new, &machine)?);
+    let (old, new) = (read(&arguments.before)?, read(after)?);
+    let (old, new) = (old.expand()?, new.expand()?);
+    let (before, after) = (parse(&old)?, parse(&new)?);
     match Comparison::new(&before, &after).with_results(&results).prove_all() {
         Ok(proofs) => write_text(None, &proofs.iter().map(summary).collect::<String>()),
         Err(unproven) => {
             let input = if unproven.side == Side::Before { &old } else { &new };
             let message = verdict(&unproven, counterexample(&before, &after, &unproven, &results));
-            Err(input.failure(Diagnostic { message, ..unproven.reason }))
+            Err(input.locate(Diagnostic { message, ..unproven.reason }).into())
         }
     }
 }
 
-fn parse<'a>(input: &'a Input, machine: &'a Machine) -> Result<Module<'a>, Failure> {
-    let module = Module::parse(&input.text, machine).map_err(|mistake| input.failure(mistake))?;
+fn parse<'a>(input: &'a Source) -> Result<Module<'a>, Failure> {
+    let module = input.parse()?;
     if module.functions.is_empty() {
-        return Err(input.failure(Diagnostic::new("this file has no code")));
+        return Err(input.locate(Diagnostic::new("this file has no code")).into());
     }
     Ok(module)
 }
@@ -101,10 +106,10 @@ fn verdict(unproven: &Unproven, counterexample: Option<Counterexample>) -> Strin
     }
 }
 
-fn check_bundles(input: &Input, machine: &Machine) -> Result<(), Failure> {
-    let module = parse(input, machine)?;
+fn check_bundles(name: &str, input: &Source) -> Result<(), Failure> {
+    let module = parse(input)?;
     let mut failures: Vec<Failure> =
-        hazards(&module).into_iter().map(|hazard| input.failure(hazard)).collect();
+        hazards(&module).into_iter().map(|hazard| input.locate(hazard).into()).collect();
     if let Some(last) = failures.pop() {
         failures.iter().for_each(|failure| _ = failure.report());
         return Err(last);
@@ -112,12 +117,12 @@ fn check_bundles(input: &Input, machine: &Machine) -> Result<(), Failure> {
     let bundles = || module.statements.iter().filter_map(|statement| statement.bundle());
     let unchecked = bundles().filter(|bundle| !bundle.undescribed.is_empty()).count();
     let checked = bundles().count() - unchecked;
-    let kind = if machine.syntax.bundle.is_some() { "bundle" } else { "instruction" };
+    let kind = if module.machine.syntax.bundle.is_some() { "bundle" } else { "instruction" };
     let plural = if checked == 1 { "" } else { "s" };
     let note = if unchecked > 0 {
         format!("; {unchecked} more not described, so not checked")
     } else {
         String::new()
     };
-    write_text(None, &format!("{}: no hazards in {checked} {kind}{plural}{note}\n", input.name))
+    write_text(None, &format!("{name}: no hazards in {checked} {kind}{plural}{note}\n"))
 }

@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::process::ExitCode;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use fugato_asm::SourceError;
 use fugato_base::Diagnostic;
 
 use super::excerpt::{Excerpt, printable};
@@ -66,6 +67,16 @@ impl Failure {
         let place = |column: usize| format!("{name}:{}:{column}\n", excerpt.line);
         let counted = excerpt.text[..excerpt.marked.start].chars().count() + 1;
         rendered.replacen(&place(counted), &place(excerpt.column), 1)
+    }
+}
+
+impl From<SourceError> for Failure {
+    fn from(mistake: SourceError) -> Self {
+        let mut failure = Self::in_source(&mistake.name, &mistake.file.text, mistake.diagnostic);
+        if let Some((_, excerpt)) = failure.location.as_deref_mut() {
+            excerpt.line = mistake.line;
+        }
+        failure
     }
 }
 

@@ -23,14 +23,23 @@ pub struct Input {
 impl Input {
     /// Reads the file at `path`, or standard input for `-`.
     pub fn read(path: &Path) -> Result<Self, Failure> {
-        let (name, bytes) = if path == Path::new("-") {
-            ("<stdin>".to_owned(), read_text_bytes(io::stdin().lock()))
-        } else {
-            (path.display().to_string(), File::open(path).and_then(read_text_bytes))
+        let is_standard_input = path == Path::new("-");
+        let input = match is_standard_input {
+            true => Self::new("<stdin>".to_owned(), read_text_bytes(io::stdin().lock())),
+            false => Self::read_file(path),
         };
+        input.map_err(Failure::new)
+    }
+
+    /// Reads a file, or says why it cannot.
+    pub fn read_file(path: &Path) -> Result<Self, String> {
+        Self::new(path.display().to_string(), File::open(path).and_then(read_text_bytes))
+    }
+
+    fn new(name: String, bytes: io::Result<Vec<u8>>) -> Result<Self, String> {
         match bytes {
             Ok(bytes) => Ok(Self { name, text: decode(&bytes) }),
-            Err(error) => Err(Failure::new(format!("cannot read {name}: {}", describe(&error)))),
+            Err(error) => Err(format!("cannot read {name}: {}", describe(&error))),
         }
     }
 

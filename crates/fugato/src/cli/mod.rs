@@ -1,5 +1,6 @@
 //! The subcommands, one to a file, and what they share: reading, writing and reporting failure.
 
+mod assembly;
 pub mod check;
 mod encoding;
 mod excerpt;
@@ -7,11 +8,13 @@ mod failure;
 mod input;
 pub mod optimize;
 mod output;
+mod preprocessor;
 pub mod run;
 pub mod schedule;
 mod target;
 pub mod targets;
 
+pub use assembly::AssemblyOptions;
 pub use failure::Failure;
 pub use input::Input;
 pub use output::{write_bytes, write_text};

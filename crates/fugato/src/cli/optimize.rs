@@ -8,7 +8,7 @@ use fugato::{Optimized, Pass, Settings};
 use fugato_sched::{Effort, Engine};
 
 use super::schedule::{effort_parser, engine_parser};
-use super::{Failure, Input, TargetOptions, write_text};
+use super::{AssemblyOptions, Failure, TargetOptions, write_text};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -34,6 +34,8 @@ pub struct Arguments {
     /// Print on standard error what a pass leaves; may repeat
     #[arg(long, value_name = "PASS", value_delimiter = ',', value_parser = pass_parser(), hide_possible_values = true)]
     dump: Vec<Pass>,
+    #[command(flatten)]
+    assembly: AssemblyOptions,
 }
 
 fn pass_parser() -> impl TypedValueParser<Value = Pass> {
@@ -43,17 +45,20 @@ fn pass_parser() -> impl TypedValueParser<Value = Pass> {
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let machine = arguments.target.load()?;
-    let input = Input::read(&arguments.input)?;
+    let input = arguments.assembly.read(&arguments.input, &machine)?;
     let settings = Settings {
         engine: arguments.engine,
         effort: arguments.effort,
         disabled: arguments.disable.iter().copied().collect(),
         dumped: arguments.dump.iter().copied().collect(),
     };
-    let optimized =
-        fugato::optimize(&input.text, &machine, &settings).map_err(|error| input.failure(error))?;
+    let mut optimized = fugato::optimize_source(&input.expand()?, &settings)?;
+    if !input.restore_directives(&mut optimized.text, arguments.output.as_deref()) {
+        let warning = "the preprocessor would change the new code, so the result is written preprocessed";
+        optimized.warnings.push(warning.to_owned());
+    }
     // Nobody is left to tell if standard error is closed.
-    let _ = std::io::stderr().write_all(account(&input.name, &optimized).as_bytes());
+    let _ = std::io::stderr().write_all(account(input.name(), &optimized).as_bytes());
     if let Some(path) = &arguments.remarks {
         write_text(Some(path), &fugato_report::json(&optimized.loops))?;
     }

@@ -1,5 +1,6 @@
 //! Runs the `fugato` program as a user does. Each subcommand has a file.
 
+mod assembly;
 mod check;
 mod optimize;
 mod referee;

@@ -88,6 +88,7 @@ fn unary(text: &str, depth: u32) -> Option<(Value<'_>, &str)> {
             };
             Some((constant(number), rest))
         }
+        '\'' => character(text).map(|(code, rest)| (constant(code.into()), rest)),
         first if first.is_ascii_digit() => {
             let (word, rest) = split_while(text, is_word_character);
             let is_local_label = word
@@ -107,6 +108,18 @@ fn unary(text: &str, depth: u32) -> Option<(Value<'_>, &str)> {
                 split_while(text, |c| is_word_character(c) || c == '.' || c == '@' || c.is_alphabetic());
             (!name.is_empty()).then_some((Value { symbol: Some(name), number: 0 }, rest))
         }
+    }
+}
+
+/// The code of a character literal, and the text after it.
+fn character(text: &str) -> Option<(u8, &str)> {
+    match text.as_bytes() {
+        [_, b'\\', b'n', b'\'', ..] => Some((b'\n', &text[4..])),
+        [_, b'\\', b'r', b'\'', ..] => Some((b'\r', &text[4..])),
+        [_, b'\\', b't', b'\'', ..] => Some((b'\t', &text[4..])),
+        [_, b'\\', code @ (b'\\' | b'\'' | b'"'), b'\'', ..] => Some((*code, &text[4..])),
+        [_, code, b'\'', ..] if *code != b'\\' => Some((*code, &text[3..])),
+        _ => None,
     }
 }
 

@@ -15,7 +15,7 @@ use fugato_base::{Diagnostic, Span};
 use fugato_sim::{FaultKind, Kind, Program, Simulator, State, Value};
 
 use super::failure::describe;
-use super::{Failure, Input, TargetOptions, write_bytes, write_text};
+use super::{AssemblyOptions, Failure, TargetOptions, write_bytes, write_text};
 use array::Array;
 use call::{Argument, Buffer, Call, Contents};
 use report::Outcome;
@@ -50,6 +50,9 @@ pub struct Arguments {
     /// Give up after this many instructions or bundles
     #[arg(long, value_name = "N", default_value_t = 20_000_000, value_parser = clap::value_parser!(u64).range(1..))]
     max_steps: u64,
+
+    #[command(flatten)]
+    assembly: AssemblyOptions,
 }
 
 /// A buffer of the call, once it is in the simulator's memory.
@@ -63,11 +66,13 @@ struct Placed {
 pub fn run(options: &Arguments) -> Result<(), Failure> {
     let machine = options.target.load()?;
     let call = Call::parse(&options.call, &machine).map_err(|mistake| options.in_call(mistake))?;
-    let input = read_assembly(&options.input)?;
-    let module = Module::parse(&input.text, &machine).map_err(|mistake| input.failure(mistake))?;
-    let program = Program::link(&module).map_err(|mistake| input.failure(mistake))?;
+    refuse_source_language(&options.input)?;
+    let input = options.assembly.read(&options.input, &machine)?;
+    let source = input.expand()?;
+    let module = source.parse()?;
+    let program = Program::link(&module).map_err(|mistake| source.locate(mistake))?;
     let entry = program.entry(call.function);
-    let entry = entry.ok_or_else(|| no_such_function(&input, &module, call.function))?;
+    let entry = entry.ok_or_else(|| no_such_function(input.name(), &module, call.function))?;
 
     let mut simulator = Simulator::with_stack(&program, STACK_BYTES);
     let place = |buffer| options.place(buffer, &mut simulator.state);
@@ -77,7 +82,7 @@ pub fn run(options: &Arguments) -> Result<(), Failure> {
     let profile = simulator.run_timed(entry, options.max_steps).map_err(|fault| {
         let hint =
             if matches!(fault.kind, FaultKind::StepLimit(_)) { "; --max-steps allows more" } else { "" };
-        input.failure(Diagnostic::at(fault.span, format!("{}{hint}", fault.kind)))
+        source.locate(Diagnostic::at(fault.span, format!("{}{hint}", fault.kind)))
     })?;
 
     let state = &simulator.state;
@@ -119,21 +124,21 @@ impl Placed {
     }
 }
 
-fn read_assembly(path: &Path) -> Result<Input, Failure> {
+fn refuse_source_language(path: &Path) -> Result<(), Failure> {
     if path.extension().is_some_and(|extension| ["c", "ll", "mlir"].iter().any(|source| extension == *source))
     {
         return Err(Failure::new(format!("{} is not assembly; compile it with -S first", path.display())));
     }
-    Input::read(path)
+    Ok(())
 }
 
-fn no_such_function(input: &Input, module: &Module, name: &str) -> Failure {
+fn no_such_function(file: &str, module: &Module, name: &str) -> Failure {
     let mut names: Vec<&str> = module.functions.iter().map(|function| function.name.as_str()).collect();
     if names.len() > MOST_NAMES_LISTED {
         names.splice(MOST_NAMES_LISTED.., ["..."]);
     }
     let known = if names.is_empty() { "none at all".to_owned() } else { names.join(", ") };
-    Failure::new(format!("{} has no function `{name}`; it has {known}", input.name))
+    Failure::new(format!("{file} has no function `{name}`; it has {known}"))
 }
 
 fn argument_values(call: &Call, buffers: &[Placed], pointer: Kind) -> Vec<Value> {
