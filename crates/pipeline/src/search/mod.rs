@@ -1,7 +1,7 @@
 //! Chooses a loop's pipeline: variants are ranked by their bounds, and the promising ones built and timed.
 
 use fugato_machine::Reg;
-use fugato_sched::{Bounds, Effort, LoopSchedule, Options, Problem, schedule_loop};
+use fugato_sched::{Bounds, Effort, Error, LoopSchedule, Options, Problem, schedule_loop};
 
 use crate::body::{Place, Stepping};
 use crate::emit::{self, Draft, FastPath, Frame, Labels};
@@ -23,6 +23,10 @@ const LARGEST_KERNEL: usize = 200;
 const GREATEST_UNROLL: i64 = 16;
 /// How often a schedule that does not colour is redone with fewer registers.
 const PRESSURE_ROUNDS: usize = 3;
+/// What the scheduler may be asked for one loop, counted in squares of the number of operations.
+const WORK_BUDGET: usize = 150_000;
+/// The conflicts that the exact engine gets at normal effort, for a body that is not large.
+const NORMAL_CONFLICTS: u64 = 1200;
 
 /// The chosen pipeline, with its figures in cycles and iterations of the input loop.
 pub(crate) struct Pipeline {
@@ -47,6 +51,7 @@ pub(crate) struct Search<'a> {
     costs: Costs,
     /// Variants are compared with little effort, and only the winner gets all that the settings allow.
     effort: Effort,
+    work: usize,
     borrowable: Vec<Reg>,
     best: Option<Pipeline>,
     failure: Option<Refusal>,
@@ -73,6 +78,7 @@ impl<'a> Search<'a> {
             timer,
             costs: Costs::new(site, fallback, test_cycles),
             effort: Effort::Quick,
+            work: 0,
             borrowable,
             best: None,
             failure: None,
@@ -85,6 +91,10 @@ impl<'a> Search<'a> {
         self.bounds = Some(base.bounds.clone());
         let no_gain = Refusal::NoGain { limit: base.limit(), cycles: self.costs.fallback };
         let shape = base.shape.clone();
+        if 2 * base.problem.problem.operations.len().pow(2) > WORK_BUDGET {
+            // The budget allows one try, so that had better be a good one.
+            self.effort = self.settings.effort;
+        }
         let unrolled =
             self.best_copies(&base).and_then(|copies| self.variant(Shape { copies, ..shape.clone() }).ok());
         let stepping = Shape { stepping: Stepping::SideEffect, ..shape.clone() };
@@ -95,8 +105,8 @@ impl<'a> Search<'a> {
         if self.failure == Some(Refusal::Offsets) && self.best.is_none() && shape.folds {
             self.consider(self.variant(Shape { folds: false, ..shape.clone() })?);
         }
-        self.effort = self.settings.effort;
-        if self.effort != Effort::Quick && self.best.as_ref().is_none_or(|best| !best.schedule.optimal) {
+        let tried = std::mem::replace(&mut self.effort, self.settings.effort);
+        if self.effort != tried && self.best.as_ref().is_none_or(|best| !best.schedule.optimal) {
             let winner = self.variant(self.best.as_ref().map_or(shape, |best| best.shape.clone()))?;
             self.build(&winner);
         }
@@ -159,6 +169,14 @@ impl<'a> Search<'a> {
         variant.bound() < to_beat && !variant.problem.problem.operations.is_empty()
     }
 
+    /// Tells whether there was any budget left. There is more while nothing has been found.
+    fn spend(&mut self, work: usize) -> bool {
+        let budget = if self.best.is_some() { WORK_BUDGET } else { 2 * WORK_BUDGET };
+        let is_first = self.work == 0;
+        self.work += work;
+        is_first || self.work <= budget || self.settings.effort == Effort::Max
+    }
+
     /// Builds the variant. Then tries it without guards, and with less pressure if registers were short.
     fn consider(&mut self, variant: Variant<'a>) {
         let shape = variant.shape.clone();
@@ -192,10 +210,27 @@ impl<'a> Search<'a> {
         }
         let mut problem = variant.problem.problem.clone();
         let max_ii = Some((self.costs.fallback * f64::from(variant.shape.copies)) as u32);
-        let options =
-            Options { engine: self.settings.engine, effort: self.effort, max_ii, ..Options::default() };
+        let is_small = problem.operations.len() <= LARGEST_BODY;
+        let max_conflicts = (self.effort == Effort::Normal && is_small).then_some(NORMAL_CONFLICTS);
+        let options = Options {
+            engine: self.settings.engine,
+            effort: self.effort,
+            max_ii,
+            max_conflicts,
+            ..Options::default()
+        };
         for round in 0..=PRESSURE_ROUNDS {
-            let Ok(schedule) = schedule_loop(&problem, &options) else { return true };
+            if !self.spend(problem.operations.len().pow(2)) {
+                return false;
+            }
+            let schedule = match schedule_loop(&problem, &options) {
+                Ok(schedule) => schedule,
+                Err(Error::TooManyRegisters { class, .. }) => {
+                    self.failure = Some(Refusal::Registers(class));
+                    return true;
+                }
+                Err(_) => return false,
+            };
             let is_full = |(class, &held): (&fugato_sched::RegisterClass, &u32)| {
                 class.limit.is_some_and(|limit| held > 0 && held + 1 >= limit)
             };
