@@ -113,6 +113,7 @@ fn mutate_all(kernels: &[PathBuf], count: usize, seed: u64) -> Result<Tally> {
             tally.with_context(|| format!("{} for {core}", kernel.display()))
         });
         total = tallies.collect::<Result<Vec<_>>>()?.into_iter().fold(total, Tally::merged);
+        eprintln!("{core} is done: {} mutants so far", total.0.values().sum::<usize>());
     }
     Ok(total)
 }

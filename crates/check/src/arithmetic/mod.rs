@@ -19,6 +19,8 @@ use solver::Solver;
 const ROOT_DEPTH: u32 = 16;
 /// The most facts that one question considers, the latest first.
 const MOST_FACTS: usize = 48;
+/// A path that cannot be taken fails soon after the branch that made it so.
+const RECENT_FACTS: usize = 6;
 /// An atom that varies by no more than this is an index into a table.
 const WIDEST_INDEX: i128 = 1 << 24;
 
@@ -46,6 +48,8 @@ pub struct Facts {
 /// Holds what does not depend on the path.
 #[derive(Debug, Default)]
 pub struct Reasoner {
+    /// All that its solvers have done so far.
+    pub work: u64,
     roots: FxHashMap<Term, Rc<[Term]>>,
     solvers: FxHashMap<Vec<Fact>, Solver>,
     residues: FxHashMap<(Vec<Fact>, Term), Rc<[Interval]>>,
@@ -103,7 +107,7 @@ impl Reasoner {
 
     /// Whether no execution takes the path.
     pub fn is_contradictory(&mut self, terms: &mut Terms, facts: &Facts) -> bool {
-        facts.assumed.iter().rev().take(MOST_FACTS).any(|&fact| self.refutes(terms, facts, fact, true))
+        facts.assumed.iter().rev().take(RECENT_FACTS).any(|&fact| self.refutes(terms, facts, fact, true))
     }
 
     /// Whether two terms of one width have one value.
@@ -228,7 +232,9 @@ impl Reasoner {
         if let Some(known) = self.residues.get(&key) {
             return known.clone();
         }
-        let residues: Rc<[Interval]> = self.solver(terms, &key.0).residues(terms, term).into();
+        let mut solver = self.solver(terms, &key.0);
+        let residues: Rc<[Interval]> = solver.residues(terms, term).into();
+        self.work += solver.cost();
         self.residues.insert(key, residues.clone());
         residues
     }
@@ -239,6 +245,7 @@ impl Reasoner {
         let relevant = self.relevant(terms, facts, scope);
         let mut solver = self.solver(terms, &relevant);
         solver.assume(terms, fact, holds);
+        self.work += solver.cost();
         solver.is_contradictory()
     }
 
@@ -261,6 +268,7 @@ impl Reasoner {
         }
         let mut solver = self.solver(terms, earlier);
         solver.assume(terms, last, true);
+        self.work += solver.cost();
         self.solvers.insert(facts.to_vec(), solver.clone());
         solver
     }

@@ -4,7 +4,7 @@
 
 /// No variable: it stands for the expression whose range is sought.
 const TARGET: Variable = Variable::MAX;
-const MOST_INEQUALITIES: usize = 200;
+const MOST_INEQUALITIES: usize = 80;
 /// Keeps every product of two numbers' bounds far from overflow.
 const LARGEST_COEFFICIENT: i128 = 1 << 40;
 const LARGEST_CONSTANT: i128 = 1 << 84;
@@ -114,6 +114,11 @@ impl Polyhedron {
     pub fn require_within(&mut self, expression: &Linear, least: i128, most: i128) {
         self.require(expression.clone().offset(-least));
         self.require(Linear::constant(most).minus(expression));
+    }
+
+    /// About the work of one projection, in units of one instruction that is run on terms.
+    pub fn cost(&self) -> u64 {
+        (self.0.len() as u64).pow(2) / 8
     }
 
     pub fn is_empty(&self) -> bool {

@@ -61,6 +61,10 @@ impl Solver {
         }
     }
 
+    pub fn cost(&self) -> u64 {
+        self.cases.iter().map(Polyhedron::cost).sum()
+    }
+
     pub fn is_contradictory(&self) -> bool {
         self.cases.iter().all(Polyhedron::is_empty)
     }

@@ -94,6 +94,10 @@ impl<'a> Context<'a> {
         }
     }
 
+    pub fn total_work(&self) -> u64 {
+        self.work + self.reasoner.work
+    }
+
     /// Any value of that unit.
     pub fn fresh_unit(&mut self, unit: Unit) -> Term {
         let (name, width) = self.units[unit];

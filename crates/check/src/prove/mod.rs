@@ -108,7 +108,7 @@ pub fn prove<'a>(
     let work_limit = BASE_WORK + WORK_PER_LINE * code.after.lines.len() as u64;
     let mut attempt = |rewritten_demand: Option<&Demand>| {
         let mut prover = Prover {
-            work_limit: context.work + work_limit,
+            work_limit: context.total_work() + work_limit,
             context: &mut context,
             code: &code,
             observed,

@@ -83,7 +83,7 @@ impl Prover<'_, '_> {
 
     pub(super) fn run(&mut self, side: Side, thread: &mut Thread, facts: &mut Facts) -> Outcome {
         let code = if side == Side::Before { &self.code.before } else { &self.code.after };
-        let result = match self.context.work > self.work_limit {
+        let result = match self.context.total_work() > self.work_limit {
             true => Err("the proof takes too much work"),
             false => thread.run(self.context, facts, code),
         };
