@@ -110,9 +110,12 @@ pub(crate) fn leading_label<'t>(text: &'t str, machine: &Machine) -> Option<(&'t
         None => first_word(text),
     };
     let after = rest.strip_prefix(':').filter(|_| !name.is_empty())?;
+    // Trying the name alone first is much quicker, and rules out nearly every label.
+    let may_start_instruction =
+        || machine.parse(name).err().is_none_or(|closest| closest.reached == name.len());
     // Register pairs and branch hints have colons too.
     let continues_instruction = after.starts_with(|c: char| c.is_ascii_digit()) && !name.starts_with('.')
-        || (after.starts_with(is_name_character) && machine.parse(text).is_ok());
+        || (after.starts_with(is_name_character) && may_start_instruction() && machine.parse(text).is_ok());
     (!continues_instruction).then_some((name, text.len() - after.len()))
 }
 

@@ -17,7 +17,7 @@ use crate::lexer::{self, first_word};
 
 const MOST_DEPTH: usize = 100;
 const MOST_STATEMENTS: usize = 500_000;
-const MOST_MEGABYTES: usize = 16;
+const MOST_MEGABYTES: usize = 8;
 /// Binding this many parameters takes about as long as one statement.
 const BINDINGS_PER_STATEMENT: usize = 8;
 

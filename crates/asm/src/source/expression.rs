@@ -42,6 +42,9 @@ impl Reader<'_> {
         let mut value = self.unary(depth)?;
         loop {
             let rest = self.rest.trim_start();
+            if rest.is_empty() || rest.starts_with(')') {
+                return Ok(value);
+            }
             match OPERATORS.into_iter().find(|(operator, _)| rest.starts_with(operator)) {
                 Some((operator, level)) if level >= loosest => {
                     self.eat(operator);

@@ -57,6 +57,7 @@ fn a_bundle_holds_its_members_and_suffixes() {
     let expected = "r1:0 = combine(r2,r3) & r4 = #1 & :endloop0";
     assert_eq!(outline(&HEXAGON, "{ r1:0 = combine(r2,r3); r4 = #1 }:endloop0"), expected);
     assert_eq!(outline(&HEXAGON, "{\n r1:0=combine(r2, r3) // pair\n r4 = #1\n}  :endloop0"), expected);
+    assert_eq!(outline(&HEXAGON, "top:jump top"), "top: | jump top");
     assert_eq!(outline(&HEXAGON, "top: r1:0 = #0\n.L1:{ nop }"), "top: | r1:0 = #0 | .L1: | nop");
 }
 
@@ -71,7 +72,7 @@ fn what_is_well_formed_but_unknown_is_no_error() {
 }
 
 #[test]
-fn macros_and_conditionals_are_opaque() {
+fn macros_and_conditionals_are_opaque_until_they_are_expanded() {
     let text = ".macro add a\n.if \\a\nnop\n.endif\n.endm\nadd x0, x0, #1\n.rept 2\nret\n.endr\nret";
     assert_eq!(outline(&A55, text), ".macro | ?add x0, x0, #1 | ?.rept 2 | ret");
 }
