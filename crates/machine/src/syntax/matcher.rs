@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::pattern::{Pattern, Piece, tokens};
+use super::pattern::{Pattern, Piece, tokens, word_bit};
 use super::value::{parse_float, parse_value};
 use super::{TRAILING_MARK, is_word_character, split_while};
 use crate::meaning::Port;
@@ -103,20 +103,25 @@ impl Machine {
     pub(crate) fn parse_filled(&self, text: &str, fillings: &[Filling]) -> Result<Instruction, Mismatch> {
         let lower = text.to_ascii_lowercase();
         let words = lower.split(|c| !is_word_character(c)).filter(|word| !word.is_empty()).chain([""]);
+        let present = words.clone().fold(0, |bits, word| bits | word_bit(word));
         let mut candidates: Vec<FormId> =
             words.flat_map(|word| self.forms.with_keyword(word)).copied().collect();
-        candidates.sort_unstable();
+        // The lists are sorted already, which the stable sort makes use of.
+        candidates.sort();
         candidates.dedup();
 
         let mut matcher =
             Matcher { machine: self, text, lower: &lower, fillings, at: 0, closest: Mismatch::default() };
-        for form in candidates {
-            let spellings = self.spellings(form);
-            if let Some(operands) =
-                spellings.patterns.iter().find_map(|pattern| matcher.run(pattern, &spellings.operands))
-                && spellings.allows(&operands)
-            {
-                return Ok(Instruction { form, operands });
+        // Patterns whose words are absent are tried only to learn how close a bad line came.
+        for absent in [!present, 0] {
+            for &form in &candidates {
+                let spellings = self.spellings(form);
+                let mut patterns = spellings.patterns.iter().filter(|pattern| pattern.words & absent == 0);
+                if let Some(operands) = patterns.find_map(|pattern| matcher.run(pattern, &spellings.operands))
+                    && spellings.allows(&operands)
+                {
+                    return Ok(Instruction { form, operands });
+                }
             }
         }
         Err(matcher.closest)

@@ -15,6 +15,8 @@ pub(super) enum Piece {
 #[derive(Debug)]
 pub(crate) struct Pattern {
     pub(super) pieces: Vec<Piece>,
+    /// The [`word_bit`] of each word that a line must have to match.
+    pub(super) words: u128,
 }
 
 /// The inside of `<name>`, `<name:kind>` or `<name.member:kind>`.
@@ -61,6 +63,21 @@ pub(crate) fn keyword(syntax: &str) -> String {
     words.into_iter().find(|word| !word.is_empty()).unwrap_or_default().to_ascii_lowercase()
 }
 
+/// One bit that stands for a word, in either letter case. Other words may share it.
+pub(super) fn word_bit(word: &str) -> u128 {
+    let mix = |hash: u32, byte: u8| (hash ^ u32::from(byte.to_ascii_lowercase())).wrapping_mul(0x9e37_79b1);
+    1 << (word.bytes().fold(0, mix) >> 25)
+}
+
+/// A word that directly follows an operand is left out, since it may be joined to it in a line.
+fn required_words(pieces: &[Piece]) -> u128 {
+    let words = pieces.iter().enumerate().flat_map(|(at, piece)| {
+        let literal = if let Piece::Literal(literal) = piece { literal.as_str() } else { "" };
+        literal.split(|c| !is_word_character(c)).skip(usize::from(at > 0))
+    });
+    words.filter(|word| !word.is_empty()).fold(0, |bits, word| bits | word_bit(word))
+}
+
 impl Pattern {
     /// One pattern for each choice of the `(?optional?)` parts, the fullest first. New operands are declared.
     pub fn parse(
@@ -89,7 +106,7 @@ impl Pattern {
                 });
             }
         }
-        Ok(vec![Self { pieces }])
+        Ok(vec![Self { words: required_words(&pieces), pieces }])
     }
 
     pub fn check_complete(&self, operands: &[OperandSpec]) -> Result<(), String> {
