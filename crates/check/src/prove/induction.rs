@@ -15,6 +15,8 @@ pub struct Progression {
     start: Term,
     /// None if it never changes.
     step: Option<Term>,
+    /// Whether the bits above those of `start` are unknown. Otherwise they are 0.
+    is_partial: bool,
 }
 
 /// What a register that matters at the original's header holds, whenever the kernel goes on.
@@ -39,13 +41,10 @@ impl Progression {
             } else {
                 step.is_none_or(is_old).then(|| terms.resize(first[unit], terms.width(second[unit])))?
             };
-            // What lies above a narrower result is 0 from the first pass on, so it must be 0 before too.
+            // What lies above a narrower result is 0 from the first pass on, but perhaps not before.
             let whole = context.units[unit].1;
-            (terms.resize(start, whole) == terms.resize(first[unit], whole)).then_some(Self {
-                unit,
-                start,
-                step,
-            })
+            let is_partial = terms.resize(start, whole) != terms.resize(first[unit], whole);
+            Some(Self { unit, start, step, is_partial })
         };
         (0..first.len()).filter_map(guess).collect()
     }
@@ -59,7 +58,7 @@ impl Progression {
 
     pub fn holds(self, terms: &mut Terms, registers: &[Term], passes: Term) -> bool {
         let (expected, found) = (self.value(terms, passes), registers[self.unit]);
-        let width = terms.width(expected).max(terms.width(found));
+        let width = terms.width(expected).max(if self.is_partial { 0 } else { terms.width(found) });
         terms.resize(expected, width) == terms.resize(found, width)
     }
 
@@ -68,7 +67,8 @@ impl Progression {
         let mut registers: Vec<Term> =
             (0..context.units.len()).map(|unit| context.fresh_unit(unit)).collect();
         for progression in progressions {
-            registers[progression.unit] = progression.value(&mut context.terms, passes);
+            let (unit, value) = (progression.unit, progression.value(&mut context.terms, passes));
+            registers[unit] = if progression.is_partial { context.with_low_bits(unit, value) } else { value };
         }
         registers
     }
@@ -103,7 +103,8 @@ impl Prover<'_, '_> {
                 earlier.next().is_none_or(|before_last| step_between(terms, before_last, last) == step)
             });
             let per_pass = |step: Option<Term>| step.map(|step| terms.scale(step, hint.unroll as u64));
-            let progression = step.map(per_pass).map(|step| Progression { unit, start, step });
+            let progression =
+                step.map(per_pass).map(|step| Progression { unit, start, step, is_partial: false });
             let wanted = terms.resize(start, bits);
             let mut candidates = std::iter::once(unit).chain(0..path.after.registers.len());
             let partner = candidates.find(|&other| path.after.low_bits(terms, other, bits) == wanted);
