@@ -12,6 +12,8 @@ use fugato_machine::Machine;
 
 /// Progress is shown after so many seeds.
 const BATCH: u64 = 2000;
+/// Of the failures of one kind.
+const MOST_LISTED: usize = 100;
 
 /// Optimize random loops, and compare them with their originals in the simulator
 #[derive(Parser)]
@@ -75,7 +77,7 @@ fn fuzz(target: &str, arguments: &Arguments) -> Result<bool> {
     println!("{target}, seeds {}..{end}\n{tally}", arguments.seed);
     for flaw in Flaw::ALL {
         let failures = tally.failures.iter().filter(|(_, failure)| failure.flaw == flaw);
-        for (rank, (seed, failure)) in failures.enumerate() {
+        for (rank, (seed, failure)) in failures.enumerate().take(MOST_LISTED) {
             println!("{target} seed {seed}: {}: {}", flaw.name(), failure.message);
             if rank < arguments.keep && flaw != Flaw::Unusable {
                 let path = arguments.save.join(format!("{}-{target}-{seed}.s", flaw.name()));

@@ -9,6 +9,7 @@ use super::{Draft, Generator};
 
 const ARGUMENTS: usize = 6;
 const MOST_INTEGER_DATA: usize = 10;
+const LARGE_BODY: usize = 12;
 
 impl<'g> Draft<'g> {
     /// For a body of about `size` instructions.
@@ -16,8 +17,11 @@ impl<'g> Draft<'g> {
         let (machine, dialect) = (generator.machine, &*generator.dialect);
         let arguments = &machine.abi.integer_arguments[..ARGUMENTS];
         let mut free = free_integers(machine, &mut rng);
-        let is_cramped = rng.u32(..6) == 0;
-        let mut data = Vec::from_iter(free.drain(..rng.usize(3..=3 + size).min(MOST_INTEGER_DATA)));
+        let is_starved = size > LARGE_BODY && rng.u32(..3) > 0;
+        let is_cramped = is_starved || rng.u32(..6) == 0;
+        let mut data = Vec::from_iter(
+            free.drain(..rng.usize(3..=3 + size).min(if is_starved { 4 } else { MOST_INTEGER_DATA })),
+        );
         rng.shuffle(&mut free);
         let mut take = || free.pop().expect("a core has some thirty integer registers");
         let [counter, outer_counter, limit, index, stride_register, scratch, spare] =
@@ -42,16 +46,18 @@ impl<'g> Draft<'g> {
         for &(first, count) in dialect.data_files() {
             let mut units = file_from_anywhere(machine, first, count, &mut rng);
             // A large file is left out of half the functions, so that the others are not all about it.
-            if units.len() > MOST_INTEGER_DATA && rng.bool() {
+            if units.len() > MOST_INTEGER_DATA && (is_starved || rng.bool()) {
                 continue;
             }
             data.extend(units.drain(..rng.usize(2..=4 + size).min(units.len())));
             others.extend(units.iter().take(if is_cramped { 12 } else { 2 }));
             free.extend(units);
         }
-        free.retain(|_| is_cramped && rng.u32(..12) > 0);
+        free.retain(|_| is_starved || (is_cramped && rng.u32(..12) > 0));
 
         let mut values = Values::new(machine, data, others);
+        // Only a loop that reads nearly every register has to reload some.
+        values.neglected = if is_starved { free.clone() } else { Vec::new() };
         values.recurrence_rate = [0, 0, 5, 10, 30][rng.usize(..5)];
         let has_frame = rng.u32(..8) == 0;
         Self {

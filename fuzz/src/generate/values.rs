@@ -16,13 +16,23 @@ pub struct Values<'m> {
     pub written: Vec<Reg>,
     /// Those of them that nothing has read yet.
     pub unread: Vec<Reg>,
+    /// Invariants that should each be read once.
+    pub neglected: Vec<Reg>,
     /// How often in a hundred a source is any data register, and so may come from an earlier iteration.
     pub recurrence_rate: u32,
 }
 
 impl<'m> Values<'m> {
     pub fn new(machine: &'m Machine, data: Vec<Reg>, others: Vec<Reg>) -> Self {
-        Self { machine, data, others, written: Vec::new(), unread: Vec::new(), recurrence_rate: 0 }
+        Self {
+            machine,
+            data,
+            others,
+            written: Vec::new(),
+            unread: Vec::new(),
+            neglected: Vec::new(),
+            recurrence_rate: 0,
+        }
     }
 
     /// An instruction of the form with the `fixed` operands, unless the draw was not valid.
@@ -60,6 +70,7 @@ impl<'m> Values<'m> {
     fn note(&mut self, instruction: &Instruction) {
         for (reg, _) in self.machine.reads(instruction) {
             self.unread.retain(|&unread| unread != reg);
+            self.neglected.retain(|&neglected| neglected != reg);
         }
         for (reg, _) in self.machine.writes(instruction).filter(|(reg, _)| self.data.contains(reg)) {
             self.written.push(reg);
@@ -70,6 +81,7 @@ impl<'m> Values<'m> {
     fn source(&self, class: &RegisterClass, rng: &mut Rng) -> Option<Reg> {
         let preferred: &[Reg] = match rng.u32(..100) {
             roll if roll < self.recurrence_rate => &self.data,
+            30.. if !self.neglected.is_empty() => &self.neglected,
             ..60 => &self.unread,
             60..80 => &self.written,
             _ => &self.others,
