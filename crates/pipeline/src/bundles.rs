@@ -7,13 +7,6 @@ pub(crate) fn has_bundles(machine: &Machine) -> bool {
     machine.syntax.bundle.is_some()
 }
 
-/// The least distance in cycles between two accesses that may meet.
-pub(crate) fn memory_latency(machine: &Machine, first: &Instruction, second: &Instruction) -> i64 {
-    let loads = machine.meaning(second).accesses.iter().any(|access| access.stored.is_none());
-    // Within a bundle, loads see memory as it was before.
-    i64::from(has_bundles(machine) && machine.meaning(first).stores() && loads)
-}
-
 /// Whether the consumer can take that result in the same bundle, and holds no other resources if it does.
 pub(crate) fn forwards_freely(
     machine: &Machine,
@@ -39,8 +32,7 @@ pub(crate) fn arrange<T>(
     let must_precede = |(first_at, first): (usize, &Instruction),
                         (second_at, second): (usize, &Instruction)| {
         let (one, other) = (machine.meaning(first), machine.meaning(second));
-        let share_memory =
-            !one.accesses.is_empty() && !other.accesses.is_empty() && (one.stores() || other.stores());
+        let share_memory = !one.accesses.is_empty() && !other.accesses.is_empty();
         !other.branches.is_empty()
             || (share_memory && first_at < second_at)
             || machine

@@ -44,15 +44,10 @@ impl LoopProblem {
         graph.order_values(body, webs);
         graph.order_webs(body, webs);
         for dependence in accesses.dependences() {
-            let Dependence { from, to, distance, .. } = dependence;
+            let Dependence { from, to, distance, latency, .. } = dependence;
             if may_guard && dependence.is_guardable {
                 graph.guarded.push(dependence);
             } else {
-                let latency = bundles::memory_latency(
-                    machine,
-                    &body.operations[from].instruction,
-                    &body.operations[to].instruction,
-                );
                 graph.arc(from, to, latency, distance.into(), None);
             }
         }

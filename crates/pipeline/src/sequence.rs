@@ -2,6 +2,8 @@
 
 use fugato_machine::{FormId, Instruction, Machine};
 
+use crate::{Pass, Settings};
+
 /// An instruction. It reads before any step of its bundle writes, except through a forwarded operand.
 #[derive(Clone, Debug)]
 pub(crate) struct Step {
@@ -61,9 +63,13 @@ pub(crate) fn split(machine: &Machine, steps: &[Step], forms: &[FormId]) -> Vec<
     steps.iter().flat_map(parts).collect()
 }
 
-/// The forms among the steps that have equivalents.
-pub(crate) fn splittable_forms(machine: &Machine, steps: &[Step]) -> Vec<FormId> {
-    let instructions = steps.iter().map(|step| &step.instruction);
+/// The forms among the steps that have equivalents, and may be replaced by them.
+pub(crate) fn splittable_forms(machine: &Machine, steps: &[Step], settings: &Settings) -> Vec<FormId> {
+    let may_split = |instruction: &&Instruction| {
+        settings.allows(Pass::Split)
+            && (!settings.strict_memory || machine.meaning(instruction).accesses.is_empty())
+    };
+    let instructions = steps.iter().map(|step| &step.instruction).filter(may_split);
     let splittable = instructions.filter(|instruction| !machine.equivalents(instruction).is_empty());
     let mut forms: Vec<FormId> = splittable.map(|instruction| instruction.form).collect();
     forms.sort();

@@ -64,6 +64,8 @@ impl FromStr for Pass {
 pub struct Settings {
     pub engine: Engine,
     pub effort: Effort,
+    /// Whether the number, width and order of all accesses must stay, as volatile ones need.
+    pub strict_memory: bool,
     pub disabled: BTreeSet<Pass>,
     pub dumped: BTreeSet<Pass>,
 }

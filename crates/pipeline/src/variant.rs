@@ -68,7 +68,7 @@ impl<'m> Variant<'m> {
 
         let trace = Trace::new(machine, &steps);
         let inductions = Inductions::new(&trace, machine.memory.address_bits);
-        let accesses = Accesses::new(machine, &steps, &trace, Some(&inductions));
+        let accesses = Accesses::new(machine, &steps, &trace, Some(&inductions), settings);
         body.assumptions = &site.count.assumptions | &accesses.assumptions;
         body.close_inductions(&trace, &inductions);
         if shape.folds {

@@ -201,6 +201,7 @@ impl Thread {
     /// Resolves the writes that were guarded by a condition whose truth is now known.
     pub fn settle(&mut self, terms: &Terms, guard: Term, holds: bool) {
         self.registers.iter_mut().for_each(|value| *value = terms.given(*value, guard, holds));
+        self.lowest_stack = terms.given(self.lowest_stack, guard, holds);
     }
 
     /// Takes or skips the next branch. The caller knows that its guard has that truth.

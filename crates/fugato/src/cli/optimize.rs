@@ -28,6 +28,9 @@ pub struct Arguments {
     /// How long the search for each schedule may go on
     #[arg(long, default_value_t, value_parser = effort_parser())]
     effort: Effort,
+    /// Keep the number, width and order of all accesses, as volatile ones need
+    #[arg(long)]
+    strict_memory: bool,
     /// Leave out a pass; may repeat
     #[arg(long, value_name = "PASS", value_delimiter = ',', value_parser = pass_parser())]
     disable: Vec<Pass>,
@@ -49,6 +52,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let settings = Settings {
         engine: arguments.engine,
         effort: arguments.effort,
+        strict_memory: arguments.strict_memory,
         disabled: arguments.disable.iter().copied().collect(),
         dumped: arguments.dump.iter().copied().collect(),
     };

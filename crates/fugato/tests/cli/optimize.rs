@@ -183,3 +183,26 @@ fn without_spare_registers_invariants_are_reloaded() {
     };
     assert!(cycles(&[]) < cycles(&["--disable", "spill"]));
 }
+
+#[test]
+fn strict_memory_keeps_the_width_and_order_of_accesses() {
+    let text = "\t.globl f\nf:\n\tnop\n.Lloop:\n\tldp q4, q5, [x0], #32\n\tfadd v4.4s, v4.4s, v5.4s\n\tldr q6, [x1], #16\n\
+        \tfmul v4.4s, v4.4s, v6.4s\n\tstr q4, [x2], #16\n\tsubs x3, x3, #1\n\tb.ne .Lloop\n\tret\n";
+    let is_in_order = |options| {
+        let (output, _) = optimized("cortex-a55", options, text);
+        let mnemonics = output.lines().filter_map(|line| line.split_whitespace().next());
+        let accesses = mnemonics.filter(|word| word.starts_with("ld") || word.starts_with("st"));
+        accesses
+            .zip(["ldp", "ldr", "str"].iter().cycle())
+            .all(|(found, expected)| found.replace("ur", "r") == *expected)
+    };
+    assert!(is_in_order(&["--strict-memory"]) && !is_in_order(&[]));
+}
+
+#[test]
+fn its_own_output_is_ordinary_input() {
+    for (target, text) in [("cortex-a55", DAXPY), ("hexagon-v67", FIR)] {
+        let (_, loops) = optimized(target, &[], &optimized(target, &[], text).0);
+        assert_eq!(loops.len(), 2);
+    }
+}

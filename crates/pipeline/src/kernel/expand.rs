@@ -76,10 +76,8 @@ impl<'a> Timetable<'a> {
 
     /// The dependences that the schedule breaks, each with the greatest distance at which it does.
     pub fn broken_dependences(&self) -> Vec<(Dependence, i64)> {
-        let machine = self.variant.body.machine;
         let farthest = |dependence: &Dependence| {
-            let Dependence { from, to, distance, .. } = *dependence;
-            let latency = bundles::memory_latency(machine, &self.instructions[from], &self.instructions[to]);
+            let Dependence { from, to, distance, latency, .. } = *dependence;
             let farthest = (self.dates[from]? + latency - 1 - self.dates[to]?).div_euclid(self.ii);
             (farthest >= distance.into()).then_some((*dependence, farthest))
         };

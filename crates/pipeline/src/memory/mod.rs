@@ -12,6 +12,7 @@ use fugato_machine::Machine;
 
 use crate::analysis::{Inductions, Linear, Trace};
 use crate::sequence::Step;
+use crate::{Settings, bundles};
 pub(crate) use guards::{Guard, guards};
 
 /// A farther dependence is taken to be this far.
@@ -35,6 +36,7 @@ struct Extent {
 
 #[derive(Clone, Debug)]
 struct Access {
+    loads: bool,
     stores: bool,
     bytes: i64,
     /// Over the registers at the top of its own iteration.
@@ -48,6 +50,7 @@ pub(crate) struct Dependence {
     pub from: usize,
     pub to: usize,
     pub distance: u32,
+    pub latency: i64,
     /// Whether a guard can stand in for it.
     pub is_guardable: bool,
 }
@@ -55,6 +58,9 @@ pub(crate) struct Dependence {
 #[derive(Clone, Debug)]
 pub(crate) struct Accesses {
     streams: Vec<Stream>,
+    has_bundles: bool,
+    /// Whether every access must keep its place among the others.
+    is_strict: bool,
     /// By step.
     all: Vec<Option<Access>>,
     /// Sums that must be 0 on entry for the streams to be right.
@@ -63,8 +69,20 @@ pub(crate) struct Accesses {
 
 impl Accesses {
     /// Without inductions, only accesses of the same iteration are told apart.
-    pub fn new(machine: &Machine, steps: &[Step], trace: &Trace, inductions: Option<&Inductions>) -> Self {
-        let mut accesses = Self { streams: Vec::new(), all: Vec::new(), assumptions: BTreeSet::new() };
+    pub fn new(
+        machine: &Machine,
+        steps: &[Step],
+        trace: &Trace,
+        inductions: Option<&Inductions>,
+        settings: &Settings,
+    ) -> Self {
+        let mut accesses = Self {
+            has_bundles: bundles::has_bundles(machine),
+            is_strict: settings.strict_memory,
+            streams: Vec::new(),
+            all: Vec::new(),
+            assumptions: BTreeSet::new(),
+        };
         for (step, address) in steps.iter().zip(&trace.addresses) {
             let meaning = machine.meaning(&step.instruction);
             let access = meaning.accesses.iter().map(|access| i64::from(access.bytes)).max().map(|bytes| {
@@ -72,7 +90,13 @@ impl Accesses {
                 let extent = known.and_then(|(address, inductions)| {
                     accesses.extent(machine, address, bytes, trace, inductions)
                 });
-                Access { stores: meaning.stores(), bytes, address: address.clone(), extent }
+                Access {
+                    loads: meaning.accesses.iter().any(|access| access.stored.is_none()),
+                    stores: meaning.stores(),
+                    bytes,
+                    address: address.clone(),
+                    extent,
+                }
             });
             accesses.all.push(access);
         }
@@ -118,6 +142,17 @@ impl Accesses {
     /// Every pair that must keep its order, at the least distance at which it may meet.
     pub fn dependences(&self) -> Vec<Dependence> {
         let accesses = || self.all.iter().enumerate().filter_map(|(at, access)| Some((at, access.as_ref()?)));
+        if self.is_strict {
+            let order = || accesses().map(|(at, _)| at);
+            let in_turn = |(from, to): (usize, usize)| Dependence {
+                from,
+                to,
+                distance: (to <= from).into(),
+                latency: self.has_bundles.into(),
+                is_guardable: false,
+            };
+            return order().zip(order().skip(1).chain(order().take(1))).map(in_turn).collect();
+        }
         let mut dependences = Vec::new();
         for (from, first) in accesses() {
             for (to, second) in
@@ -135,6 +170,8 @@ impl Accesses {
                     from,
                     to,
                     distance: distance as u32,
+                    // Within a bundle, loads see memory as it was before.
+                    latency: (self.has_bundles && first.stores && second.loads).into(),
                     is_guardable,
                 }));
             }

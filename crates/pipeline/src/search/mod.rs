@@ -125,10 +125,7 @@ impl<'a> Search<'a> {
     /// Splits each form if that lowers the bounds, starting from all and from none.
     fn best_split(&self) -> Result<Variant<'a>, Refusal> {
         let mut best = self.variant(Shape::plain(self.settings))?;
-        let forms = sequence::splittable_forms(self.site.machine, &self.site.steps);
-        if !self.settings.allows(Pass::Split) {
-            return Ok(best);
-        }
+        let forms = sequence::splittable_forms(self.site.machine, &self.site.steps, self.settings);
         let merit = |variant: &Variant| (variant.ideal(), variant.problem.problem.operations.len());
         let all = (forms.len() > 1).then(|| forms.clone());
         for toggled in all.into_iter().chain(forms.iter().map(|&form| vec![form])) {

@@ -10,7 +10,7 @@ use crate::analysis::Trace;
 use crate::memory::Accesses;
 use crate::sequence::Step;
 use crate::timer::Timer;
-use crate::{Code, bundles, resources};
+use crate::{Code, Settings, bundles, resources};
 
 /// An instruction that holds a label has a limited reach, so it passes no more than this many others.
 const FARTHEST_RISE: usize = 6;
@@ -33,7 +33,12 @@ struct History {
 }
 
 impl<'m> Graph<'m> {
-    pub fn new(machine: &'m Machine, steps: &[Step], keeps_forwarding: bool) -> Option<Self> {
+    pub fn new(
+        machine: &'m Machine,
+        settings: &Settings,
+        steps: &[Step],
+        keeps_forwarding: bool,
+    ) -> Option<Self> {
         let plain = |step: &Step| {
             let is_kept = keeps_forwarding && !step.is_control(machine);
             machine
@@ -50,7 +55,7 @@ impl<'m> Graph<'m> {
             graph.order_registers(first, bundle)?;
             first += bundle.len();
         }
-        graph.order_memory(steps);
+        graph.order_memory(steps, settings);
         graph.order_control(steps);
         Some(graph)
     }
@@ -174,16 +179,11 @@ impl<'m> Graph<'m> {
         }
     }
 
-    fn order_memory(&mut self, steps: &[Step]) {
+    fn order_memory(&mut self, steps: &[Step], settings: &Settings) {
         let machine = self.machine;
-        let accesses = Accesses::new(machine, steps, &Trace::new(machine, steps), None);
+        let accesses = Accesses::new(machine, steps, &Trace::new(machine, steps), None, settings);
         for dependence in accesses.dependences().into_iter().filter(|dependence| dependence.distance == 0) {
-            let (from, to) = (dependence.from, dependence.to);
-            self.arc(
-                from,
-                to,
-                bundles::memory_latency(machine, &self.instructions[from], &self.instructions[to]),
-            );
+            self.arc(dependence.from, dependence.to, dependence.latency);
         }
         // A signal may overwrite whatever lies below the stack pointer, so no access crosses a change to it.
         let moves_stack = |&at: &usize| {

@@ -7,7 +7,7 @@ use fugato_sim::Prepared;
 use super::graph::Graph;
 use crate::sequence::{self, Step};
 use crate::timer::Timer;
-use crate::{Code, Pass, Settings, bundles};
+use crate::{Code, Settings, bundles};
 
 /// The code that runs next to a region.
 #[derive(Default)]
@@ -31,7 +31,7 @@ pub(crate) fn improve(
 ) -> Option<Code> {
     let machine = timer.machine;
     let steps = sequence::steps(machine, code);
-    if code.len() < 2 && sequence::splittable_forms(machine, &steps).is_empty() {
+    if code.len() < 2 && sequence::splittable_forms(machine, &steps, settings).is_empty() {
         return None;
     }
     let before = timer.prepare(&surroundings.before);
@@ -48,7 +48,7 @@ pub(crate) fn improve(
         if surroundings.is_loop { code } else { &surroundings.after[surroundings.after.len() - 1] };
     let mut best: (Costs, Option<Code>) = (costs(code), None);
     for (steps, keeps_forwarding) in variants(machine, settings, steps) {
-        let Some(mut graph) = Graph::new(machine, &steps, keeps_forwarding) else { continue };
+        let Some(mut graph) = Graph::new(machine, settings, &steps, keeps_forwarding) else { continue };
         if !surroundings.is_loop {
             graph.wait_for(&entry);
         }
@@ -65,9 +65,7 @@ pub(crate) fn improve(
 
 /// Each with whether operands that are forwarded in the input stay so.
 fn variants(machine: &Machine, settings: &Settings, steps: Vec<Step>) -> Vec<(Vec<Step>, bool)> {
-    let forms = Some(sequence::splittable_forms(machine, &steps))
-        .filter(|_| settings.allows(Pass::Split))
-        .unwrap_or_default();
+    let forms = sequence::splittable_forms(machine, &steps, settings);
     let loads: Vec<_> = forms.iter().copied().filter(|&form| !machine.form(form).meaning.stores()).collect();
     let mut splits = vec![Vec::new(), loads, forms];
     splits.dedup();
