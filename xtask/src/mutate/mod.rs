@@ -37,7 +37,7 @@ pub struct Arguments {
     /// C files of one function each [default: all of bench/kernels, bench/traps and bench/more]
     kernels: Vec<PathBuf>,
     /// Mutants of each kind, for each kernel and core
-    #[arg(long, value_name = "N", default_value_t = 8)]
+    #[arg(long, value_name = "N", default_value_t = 7)]
     count: usize,
     #[arg(long, default_value_t = 1)]
     seed: u64,

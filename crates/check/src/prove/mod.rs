@@ -223,6 +223,7 @@ impl Prover<'_, '_> {
             facts: Facts::default(),
             origin: place,
             branches: Vec::new(),
+            passed: Vec::new(),
         }
     }
 }

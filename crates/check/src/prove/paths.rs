@@ -22,10 +22,14 @@ pub struct Path {
     /// The branches of the rewritten code since, by position and by number from the end of their bundle.
     /// To meet one again is to loop without a cut.
     pub branches: Vec<(usize, usize)>,
+    /// The cuts that the original has run past while it catches up.
+    pub passed: Vec<usize>,
 }
 
 /// The work of copying a path, and of a question to the solver.
 const DECISION_WORK: u64 = 20;
+/// The rewritten code may skip so many labels of the original on its way to a cut.
+const MOST_CUTS_PASSED: usize = 2;
 
 impl Prover<'_, '_> {
     /// Proves all continuations of the path. One that no execution takes may fail.
@@ -148,21 +152,25 @@ impl Prover<'_, '_> {
         target: Option<usize>,
         forks: &mut Vec<Path>,
     ) -> Outcome {
-        let mut passed = Vec::new();
         loop {
             self.run(Side::Before, &mut path.before, &mut path.facts)?;
             let (position, span) = (path.before.position, self.code.after.span(path.after.position));
             let has_progress = path.before.has_moved || path.after.position > path.origin.after;
             match path.before.control {
                 Control::Choosing(_) => self.branch_original(path, forks),
-                Control::Paused if target == Some(position) && has_progress => return Ok(()),
+                Control::Paused if target == Some(position) && has_progress => {
+                    path.passed.clear();
+                    return Ok(());
+                }
                 Control::Met(_) if target.is_none() => return Ok(()),
-                Control::Paused if passed.len() < 2 && !passed.contains(&position) => {
-                    passed.push(position);
+                Control::Paused
+                    if path.passed.len() < MOST_CUTS_PASSED && !path.passed.contains(&position) =>
+                {
+                    path.passed.push(position);
                     path.before.control = Control::Resuming;
                 }
                 _ => {
-                    let line = self.line(passed.first().copied().unwrap_or(position));
+                    let line = self.line(path.passed.first().copied().unwrap_or(position));
                     return Err(Unproven::at(
                         Side::After,
                         span,
