@@ -122,6 +122,13 @@ impl Reasoner {
         if left == right {
             return true;
         }
+        // A branch settles the choices on its own condition, which the other version may still hold.
+        let settled = [(left, right), (right, left)]
+            .into_iter()
+            .find_map(|(one, other)| Some((self.chosen(terms, facts, one)?, other)));
+        if settled.is_some_and(|(chosen, other)| self.are_equal(terms, facts, chosen, other)) {
+            return true;
+        }
         if let (Some((operator, [a, ..])), Some((same, [b, ..]))) =
             (terms.as_apply(left), terms.as_apply(right))
             && operator == same
@@ -137,6 +144,15 @@ impl Reasoner {
         is_zero(self, terms, difference)
             || by_strides(terms, difference)
                 .is_some_and(|parts| parts.into_iter().all(|part| is_zero(self, terms, part)))
+    }
+
+    /// The side that a choice takes, if the facts decide its condition.
+    fn chosen(&mut self, terms: &mut Terms, facts: &Facts, term: Term) -> Option<Term> {
+        let (Select, [condition, then, otherwise]) = terms.as_apply(term)? else { return None };
+        let mut sides = [(false, then), (true, otherwise)].into_iter();
+        sides
+            .find(|&(refuted, _)| self.refutes(terms, facts, Fact::Holds(condition), refuted))
+            .map(|side| side.1)
     }
 
     pub fn are_disjoint(

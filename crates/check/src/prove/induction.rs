@@ -139,19 +139,20 @@ impl Prover<'_, '_> {
     }
 
     /// Drops each progression that its partner is not known to follow, as when the kernel passes the value
-    /// through memory. Tells whether there was one.
+    /// through memory. Tells whether there was one. Unless `moving_too`, it drops only those that stand still.
     pub(super) fn prefer_partners(
         &mut self,
         counterparts: &mut [Counterpart],
         drained: &Thread,
         passes: Term,
+        moving_too: bool,
     ) -> bool {
         let terms = &mut self.context.terms;
         let mut any_dropped = false;
         for Counterpart { bits, progression, partner, .. } in counterparts {
             let differs = |progression: &mut Progression| {
                 let value = progression.value(terms, passes);
-                partner.is_some_and(|partner| {
+                partner.filter(|_| moving_too || progression.step.is_none()).is_some_and(|partner| {
                     drained.low_bits(terms, partner, *bits) != terms.resize(value, *bits)
                 })
             };

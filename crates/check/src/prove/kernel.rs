@@ -196,8 +196,11 @@ impl Prover<'_, '_> {
         drained.position = self.code.after.next_branch(hint.kernel).expect("a pass has ended in a branch");
         self.drain(&mut drained, &mut path.facts)?;
         path.before.memory = Memory { scratch: Vec::new(), ..drained.memory.clone() };
+        // A write under an invariant condition stands still after one iteration. A step that relied on this
+        // would not fail here, but weaken the next cut.
+        self.prefer_partners(counterparts, &drained, count, false);
         self.step(hint, &path, &drained, count, counterparts).or_else(|unproven| {
-            if self.prefer_partners(counterparts, &drained, count) {
+            if self.prefer_partners(counterparts, &drained, count, true) {
                 self.step(hint, &path, &drained, count, counterparts)
             } else {
                 Err(unproven)
