@@ -28,6 +28,9 @@ struct Arguments {
     /// Loops for each core
     #[arg(long, value_name = "N", default_value_t = 10_000)]
     count: u64,
+    /// Make each loop read every integer register, so that pipelines spill
+    #[arg(long)]
+    starve: bool,
     /// Threads [default: one for each processor]
     #[arg(long, value_name = "J")]
     jobs: Option<usize>,
@@ -63,7 +66,8 @@ fn replay(path: &Path) -> Result<bool> {
 
 fn fuzz(target: &str, arguments: &Arguments) -> Result<bool> {
     let machine = &load(target)?;
-    let generator = Generator::new(machine).with_context(|| format!("no dialect fits {target}"))?;
+    let mut generator = Generator::new(machine).with_context(|| format!("no dialect fits {target}"))?;
+    generator.starves = arguments.starve;
     if arguments.print {
         print!("{}", generator.case(arguments.seed).to_file(target));
         return Ok(true);

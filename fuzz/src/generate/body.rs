@@ -60,6 +60,9 @@ impl<'g> Draft<'g> {
             });
             body.extend(drawn.into_iter().flatten());
         }
+        if self.generator.starves {
+            self.read_neglected(&mut body);
+        }
         self.rotate_registers(&mut body);
         self.step_pointers(&mut body);
         body
@@ -184,6 +187,23 @@ impl<'g> Draft<'g> {
     fn shift(&mut self, access: &AccessForm) -> i64 {
         let scale = i64::from(access.bytes.ilog2());
         if self.rng.u32(..4) == 0 { self.rng.i64(scale..=scale.max(3)) } else { scale }
+    }
+
+    /// Adds each invariant that nothing has read to some value, soon after that value is written.
+    fn read_neglected(&mut self, body: &mut Vec<Group>) {
+        for invariant in std::mem::take(&mut self.values.neglected) {
+            let is_integer_data = |reg: &Reg| reg.file == invariant.file && self.values.data.contains(reg);
+            let results = body.iter().enumerate().flat_map(|(at, group)| {
+                self.machine
+                    .writes(&group[0])
+                    .map(|(reg, _)| reg)
+                    .filter(is_integer_data)
+                    .map(move |reg| (at, reg))
+            });
+            if let Some((at, value)) = self.rng.choice(Vec::from_iter(results)) {
+                body.insert(at + 1, parse(self.machine, &self.dialect.add(value, value, invariant)));
+            }
+        }
     }
 
     /// Adds copies that pass values down a chain of registers, or round a ring, from one iteration to the next.

@@ -40,6 +40,8 @@ pub struct Generator<'m> {
     dialect: Box<dyn Dialect + 'm>,
     usual: Catalogue,
     all: Catalogue,
+    /// Whether each loop reads every integer register, so that a pipeline must reload some from the stack.
+    pub starves: bool,
 }
 
 /// One function while it is drawn, with the role of each register.
@@ -79,7 +81,7 @@ impl<'m> Generator<'m> {
         let dialect = dialect::of(machine)?;
         let usual = dialect.usual_instructions().lines().map(|line| parse(machine, line)[0].form);
         let (usual, all) = (Catalogue::new(machine, usual), Catalogue::new(machine, machine.form_ids()));
-        Some(Self { machine, dialect, usual, all })
+        Some(Self { machine, dialect, usual, all, starves: false })
     }
 
     pub fn case(&self, seed: u64) -> Case {

@@ -17,7 +17,7 @@ impl<'g> Draft<'g> {
         let (machine, dialect) = (generator.machine, &*generator.dialect);
         let arguments = &machine.abi.integer_arguments[..ARGUMENTS];
         let mut free = free_integers(machine, &mut rng);
-        let is_starved = size > LARGE_BODY && rng.u32(..3) > 0;
+        let is_starved = generator.starves || (size > LARGE_BODY && rng.u32(..3) > 0);
         let is_cramped = is_starved || rng.u32(..6) == 0;
         let mut data = Vec::from_iter(
             free.drain(..rng.usize(3..=3 + size).min(if is_starved { 4 } else { MOST_INTEGER_DATA })),
