@@ -1,6 +1,6 @@
 //! The `fugato` command. Each subcommand has a file under `cli/`.
 //!
-//! Exit status: 0 done, 1 bad input or a failed check, 2 bad usage.
+//! Exit status: 0 done, 1 bad input or a failed check, 2 bad usage. `cc` gives the compiler's.
 
 mod cli;
 
@@ -20,6 +20,8 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Stand in for clang or gcc in a build, and optimize each object
+    Cc(cli::cc::Arguments),
     /// Prove that two assembly files do the same, or check the bundles of one
     Check(cli::check::Arguments),
     /// Pipeline the loops of an assembly file
@@ -32,14 +34,16 @@ enum Command {
     Targets,
 }
 
-fn run(command: Command) -> Result<(), Failure> {
-    match command {
+fn run(command: Command) -> Result<ExitCode, Failure> {
+    let done = match command {
+        Command::Cc(arguments) => return cli::cc::run(&arguments),
         Command::Check(arguments) => cli::check::run(&arguments),
         Command::Optimize(arguments) => cli::optimize::run(&arguments),
         Command::Run(arguments) => cli::run::run(&arguments),
         Command::Schedule(arguments) => cli::schedule::run(&arguments),
         Command::Targets => cli::targets::run(),
-    }
+    };
+    done.map(|()| ExitCode::SUCCESS)
 }
 
 fn main() -> ExitCode {
@@ -48,7 +52,7 @@ fn main() -> ExitCode {
         Err(error) => error.exit(),
     };
     match run(arguments.command) {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(status) => status,
         Err(failure) => failure.report(),
     }
 }

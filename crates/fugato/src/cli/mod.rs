@@ -1,6 +1,7 @@
 //! The subcommands, one to a file, and what they share: reading, writing and reporting failure.
 
 mod assembly;
+pub mod cc;
 pub mod check;
 mod encoding;
 mod excerpt;

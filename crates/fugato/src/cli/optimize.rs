@@ -22,6 +22,15 @@ pub struct Arguments {
     /// Write what became of each loop here, as JSON
     #[arg(long, value_name = "FILE")]
     remarks: Option<PathBuf>,
+    #[command(flatten)]
+    passes: PassOptions,
+    #[command(flatten)]
+    assembly: AssemblyOptions,
+}
+
+/// The options that steer the passes, for every command that runs them.
+#[derive(clap::Args)]
+pub struct PassOptions {
     /// How loops are scheduled
     #[arg(long, default_value_t, value_parser = engine_parser())]
     engine: Engine,
@@ -37,8 +46,18 @@ pub struct Arguments {
     /// Print on standard error what a pass leaves; may repeat
     #[arg(long, value_name = "PASS", value_delimiter = ',', value_parser = pass_parser(), hide_possible_values = true)]
     dump: Vec<Pass>,
-    #[command(flatten)]
-    assembly: AssemblyOptions,
+}
+
+impl PassOptions {
+    pub fn settings(&self) -> Settings {
+        Settings {
+            engine: self.engine,
+            effort: self.effort,
+            strict_memory: self.strict_memory,
+            disabled: self.disable.iter().copied().collect(),
+            dumped: self.dump.iter().copied().collect(),
+        }
+    }
 }
 
 fn pass_parser() -> impl TypedValueParser<Value = Pass> {
@@ -49,14 +68,7 @@ fn pass_parser() -> impl TypedValueParser<Value = Pass> {
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let machine = arguments.target.load()?;
     let input = arguments.assembly.read(&arguments.input, &machine)?;
-    let settings = Settings {
-        engine: arguments.engine,
-        effort: arguments.effort,
-        strict_memory: arguments.strict_memory,
-        disabled: arguments.disable.iter().copied().collect(),
-        dumped: arguments.dump.iter().copied().collect(),
-    };
-    let mut optimized = fugato::optimize_source(&input.expand()?, &settings)?;
+    let mut optimized = fugato::optimize_source(&input.expand()?, &arguments.passes.settings())?;
     if !input.restore_directives(&mut optimized.text, arguments.output.as_deref()) {
         let warning = "the preprocessor would change the new code, so the result is written preprocessed";
         optimized.warnings.push(warning.to_owned());
@@ -69,7 +81,8 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     write_text(arguments.output.as_deref(), &optimized.text)
 }
 
-fn account(file: &str, optimized: &Optimized) -> String {
+/// The dumps, remarks and warnings of a run, for standard error.
+pub fn account(file: &str, optimized: &Optimized) -> String {
     let dumps = optimized
         .dumps
         .iter()

@@ -1,0 +1,159 @@
+//! `fugato cc`: stands in for a C compiler. It compiles to assembly, optimizes that, and assembles it.
+//!
+//! A call that works without fugato works with it: whatever is not understood, or goes wrong on our side,
+//! ends in the compiler's own call with its own arguments.
+
+mod call;
+mod compiler;
+mod core;
+mod debug;
+mod declarations;
+mod notice;
+mod response;
+mod tokens;
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::panic::{self, AssertUnwindSafe};
+use std::path::Path;
+use std::process::ExitCode;
+
+use fugato::{Machine, Optimized, Settings};
+
+use self::call::Call;
+use self::compiler::Compiler;
+use self::declarations::Program;
+use super::optimize::{PassOptions, account};
+use super::{Failure, Input, TargetOptions, write_text};
+
+#[derive(clap::Args)]
+#[command(mut_arg("target", |target| target.required(false).default_value(core::FROM_FLAGS)))]
+pub struct Arguments {
+    #[command(flatten)]
+    target: TargetOptions,
+    /// Write what became of each loop beside the object, in OBJECT.json
+    #[arg(long)]
+    remarks: bool,
+    /// Print what became of each loop, and why any call is passed through
+    #[arg(short, long)]
+    verbose: bool,
+    #[command(flatten)]
+    passes: PassOptions,
+    /// clang or gcc, and its arguments
+    #[arg(last = true, required = true, value_name = "COMPILER")]
+    command: Vec<OsString>,
+}
+
+/// Why the object is left to the compiler.
+#[derive(Debug)]
+enum Detour {
+    /// Nobody expects this call to be optimized.
+    OtherKind(&'static str),
+    /// The user may expect it to be, and is told once.
+    Unsupported(String),
+    /// The user named a core that does not load.
+    Mistake(Failure),
+}
+
+/// A call that we take on.
+struct Job {
+    compiler: Compiler,
+    machine: Machine,
+    settings: Settings,
+}
+
+pub fn run(arguments: &Arguments) -> Result<ExitCode, Failure> {
+    match Job::plan(arguments) {
+        Ok(job) => return job.run(arguments),
+        Err(Detour::Mistake(failure)) => return Err(failure),
+        Err(Detour::OtherKind(why)) if arguments.verbose => tell(&passing_through(why)),
+        Err(Detour::OtherKind(_)) => {}
+        Err(Detour::Unsupported(why)) => {
+            if arguments.verbose || notice::is_news(&why) {
+                tell(&passing_through(&why));
+            }
+        }
+    }
+    compiler::hand_over(&arguments.command)
+}
+
+fn passing_through(why: &str) -> String {
+    format!("fugato: note: passing through to the compiler: {why}\n")
+}
+
+fn tell(text: &str) {
+    // Nobody is left to tell if standard error is closed.
+    let _ = std::io::stderr().write_all(text.as_bytes());
+}
+
+impl Job {
+    fn plan(arguments: &Arguments) -> Result<Self, Detour> {
+        let call = Call::parse(&arguments.command)?;
+        let mut machine = core::choose(&arguments.target, &call)?;
+        let preprocessed =
+            compiler::preprocess(&call).ok_or(Detour::OtherKind("the source does not preprocess"))?;
+        let program = Program::read(&preprocessed);
+        core::check_fit(&machine, &program)?;
+        core::reserve(&mut machine, call.reserved_registers().chain(program.global_registers()))?;
+        let mut settings = arguments.passes.settings();
+        settings.strict_memory |= program.may_reach_volatile();
+        let is_clang = program.macro_value("__clang__").is_some();
+        Ok(Self { compiler: Compiler { call, is_clang }, machine, settings })
+    }
+
+    fn run(&self, arguments: &Arguments) -> Result<ExitCode, Failure> {
+        let source = &self.compiler.call.source;
+        let warn = |why: &str| tell(&format!("fugato: warning: {source} is not optimized: {why}\n"));
+        let Ok(folder) = tempfile::tempdir() else {
+            warn("no temporary folder can be made");
+            return compiler::hand_over(&arguments.command);
+        };
+        let assembly = folder.path().join("compiled.s");
+        let status = self.compiler.compile(&assembly)?;
+        if !status.success() {
+            return Ok(compiler::exit_code(status));
+        }
+        match without_panic(|| self.finish(&assembly, arguments)) {
+            Ok(()) => Ok(ExitCode::SUCCESS),
+            Err(why) => {
+                warn(why.trim_end());
+                compiler::repeat_quietly(&arguments.command)
+            }
+        }
+    }
+
+    /// Makes the object from the compiler's assembly.
+    fn finish(&self, assembly: &Path, arguments: &Arguments) -> Result<(), String> {
+        let Call { source, object, .. } = &self.compiler.call;
+        let name = format!("{source} (assembly)");
+        let input = Input { name, ..Input::read_file(assembly)? };
+        let mut optimized = fugato::optimize(&input.text, &self.machine, &self.settings)
+            .map_err(|mistake| input.failure(mistake).to_string())?;
+        let text = debug::drop_false_locations(&input.text, &optimized.text, &self.machine)?;
+        write_text(Some(assembly), &text).map_err(|failure| failure.to_string())?;
+        self.compiler.assemble(assembly)?;
+        if arguments.remarks {
+            let path = format!("{object}.json");
+            if let Err(failure) = write_text(Some(Path::new(&path)), &fugato_report::json(&optimized.loops)) {
+                optimized.warnings.push(failure.to_string());
+            }
+        }
+        self.report(&input.name, optimized, arguments.verbose);
+        Ok(())
+    }
+
+    fn report(&self, name: &str, mut optimized: Optimized, is_verbose: bool) {
+        if !is_verbose {
+            optimized.loops.clear();
+        } else if self.settings.strict_memory {
+            tell(&format!("fugato: note: {} is optimized with strict memory\n", self.compiler.call.source));
+        }
+        tell(&account(name, &optimized));
+    }
+}
+
+/// A bug of ours must not break the build.
+fn without_panic(work: impl FnOnce() -> Result<(), String>) -> Result<(), String> {
+    let outcome = panic::catch_unwind(AssertUnwindSafe(work));
+    outcome.unwrap_or_else(|_| Err("internal error; please report this as a bug".to_owned()))
+}
