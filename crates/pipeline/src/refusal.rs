@@ -26,6 +26,7 @@ pub(crate) enum Refusal {
     NoRecipe(String),
     Registers(String),
     Offsets,
+    Unguardable,
     Unschedulable(String),
     /// What limits the loop, and the cycles that it takes without a pipeline.
     NoGain {
@@ -53,6 +54,7 @@ impl fmt::Display for Refusal {
             Self::NoRecipe(name) => write!(f, "the description has no recipe `{name}` that fits"),
             Self::Registers(file) => write!(f, "a pipeline needs more `{file}` registers than there are"),
             Self::Offsets => write!(f, "a pipeline's offsets cannot be encoded"),
+            Self::Unguardable => write!(f, "its accesses sweep too far for a guard to keep them apart"),
             Self::Unschedulable(why) => write!(f, "no schedule was found: {why}"),
             Self::NoGain { limit, cycles } => {
                 write!(f, "a pipeline would not beat {} cycles; {limit}", fugato_base::figure(*cycles))

@@ -99,14 +99,15 @@ fn tests(site: &Site, timetable: &Timetable, builder: &mut Builder) -> Result<Ve
 
     let guards = overlap_guards(site, timetable);
     let mut distance = count.distance.clone();
-    if guards.iter().any(|guard| guard.spread >= 1 << (SPREAD_BITS - 1)) || count.bits > address_bits {
-        return Err(Refusal::Offsets);
-    } else if guards.iter().any(|guard| guard.spread > 0) && distance.as_constant().is_none() {
+    let spread = guards.iter().map(|guard| guard.spread).max().unwrap_or(0);
+    if spread >= 1 << (SPREAD_BITS - 1) || (spread > 0 && count.bits > address_bits) {
+        return Err(Refusal::Unguardable);
+    } else if spread > 0 && distance.as_constant().is_none() {
         let reg = builder.fresh();
         builder.assign_low(reg, &distance, count.bits)?;
         distance = reg.into();
     }
-    if guards.iter().any(|guard| guard.spread > 0) && count.bits + SPREAD_BITS > address_bits {
+    if spread > 0 && count.bits + SPREAD_BITS > address_bits {
         tests.push(Test {
             relation: "not_below",
             bits: count.bits,

@@ -1,0 +1,170 @@
+//! Schedules one variant, and turns the schedule into a fast path that has registers.
+
+use fugato_sched::{Effort, Error, LoopSchedule, Options, Problem, RegisterClass, schedule_loop};
+
+use super::cost::Pace;
+use super::{LARGEST_BODY, LEAST_GAIN, Pipeline, Search, WORK_BUDGET};
+use crate::Refusal;
+use crate::emit::{self, Draft, FastPath};
+use crate::kernel::Timetable;
+use crate::variant::Variant;
+
+/// A kernel is unrolled beyond these only if lifetimes demand it.
+const LARGEST_KERNEL: usize = 200;
+const GREATEST_UNROLL: i64 = 16;
+/// How often a schedule that does not colour is redone with fewer registers.
+const PRESSURE_ROUNDS: usize = 3;
+/// The conflicts that the exact engine gets at normal effort, for a body that is not large.
+const NORMAL_CONFLICTS: u64 = 1200;
+
+impl<'a> Search<'a> {
+    fn is_promising(&self, variant: &Variant) -> bool {
+        let to_beat =
+            self.best.as_ref().map_or(self.costs.unchanged() * (1.0 - LEAST_GAIN), |best| best.score);
+        variant.bound() < to_beat && !variant.problem.problem.operations.is_empty()
+    }
+
+    /// Tells whether there was any budget left. There is more while nothing has been found.
+    fn spend(&mut self, work: usize) -> bool {
+        let budget = if self.best.is_some() { WORK_BUDGET } else { 2 * WORK_BUDGET };
+        let is_first = self.work == 0;
+        self.work += work;
+        is_first || self.work <= budget || self.settings.effort == Effort::Max
+    }
+
+    /// Tells whether a shortage of registers kept the variant from its bound.
+    pub(super) fn build(&mut self, variant: &Variant<'a>) -> bool {
+        if !self.is_promising(variant) {
+            return false;
+        }
+        let mut problem = variant.problem.problem.clone();
+        let options = self.options(variant);
+        for round in 0..=PRESSURE_ROUNDS {
+            if !self.spend(problem.operations.len().pow(2)) {
+                return false;
+            }
+            let schedule = match schedule_loop(&problem, &options) {
+                Ok(schedule) => schedule,
+                Err(Error::TooManyRegisters { class, .. }) => {
+                    self.failure = Some(Refusal::Registers(class));
+                    return true;
+                }
+                Err(_) => return false,
+            };
+            let is_full = |(class, &held): (&RegisterClass, &u32)| {
+                class.limit.is_some_and(|limit| held > 0 && held + 1 >= limit)
+            };
+            let was_full = problem.register_classes.iter().zip(&schedule.registers).any(is_full);
+            let is_above_bound = schedule.ii > variant.bounds.min_ii();
+            match self.realize(variant, &problem, &schedule) {
+                Ok(()) => return is_above_bound && (was_full || round > 0),
+                Err(Refusal::Registers(file)) => {
+                    let classes = problem.register_classes.iter_mut().zip(&schedule.registers);
+                    for (class, &held) in classes.filter(|(class, _)| class.name == file) {
+                        class.limit = Some(held.saturating_sub(1 + round as u32));
+                    }
+                    self.failure = Some(Refusal::Registers(file));
+                }
+                Err(refusal) => {
+                    self.failure = Some(refusal);
+                    return false;
+                }
+            }
+        }
+        true
+    }
+
+    fn options(&self, variant: &Variant) -> Options {
+        let max_ii = Some((self.costs.fallback * f64::from(variant.shape.copies)) as u32);
+        let is_small = variant.problem.problem.operations.len() <= LARGEST_BODY;
+        let max_conflicts = (self.effort == Effort::Normal && is_small).then_some(NORMAL_CONFLICTS);
+        Options {
+            engine: self.settings.engine,
+            effort: self.effort,
+            max_ii,
+            max_conflicts,
+            ..Options::default()
+        }
+    }
+
+    /// Drafts a kernel for each unrolling, and completes the best that can be.
+    fn realize(
+        &mut self,
+        variant: &Variant<'a>,
+        problem: &Problem,
+        schedule: &LoopSchedule,
+    ) -> Result<(), Refusal> {
+        let timetable = Timetable::new(variant, schedule);
+        let mut failure = Refusal::Offsets;
+        let mut drafts: Vec<(f64, Draft)> = Vec::new();
+        for unroll in self.unrollings(&timetable) {
+            let estimate = |in_flight: i64, period: f64| {
+                self.costs.score(&Pace::estimated(self.site, &timetable, (unroll, in_flight), period))
+            };
+            let at_best = |&in_flight: &i64| estimate(in_flight, (unroll * timetable.ii) as f64);
+            // A longer prologue can leave no remainder when the trip count is round.
+            let depths = timetable.stages - 1..timetable.stages - 1 + unroll;
+            let in_flight =
+                depths.min_by(|a, b| at_best(a).total_cmp(&at_best(b))).unwrap_or(timetable.stages - 1);
+            if drafts.len() >= 2 && drafts.iter().any(|(score, _)| *score <= at_best(&in_flight)) {
+                continue;
+            }
+            match Draft::new((self.site, self.labels), self.timer, &timetable, (unroll, in_flight)) {
+                Ok(draft) => drafts.push((estimate(in_flight, draft.period), draft)),
+                Err(refusal) => failure = refusal,
+            }
+        }
+        drafts.sort_by(|a, b| a.0.total_cmp(&b.0));
+        for (_, draft) in drafts.iter().take(3) {
+            match draft.complete(&self.borrowable) {
+                Ok(path) => return self.offer(draft, path, problem, schedule),
+                Err(refusal) => failure = refusal,
+            }
+        }
+        Err(failure)
+    }
+
+    fn unrollings(&self, timetable: &Timetable) -> Vec<i64> {
+        let (least, size) = (timetable.least_unroll(), timetable.variant.problem.problem.operations.len());
+        let is_round = |unroll: i64| unroll.count_ones() == 1;
+        let possible = (least..=GREATEST_UNROLL.max(2 * least - 1))
+            .filter(|&unroll| is_round(unroll) || (unroll <= least + 1 && !self.site.is_hardware_loop()));
+        let is_affordable =
+            |&(rank, unroll): &(usize, i64)| rank == 0 || unroll as usize * size <= LARGEST_KERNEL;
+        possible.enumerate().take_while(is_affordable).map(|(_, unroll)| unroll).collect()
+    }
+
+    fn offer(
+        &mut self,
+        draft: &Draft,
+        path: FastPath,
+        problem: &Problem,
+        schedule: &LoopSchedule,
+    ) -> Result<(), Refusal> {
+        let timetable = draft.expansion.timetable;
+        let variant = timetable.variant;
+        let pace = Pace::measured(self.site, self.timer, &draft.expansion, &path)?;
+        let score = self.costs.score(&pace);
+        let is_proof_of =
+            |best: &Pipeline| best.problem == *problem && best.schedule.ii == schedule.ii && schedule.optimal;
+        if let Some(best) = self.best.as_mut().filter(|best| is_proof_of(best)) {
+            best.schedule.optimal = true;
+        }
+        if self.best.as_ref().is_none_or(|best| score < best.score) {
+            self.best = Some(Pipeline {
+                path,
+                schedule: schedule.clone(),
+                problem: problem.clone(),
+                bounds: variant.bounds.clone(),
+                shape: variant.shape.clone(),
+                least_trip_count: self.costs.break_even(&pace, draft.least_trip_count()),
+                pace,
+                overlap_guards: emit::overlap_guards(self.site, timetable).len(),
+                limit: variant.limit(),
+                dumps: variant.dumps.clone(),
+                score,
+            });
+        }
+        Ok(())
+    }
+}
