@@ -13,7 +13,7 @@ mod webs;
 use std::collections::BTreeSet;
 
 use fugato_machine::meaning::Write;
-use fugato_machine::{Instruction, Machine, Reg};
+use fugato_machine::{Instruction, Machine, Operand, Reg};
 
 use crate::analysis::{Evolution, Linear};
 pub(crate) use addressing::Stepping;
@@ -128,6 +128,15 @@ impl Operation {
         let siblings =
             machine.operand_units(&self.instruction).filter(|&other| operand_of(other) == operand_of(unit));
         unit.virtual_number().is_none() || self.output(unit).is_some() || siblings.count() > 1
+    }
+
+    /// An invariant stays in its register, which the unit's operand may be unable to name.
+    fn can_read(&self, machine: &Machine, unit: Reg, source: Source) -> bool {
+        let Source::Invariant(reg) = source else { return true };
+        let operands = machine.form(self.instruction.form).operands.iter().zip(&self.instruction.operands);
+        operands
+            .filter(|(_, operand)| operand.reg() == Some(unit))
+            .all(|(spec, _)| machine.accepts(spec, &Operand::Reg(reg)))
     }
 }
 

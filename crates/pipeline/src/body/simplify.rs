@@ -43,6 +43,7 @@ impl Body<'_> {
                     if operation.place == Place::Loop
                         && !operation.is_constrained(self.machine, unit)
                         && let Some(origin) = self.look_through_copy(source, &webs)
+                        && self.operations[at].can_read(self.machine, unit, origin)
                     {
                         self.operations[at].inputs[input].1 = origin;
                         changed = true;
