@@ -134,8 +134,8 @@ impl<'a> Layout<'a> {
         let bracket =
             |directive: &str| (!re_established.is_empty()).then(|| Item::Directive(directive.to_owned()));
         let hint = format!(
-            "fugato: kernel={} drained={} original={} in-flight={} unroll={}",
-            labels.kernel, labels.drained, labels.original, pipeline.pace.in_flight, pipeline.pace.unroll
+            "fugato: kernel={} original={} in-flight={} unroll={}",
+            labels.kernel, labels.original, pipeline.pace.in_flight, pipeline.pace.unroll
         );
 
         let mut items = vec![Item::Label(labels.fast.clone())];
@@ -147,7 +147,6 @@ impl<'a> Layout<'a> {
         items.extend(bundles(&path.prologue));
         items.extend([Item::Comment(hint), Item::Label(labels.kernel.clone())]);
         items.extend(bundles(&path.kernel).chain(bundles(&path.epilogue)));
-        items.push(Item::Label(labels.drained.clone()));
         items.extend(bundles(&path.results));
         items.extend(bundles(&path.frame.restores(machine)?).chain(change(&saved, &pushed)));
         items.extend(bundles(&path.frame.adjustment(machine, 1)?).chain(change(&pushed, &self.unwind)));
@@ -175,12 +174,5 @@ fn labels(module: &Module, function: &Function, header: usize, own: &str) -> Lab
     let is_nameable = own.starts_with(|c: char| !c.is_ascii_digit())
         && own.chars().all(|c| c.is_ascii_alphanumeric() || "._$".contains(c));
     let original = if is_nameable { own.to_owned() } else { name("original") };
-    Labels {
-        enter: name("enter"),
-        original,
-        fast: name("fast"),
-        kernel: name("kernel"),
-        drained: name("drained"),
-        done: name("done"),
-    }
+    Labels { enter: name("enter"), original, fast: name("fast"), kernel: name("kernel"), done: name("done") }
 }

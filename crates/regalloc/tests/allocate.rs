@@ -7,7 +7,7 @@ use fugato_regalloc::{Request, allocate};
 const FIRST_VIRTUAL: u32 = 20;
 
 fn virtualized(machine: &Machine, line: &str) -> Vec<Instruction> {
-    let mut instruction = machine.parse(line).ok().expect("the line is described");
+    let mut instruction = machine.parse(line).expect("the line is described");
     for operand in &mut instruction.operands {
         if let Some(reg) = operand.reg().filter(|reg| reg.index >= FIRST_VIRTUAL) {
             *operand = Operand::Reg(Reg::new_virtual(reg.file, 32 * reg.file.0 as u32 + reg.index));

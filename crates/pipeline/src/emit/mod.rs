@@ -4,7 +4,7 @@
 //! fast:     guards, saves, set-up, prologue
 //! kernel:   `unroll` iterations a pass
 //!           epilogue, copies back to the original registers
-//! drained:  inductions, restores, and a jump to the exit or to the original loop for the remainder
+//!           inductions, restores, and a jump to the exit or to the original loop for the remainder
 //! ```
 
 mod builder;
@@ -33,7 +33,6 @@ pub(crate) struct Labels {
     pub original: String,
     pub fast: String,
     pub kernel: String,
-    pub drained: String,
     pub done: String,
 }
 
