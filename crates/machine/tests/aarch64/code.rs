@@ -159,7 +159,7 @@ fn other_recipes_do_what_their_names_say() {
         kitchen.run(&mut state, name, &[("d", named(d)), ("a", named(a)), ("b", b.clone()), five.clone()]);
         assert_eq!(state.get(register(d)), expected, "{name} {d}, {a}");
     }
-    for (saved, restored, offset) in [("x19", "x20", 16), ("d8", "d9", -8)] {
+    for (saved, restored, offset) in [("x19", "x20", 16), ("q8", "q9", -16)] {
         let mut state = start.clone();
         let bindings = [
             ("a", named(saved)),
@@ -169,7 +169,7 @@ fn other_recipes_do_what_their_names_say() {
         ];
         kitchen.run(&mut state, "save", &bindings);
         kitchen.run(&mut state, "restore", &bindings);
-        assert_eq!(state.get(register(restored)), value(saved) & mask(64));
+        assert_eq!(state.get(register(restored)), value(saved));
     }
     assert!(kitchen.run(&mut start.clone(), "jump", &[]));
     assert_assembles(&kitchen.code);
