@@ -2,6 +2,9 @@
 
 use std::fmt;
 
+use fugato_machine::Machine;
+use fugato_regalloc::Shortage;
+
 use crate::Pass;
 
 /// Bodies with more instructions are only list-scheduled.
@@ -34,6 +37,12 @@ pub(crate) enum Refusal {
         cycles: f64,
     },
     FewIterations(u64),
+}
+
+impl Refusal {
+    pub fn of_shortage(machine: &Machine, Shortage(file): Shortage) -> Self {
+        Self::Registers(machine.registers.file(file).name.clone())
+    }
 }
 
 impl fmt::Display for Refusal {

@@ -1,7 +1,7 @@
 //! The tests that choose between the fast path and the original loop. They change only dead registers.
 
 use fugato_machine::{Instruction, Operand, Reg};
-use fugato_regalloc::{Request, Shortage, allocate};
+use fugato_regalloc::{Request, allocate};
 
 use super::{Builder, Labels};
 use crate::analysis::{Control, Linear};
@@ -131,8 +131,7 @@ fn allocated(site: &Site, mut code: Code) -> Result<Code, Refusal> {
     check_clobbers(site, code.iter().flatten())?;
     let request =
         Request { cyclic: 0..0, live_out: &site.live_on_entry, pool: &site.free, free: site.free.len() };
-    allocate(machine, &mut code, &request)
-        .map_err(|Shortage(file)| Refusal::Registers(machine.registers.file(file).name.clone()))?;
+    allocate(machine, &mut code, &request).map_err(|shortage| Refusal::of_shortage(machine, shortage))?;
     code.retain(|bundle| !bundle.is_empty());
     Ok(code)
 }

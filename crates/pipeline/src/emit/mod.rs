@@ -14,7 +14,7 @@ mod frame;
 mod results;
 
 use fugato_machine::Reg;
-use fugato_regalloc::{Request, Shortage, allocate};
+use fugato_regalloc::{Request, allocate};
 
 use crate::analysis::Linear;
 use crate::body::Cursor;
@@ -175,8 +175,7 @@ impl FastPath {
             pool: &pool,
             free: site.free.len() + spilled.len(),
         };
-        allocate(machine, &mut code, &request)
-            .map_err(|Shortage(file)| Refusal::Registers(machine.registers.file(file).name.clone()))?;
+        allocate(machine, &mut code, &request).map_err(|shortage| Refusal::of_shortage(machine, shortage))?;
         let mut code = code.into_iter();
         for part in &mut parts {
             **part = code.by_ref().take(part.len()).filter(|bundle| !bundle.is_empty()).collect();

@@ -1,6 +1,6 @@
 //! Tries a few ways to schedule one region, and keeps the fastest.
 
-use fugato_machine::{Instruction, Machine};
+use fugato_machine::{FormId, Instruction, Machine};
 use fugato_sched::{BlockOptions, Effort, Objective, schedule_block};
 use fugato_sim::Prepared;
 
@@ -31,7 +31,8 @@ pub(crate) fn improve(
 ) -> Option<Code> {
     let machine = timer.machine;
     let steps = sequence::steps(machine, code);
-    if code.len() < 2 && sequence::splittable_forms(machine, &steps, settings).is_empty() {
+    let forms = sequence::splittable_forms(machine, &steps, settings);
+    if code.len() < 2 && forms.is_empty() {
         return None;
     }
     let before = timer.prepare(&surroundings.before);
@@ -47,7 +48,7 @@ pub(crate) fn improve(
     let following =
         if surroundings.is_loop { code } else { &surroundings.after[surroundings.after.len() - 1] };
     let mut best: (Costs, Option<Code>) = (costs(code), None);
-    for (steps, keeps_forwarding) in variants(machine, settings, steps) {
+    for (steps, keeps_forwarding) in variants(machine, steps, forms) {
         let Some(mut graph) = Graph::new(machine, settings, &steps, keeps_forwarding) else { continue };
         if !surroundings.is_loop {
             graph.wait_for(&entry);
@@ -64,8 +65,7 @@ pub(crate) fn improve(
 }
 
 /// Each with whether operands that are forwarded in the input stay so.
-fn variants(machine: &Machine, settings: &Settings, steps: Vec<Step>) -> Vec<(Vec<Step>, bool)> {
-    let forms = sequence::splittable_forms(machine, &steps, settings);
+fn variants(machine: &Machine, steps: Vec<Step>, forms: Vec<FormId>) -> Vec<(Vec<Step>, bool)> {
     let loads: Vec<_> = forms.iter().copied().filter(|&form| !machine.form(form).meaning.stores()).collect();
     let mut splits = vec![Vec::new(), loads, forms];
     splits.dedup();
