@@ -17,6 +17,7 @@ mod liveness;
 mod loops;
 mod malformed;
 mod module;
+pub mod routine;
 mod sections;
 mod source;
 mod unwind;
