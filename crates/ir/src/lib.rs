@@ -8,6 +8,7 @@
 //! Memory is little-endian. Nothing here knows a target beyond the width of its pointers.
 
 mod builder;
+pub mod flow;
 mod function;
 mod module;
 mod op;
