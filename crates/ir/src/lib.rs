@@ -9,25 +9,35 @@
 
 mod builder;
 pub mod flow;
+mod evaluate;
 mod function;
+mod interpret;
+mod library;
 mod module;
 mod op;
 mod operators;
+mod text;
 mod types;
+mod verify;
 
 pub use builder::Builder;
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
+pub use evaluate::{Datum, evaluate, float};
 pub use function::{
     Definition, Function, Inlining, Op, OpData, Position, Region, RegionData, Slot, SlotData, Value,
     ValueData,
 };
+pub use interpret::{Fault, Interpreter, Problem};
+pub use library::math_operation;
 pub use module::{
     Aggregate, FunctionId, Global, GlobalId, Linkage, Module, Parameter, Passing, Relocation, Signature,
     Symbol,
 };
 pub use op::{Access, AliasClass, Asm, AsmInput, AsmPiece, Call, Flags, LoopHints, OpKind, Unroll};
 pub use operators::{BinaryOp, Conversion, MathFunction, Predicate, UnaryOp};
+pub use text::parse;
 pub use types::{Scalar, Type, mask, sign_extend};
+pub use verify::verify;
 
 /// How deeply regions may nest. Whatever makes IR refuses more, so a pass may recurse over regions
 /// if it runs on a stack of [`STACK_BYTES`].

@@ -121,7 +121,8 @@ impl OpKind {
 }
 
 /// What an operation may assume or change. Where an assumption fails, the result is unspecified, and
-/// so is whatever is computed from it; branching on it or using it as an address is undefined.
+/// so is whatever depends on it; branching on it or using it as an address is undefined. A `Select`
+/// does not depend on the operand that it drops, nor `And` or `Or` of `i1` on one that cannot matter.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Flags(u16);
 

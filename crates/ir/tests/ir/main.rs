@@ -1,0 +1,4 @@
+//! Tests of the kernel IR.
+
+mod interpret;
+mod text;
