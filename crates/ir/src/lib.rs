@@ -8,8 +8,8 @@
 //! Memory is little-endian. Nothing here knows a target beyond the width of its pointers.
 
 mod builder;
-pub mod flow;
 mod evaluate;
+pub mod flow;
 mod function;
 mod interpret;
 mod library;
