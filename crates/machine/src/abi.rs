@@ -22,6 +22,18 @@ pub struct Abi {
     pub reserved: Vec<Reg>,
     /// Directives that mark a function as following some other convention.
     pub private_convention: Vec<String>,
+    /// Holds the place of a frame that is large, or whose size varies.
+    pub frame_pointer: Option<Reg>,
+    /// Takes the address for a result in memory, in place of the first integer argument.
+    pub result_address: Option<Reg>,
+    /// Whether narrow arguments and results are extended by whoever passes them.
+    pub extends_narrow_integers: bool,
+    /// The size of the largest aggregate that travels in integer registers. By default, two of them.
+    pub aggregate_bytes: u64,
+    /// Whether a larger one is copied among the stack arguments, and not passed by its address.
+    pub aggregates_on_stack: bool,
+    /// An aggregate of up to so many floats or vectors of one kind travels in float registers.
+    pub homogeneous_members: usize,
 }
 
 impl Abi {
@@ -29,8 +41,12 @@ impl Abi {
         let list = |text: &str| -> Result<Vec<Reg>, String> {
             Ok(register_list(text, registers)?.into_iter().map(|(reg, _)| reg).collect())
         };
+        let optional = |name: &Option<String>| {
+            name.as_ref().map(|name| register(name, registers).map(|(reg, _)| reg)).transpose()
+        };
+        let (stack_pointer, word_bits) = register(&entry.stack_pointer, registers)?;
         Ok(Self {
-            stack_pointer: register(&entry.stack_pointer, registers)?.0,
+            stack_pointer,
             stack_alignment: entry.stack_alignment.max(1),
             link: register(&entry.link, registers)?.0,
             integer_arguments: list(&entry.integer_arguments)?,
@@ -41,6 +57,12 @@ impl Abi {
             callee_saved: register_list(&entry.callee_saved, registers)?,
             reserved: list(&entry.reserved)?,
             private_convention: entry.private_convention.clone(),
+            frame_pointer: optional(&entry.frame_pointer)?,
+            result_address: optional(&entry.result_address)?,
+            extends_narrow_integers: entry.extends_narrow_integers,
+            aggregate_bytes: entry.aggregate_bytes.unwrap_or((word_bits / 4).into()),
+            aggregates_on_stack: entry.aggregates_on_stack,
+            homogeneous_members: entry.homogeneous_members,
         })
     }
 

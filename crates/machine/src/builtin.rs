@@ -25,6 +25,7 @@ const PARTS: &[(&str, &str)] = embedded![
     "aarch64/neon-moves",
     "aarch64/neon-memory",
     "aarch64/recipes",
+    "aarch64/rules",
     "aarch64/v8.2",
     "hexagon/base",
     "hexagon/alu",
@@ -39,6 +40,7 @@ const PARTS: &[(&str, &str)] = embedded![
     "hexagon/control",
     "hexagon/recipes",
     "hexagon/routines",
+    "hexagon/rules",
 ];
 
 /// The names of the built-in cores.

@@ -134,7 +134,7 @@ impl Forms {
         self.by_keyword.get(keyword).map_or(&[], Vec::as_slice)
     }
 
-    fn source(&self, id: FormId) -> (&InstructionEntry, impl Fn(&str) -> Result<String, String>) {
+    pub fn source(&self, id: FormId) -> (&InstructionEntry, impl Fn(&str) -> Result<String, String>) {
         let slot = &self.slots[id.0 as usize];
         let (entry, family) = &self.entries[slot.entry];
         (entry, |template: &str| family.expand(slot.member, template))

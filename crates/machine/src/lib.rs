@@ -17,6 +17,7 @@ mod recipe;
 mod registers;
 mod routine;
 mod schema;
+pub mod selection;
 mod syntax;
 mod timing;
 
@@ -50,6 +51,7 @@ pub struct Machine {
     pub syntax: SyntaxRules,
     pub issue: IssueRules,
     pub memory: MemoryRules,
+    pub layout: fugato_base::DataLayout,
     pub resources: Vec<fugato_sched::Resource>,
     immediates: BTreeMap<String, ImmediateType>,
     relocations: BTreeMap<String, meaning::Expression>,
@@ -58,4 +60,5 @@ pub struct Machine {
     timings: timing::Timings,
     forms: form::Forms,
     recipes: FxHashMap<String, Vec<recipe::Recipe>>,
+    selection: selection::Selection,
 }

@@ -1,12 +1,13 @@
 //! From description text to a [`Machine`]: inheritance, then each section in turn.
 
-use fugato_base::{Diagnostic, Span};
+use fugato_base::{DataLayout, Diagnostic, Span};
 use fugato_sched::Resource;
 use toml::{Table, Value};
 
 use crate::form::Forms;
 use crate::meaning::{Expression, Functions};
 use crate::schema::Description;
+use crate::selection::Selection;
 use crate::timing::Timings;
 use crate::{Abi, FORMAT_VERSION, Machine, Registers, builtin, builtin_names, recipe};
 
@@ -29,7 +30,8 @@ impl Machine {
     /// Compiles every form and lists what is wrong with them.
     pub fn mistakes(&self) -> Vec<String> {
         let in_forms = self.form_ids().filter_map(|id| self.try_form(id).err()).map(str::to_owned);
-        let mistakes: Vec<String> = in_forms.chain(self.routine_mistakes()).collect();
+        let mistakes: Vec<String> =
+            in_forms.chain(self.routine_mistakes()).chain(self.rule_mistakes()).collect();
         if !mistakes.is_empty() {
             return mistakes;
         }
@@ -92,7 +94,16 @@ fn build(description: Description) -> Result<Machine, String> {
         .into_iter()
         .map(|(name, value)| Ok((name, Expression::parse(&value)?)))
         .collect::<Result<_, String>>()?;
+    let pointer_bits = description.memory.address_bits;
+    let usual_layout = if pointer_bits > 32 { DataLayout::default() } else { DataLayout::ilp32() };
     Ok(Machine {
+        layout: DataLayout { pointer_bits, ..description.layout.unwrap_or(usual_layout) },
+        selection: Selection::new(
+            &description.rules,
+            &description.families,
+            &description.plain_functions,
+            description.helpers,
+        )?,
         name: description.name,
         summary: description.summary,
         abi: Abi::new(&description.abi, &registers)?,

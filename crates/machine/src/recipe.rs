@@ -17,7 +17,7 @@ use crate::{Instruction, Machine, Operand, Reg, RegisterClass};
 pub type Binding<'a> = (&'a str, Operand);
 
 #[derive(Debug)]
-enum Hole {
+pub(crate) enum Hole {
     Register { variable: String, member: u32, class: String },
     Immediate(Expression),
 }
@@ -26,13 +26,31 @@ enum Hole {
 #[derive(Debug)]
 pub(crate) struct Template {
     text: String,
-    holes: Vec<Hole>,
+    pub holes: Vec<Hole>,
 }
 
 #[derive(Debug)]
 pub(crate) struct Recipe {
     condition: Option<Expression>,
-    lines: Vec<Template>,
+    pub lines: Vec<Template>,
+}
+
+impl Recipe {
+    pub fn new(
+        when: Option<&String>,
+        code: &OneOrMore,
+        expand: &dyn Fn(&str) -> Result<String, String>,
+    ) -> Result<Self, String> {
+        let condition = when.map(|text| Expression::parse(&expand(text)?)).transpose()?;
+        Ok(Self { condition, lines: Template::parse_all(code, expand)? })
+    }
+
+    pub fn accepts(&self, bindings: &[Binding]) -> bool {
+        let holds = |condition: &Expression| {
+            condition.evaluate(&|variable| immediate(bindings, variable)).is_ok_and(|value| value != 0)
+        };
+        self.condition.as_ref().is_none_or(holds)
+    }
 }
 
 impl Template {
@@ -74,9 +92,7 @@ pub(crate) fn load(
             let family = Family::new(&entry.families, families)?;
             for member in 0..family.member_count() {
                 let expand = |text: &str| family.expand(member, text);
-                let condition =
-                    entry.when.as_ref().map(|text| Expression::parse(&expand(text)?)).transpose()?;
-                let recipe = Recipe { condition, lines: Template::parse_all(&entry.code, &expand)? };
+                let recipe = Recipe::new(entry.when.as_ref(), &entry.code, &expand)?;
                 recipes.entry(expand(&entry.name)?).or_default().push(recipe);
             }
             Ok(())
@@ -105,12 +121,9 @@ impl Machine {
         bindings: &'a [Binding],
         temporary: &'a mut dyn FnMut(&RegisterClass) -> Reg,
     ) -> impl Iterator<Item = Vec<Instruction>> + use<'a> {
-        let holds = |condition: &Expression| {
-            condition.evaluate(&|variable| immediate(bindings, variable)).is_ok_and(|value| value != 0)
-        };
         let mut temporaries = FxHashMap::default();
         let named = self.recipes.get(name).into_iter().flatten();
-        named.filter(move |recipe| recipe.condition.as_ref().is_none_or(holds)).filter_map(move |recipe| {
+        named.filter(move |recipe| recipe.accepts(bindings)).filter_map(move |recipe| {
             let mut bindings = bindings.to_vec();
             for hole in recipe.lines.iter().flat_map(|line| &line.holes) {
                 if let Hole::Register { variable, class, .. } = hole
@@ -136,7 +149,7 @@ impl Machine {
         form.equivalents.iter().filter_map(instantiate).collect()
     }
 
-    fn instantiate(&self, template: &Template, bindings: &[Binding]) -> Option<Instruction> {
+    pub(crate) fn instantiate(&self, template: &Template, bindings: &[Binding]) -> Option<Instruction> {
         let fill = |hole: &Hole| match hole {
             Hole::Register { variable, member, class } => {
                 let operand = match lookup(bindings, variable)? {

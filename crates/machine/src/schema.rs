@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use fugato_base::DataLayout;
 use serde::Deserialize;
 
 use crate::meaning::Condition;
@@ -35,6 +36,13 @@ pub(crate) struct Description {
     pub instructions: Vec<InstructionEntry>,
     #[serde(default)]
     pub recipes: Vec<RecipeEntry>,
+    pub layout: Option<DataLayout>,
+    #[serde(default)]
+    pub rules: Vec<RuleEntry>,
+    #[serde(default)]
+    pub plain_functions: BTreeMap<String, String>,
+    #[serde(default)]
+    pub helpers: BTreeMap<String, String>,
 }
 
 /// How assembly text is laid out.
@@ -59,6 +67,8 @@ pub struct SyntaxRules {
     /// The macros that the C preprocessor starts with, each `NAME` or `NAME=VALUE`.
     #[serde(default)]
     pub predefined: Vec<String>,
+    /// How many bytes every conditional branch reaches, for labels whose type does not say.
+    pub branch_reach: Option<u32>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -145,6 +155,15 @@ pub(crate) struct AbiEntry {
     pub reserved: String,
     #[serde(default)]
     pub private_convention: Vec<String>,
+    pub frame_pointer: Option<String>,
+    pub result_address: Option<String>,
+    #[serde(default)]
+    pub extends_narrow_integers: bool,
+    pub aggregate_bytes: Option<u64>,
+    #[serde(default)]
+    pub aggregates_on_stack: bool,
+    #[serde(default)]
+    pub homogeneous_members: usize,
 }
 
 /// The values that an immediate operand takes, and how they are written.
@@ -305,6 +324,16 @@ pub(crate) struct RecipeEntry {
     #[serde(default, rename = "for")]
     pub families: Vec<FamilyRef>,
     pub name: String,
+    pub when: Option<String>,
+    pub code: OneOrMore,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct RuleEntry {
+    #[serde(default, rename = "for")]
+    pub families: Vec<FamilyRef>,
+    pub meaning: String,
     pub when: Option<String>,
     pub code: OneOrMore,
 }

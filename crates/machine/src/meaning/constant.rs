@@ -23,7 +23,7 @@ impl Expression {
     }
 }
 
-pub(super) fn unary(sign: char, operand: i128) -> i128 {
+pub fn unary(sign: char, operand: i128) -> i128 {
     match sign {
         '-' => operand.wrapping_neg(),
         '~' => !operand,
@@ -31,7 +31,7 @@ pub(super) fn unary(sign: char, operand: i128) -> i128 {
     }
 }
 
-pub(super) fn binary(operator: &str, left: i128, right: i128) -> Result<i128, String> {
+pub fn binary(operator: &str, left: i128, right: i128) -> Result<i128, String> {
     let amount = u32::try_from(right).ok();
     let value = match operator {
         "+" => Some(left.wrapping_add(right)),

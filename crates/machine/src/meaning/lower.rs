@@ -15,9 +15,9 @@ const MOST_STEPS: u32 = 2_000_000;
 const IMMEDIATE_BITS: u32 = 64;
 
 #[derive(Debug)]
-struct Function {
-    parameters: Vec<String>,
-    body: Vec<Statement>,
+pub struct Function {
+    pub parameters: Vec<String>,
+    pub body: Vec<Statement>,
 }
 
 /// A description's own functions. They have no types: each call is expanded in place.
@@ -41,6 +41,10 @@ impl Functions {
             }
         }
         Ok(Self(functions))
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Function> {
+        self.0.get(name)
     }
 }
 

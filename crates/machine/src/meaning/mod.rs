@@ -16,9 +16,12 @@ mod parse;
 mod primitives;
 
 pub use condition::Condition;
+pub use constant::{binary as plain_binary, unary as plain_unary};
+pub use lower::Function;
 pub(crate) use lower::Functions;
 pub use operator::{Operator, Rounding, mask, sign_extend};
-pub(crate) use parse::Expression;
+pub use parse::{Expression, Statement, statements};
+pub use primitives::same_width_operator;
 
 use crate::Reg;
 

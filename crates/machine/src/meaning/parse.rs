@@ -17,7 +17,7 @@ const LEVELS: [&[&str]; 9] = [
 const TWO_CHARACTER_TOKENS: [&str; 8] = ["||", "&&", "==", "!=", "<=", ">=", "<<", ">>"];
 
 #[derive(Clone, Debug)]
-pub(crate) enum Expression {
+pub enum Expression {
     Number(i128),
     Name(String),
     Unary(char, Box<Expression>),
@@ -27,7 +27,7 @@ pub(crate) enum Expression {
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Statement {
+pub enum Statement {
     Let(String, Expression),
     Assign(String, Expression),
     If(Expression, Vec<Statement>, Vec<Statement>),
@@ -46,9 +46,22 @@ impl Expression {
     pub fn as_name(&self) -> Option<&str> {
         if let Self::Name(name) = self { Some(name) } else { None }
     }
+
+    /// The variables that it mentions, with repeats.
+    pub fn names(&self) -> Vec<&str> {
+        let parts: &[Self] = match self {
+            Self::Number(_) => &[],
+            Self::Name(name) => return vec![name],
+            Self::Unary(_, operand) => std::slice::from_ref(operand),
+            Self::Binary(_, sides) => &sides[..],
+            Self::Choice(parts) => &parts[..],
+            Self::Call(_, arguments) => arguments,
+        };
+        parts.iter().flat_map(Self::names).collect()
+    }
 }
 
-pub(super) fn statements(text: &str) -> Result<Vec<Statement>, String> {
+pub fn statements(text: &str) -> Result<Vec<Statement>, String> {
     Parser::new(text).statements_until("")
 }
 

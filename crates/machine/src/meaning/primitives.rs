@@ -182,7 +182,8 @@ impl Lowering<'_> {
     }
 }
 
-fn same_width_operator(name: &str) -> Option<Operator> {
+/// The operator behind a built-in function whose arguments all have one width.
+pub fn same_width_operator(name: &str) -> Option<Operator> {
     Some(match name {
         "udiv" => Operator::DivideUnsigned,
         "sdiv" => Operator::DivideSigned,

@@ -254,14 +254,19 @@ impl<'a> Matcher<'a> {
     fn immediate(&mut self, kind: &ImmediateType) -> Option<Operand> {
         let long = kind.long_prefix.as_ref().is_some_and(|prefix| self.eat(prefix));
         let prefixed = long || self.eat(&kind.prefix);
+        let start = self.at;
+        let before = kind.relocations.iter().find(|operator| self.eat(operator));
         if let Some(filling) = self.filling() {
+            let after = kind.relocations.iter().find(|operator| self.eat(&operator.to_ascii_lowercase()));
             return filling.class.is_none().then(|| match &filling.operand {
                 Operand::Symbol(symbol) => {
-                    Operand::Symbol(Arc::new(Symbol { long, ..Symbol::clone(symbol) }))
+                    let relocation = before.or(after).or(symbol.relocation.as_ref()).cloned();
+                    Operand::Symbol(Arc::new(Symbol { long, relocation, ..Symbol::clone(symbol) }))
                 }
                 other => other.clone(),
             });
         }
+        self.at = start;
         match self.machine.syntax.optional_mark {
             None if !prefixed => return None,
             // A branch by a number may have the mark too, although a label does without.

@@ -91,6 +91,11 @@ impl Timing {
         self.default_write.stage
     }
 
+    /// The ways in which it holds resources, when no immediate is long.
+    pub fn reservations(&self) -> &[ReservationTable] {
+        &self.tables
+    }
+
     pub fn write_stage(&self, port: &Port) -> i32 {
         self.write(port).stage
     }
@@ -142,6 +147,10 @@ impl Timings {
         };
         let located = |name| resolve(name).map_err(|mistake: String| format!("timing `{name}`: {mistake}"));
         Ok(Self { all: entries.keys().map(located).collect::<Result<_, _>>()?, load_latency: None })
+    }
+
+    pub fn named(&self, name: &str) -> Option<&Timing> {
+        Some(&self.all[self.find(name).ok()?.0])
     }
 
     pub fn find(&self, name: &str) -> Result<TimingId, String> {
