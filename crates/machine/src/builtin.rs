@@ -26,6 +26,7 @@ const PARTS: &[(&str, &str)] = embedded![
     "aarch64/neon-memory",
     "aarch64/recipes",
     "aarch64/rules",
+    "aarch64/conditions",
     "aarch64/v8.2",
     "hexagon/base",
     "hexagon/alu",
@@ -39,6 +40,7 @@ const PARTS: &[(&str, &str)] = embedded![
     "hexagon/memory",
     "hexagon/control",
     "hexagon/recipes",
+    "hexagon/conditions",
     "hexagon/routines",
     "hexagon/rules",
 ];

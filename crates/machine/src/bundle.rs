@@ -51,6 +51,20 @@ impl Machine {
         Ok(())
     }
 
+    /// Whether a member has no effect unless the branch, in the same bundle, goes that way.
+    pub fn is_tied_to_branch(&self, member: &Instruction, branch: &Instruction, taken: bool) -> bool {
+        let Some(condition) = self.meaning(branch).branches.first().and_then(|branch| branch.guard) else {
+            return false;
+        };
+        let agrees = if taken { Self::are_equal } else { Self::are_opposite };
+        let meaning = self.meaning(member);
+        let mut guards = (meaning.writes.iter().map(|write| write.guard))
+            .chain(meaning.accesses.iter().map(|access| access.guard))
+            .peekable();
+        guards.peek().is_some()
+            && guards.all(|guard| guard.is_some_and(|own| agrees(self, (member, own), (branch, condition))))
+    }
+
     fn can_hold(&self, wanted: &[&[ReservationTable]], held: &mut Vec<Usage>) -> bool {
         let Some((alternatives, rest)) = wanted.split_first() else { return true };
         alternatives.iter().any(|table| {

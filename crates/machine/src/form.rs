@@ -44,6 +44,8 @@ pub struct Form {
     pub suffix: bool,
     /// In its bundle, a load sees the stores that are written before it.
     pub orders_memory: bool,
+    /// For a conditional branch, the name of its condition in recipes.
+    pub(crate) condition: Option<String>,
     /// Set when all its accesses are at a base register plus a constant.
     pub addressing: Option<Addressing>,
     pub(crate) timing: TimingId,
@@ -231,6 +233,7 @@ impl Machine {
             distinct: operands_named(&expand(&entry.distinct)?, &operands)?,
             suffix: entry.suffix,
             orders_memory: entry.orders_memory,
+            condition: entry.branch_condition.as_deref().map(&expand).transpose()?,
             addressing: Addressing::of(&meaning),
             timing: self.timings.find(&expand(&entry.timing)?)?,
             equivalents: equivalents

@@ -6,6 +6,7 @@
 
 mod abi;
 mod addressing;
+mod branch_test;
 mod builtin;
 mod bundle;
 mod family;
@@ -27,6 +28,7 @@ use rustc_hash::FxHashMap;
 
 pub use abi::Abi;
 pub use addressing::{Addressing, Step};
+pub use branch_test::Test;
 pub use builtin::builtin_names;
 pub use form::{Form, FormId, OperandKind, OperandSpec};
 pub use instruction::{Instruction, Operand, Symbol};

@@ -139,6 +139,28 @@ impl Machine {
         })
     }
 
+    /// The one instruction that copies a unit.
+    pub fn copy(&self, to: Reg, from: Reg) -> Option<Instruction> {
+        self.one_instruction("copy", &[("d", Operand::Reg(to)), ("a", Operand::Reg(from))])
+    }
+
+    /// The code of a recipe, if that is one instruction and needs no temporary.
+    pub fn one_instruction(&self, name: &str, bindings: &[Binding]) -> Option<Instruction> {
+        let code = self.recipe(name, bindings, &mut |class| Reg::new_virtual(class.file, 0))?;
+        <[_; 1]>::try_from(code).ok().map(|[instruction]| instruction)
+    }
+
+    /// The instruction that a recipe of one line makes of another, whose text fills the hole `<instruction>`.
+    pub(crate) fn recipe_around(&self, name: &str, bindings: &[Binding], inner: &str) -> Option<Instruction> {
+        let is_inner = |hole: &Hole| matches!(hole, Hole::Immediate(name) if name.as_name() == Some("instruction"));
+        let bindings = [bindings, &[("instruction", Operand::Imm(0))]].concat();
+        self.recipes.get(name)?.iter().find_map(|recipe| {
+            let [line] = &recipe.lines[..] else { return None };
+            let text = line.text.replace(filling_mark(line.holes.iter().position(is_inner)?), inner);
+            self.parse_filled(&text, &self.fillings(line, &bindings)?).ok()
+        })
+    }
+
     /// Other ways to do the instruction's work. The members of each read before any of them writes.
     pub fn equivalents(&self, instruction: &Instruction) -> Vec<Vec<Instruction>> {
         let form = self.form(instruction.form);
@@ -150,6 +172,10 @@ impl Machine {
     }
 
     pub(crate) fn instantiate(&self, template: &Template, bindings: &[Binding]) -> Option<Instruction> {
+        self.parse_filled(&template.text, &self.fillings(template, bindings)?).ok()
+    }
+
+    fn fillings(&self, template: &Template, bindings: &[Binding]) -> Option<Vec<Filling>> {
         let fill = |hole: &Hole| match hole {
             Hole::Register { variable, member, class } => {
                 let operand = match lookup(bindings, variable)? {
@@ -169,8 +195,7 @@ impl Machine {
                 Some(Filling { operand, class: None })
             }
         };
-        let fillings: Vec<Filling> = template.holes.iter().map(fill).collect::<Option<_>>()?;
-        self.parse_filled(&template.text, &fillings).ok()
+        template.holes.iter().map(fill).collect()
     }
 }
 

@@ -306,6 +306,8 @@ pub(crate) struct InstructionEntry {
     pub meaning: String,
     pub timing: String,
     pub group: Option<String>,
+    #[serde(rename = "condition")]
+    pub branch_condition: Option<String>,
     #[serde(default)]
     pub forwarded: String,
     #[serde(default)]

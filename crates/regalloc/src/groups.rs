@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use fugato_machine::{Instruction, Machine, OperandKind, Reg};
 
+#[derive(Debug)]
 pub(crate) struct Group {
     pub first: Reg,
     pub size: u32,
@@ -14,6 +15,7 @@ pub(crate) struct Group {
 }
 
 /// In the order of their virtual numbers.
+#[derive(Debug)]
 pub(crate) struct Groups(pub Vec<Group>);
 
 impl Groups {

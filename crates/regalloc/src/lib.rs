@@ -32,19 +32,37 @@ pub struct Request<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Shortage(pub FileId);
 
+/// Which physical unit each virtual one was given.
+#[derive(Debug)]
+pub struct Assignment {
+    groups: Groups,
+    firsts: Vec<Reg>,
+}
+
+impl Assignment {
+    /// A physical unit stands for itself.
+    pub fn physical(&self, reg: Reg) -> Reg {
+        self.groups.find(reg).map_or(reg, |(group, member)| Reg {
+            index: self.firsts[group].index + member,
+            ..self.firsts[group]
+        })
+    }
+}
+
 /// Replaces every virtual register. Copies that come to have one register on both sides are dropped,
 /// which may leave a bundle empty. On failure the code is unchanged.
-pub fn allocate(machine: &Machine, code: &mut [Vec<Instruction>], request: &Request) -> Result<(), Shortage> {
+pub fn allocate(machine: &Machine, code: &mut [Vec<Instruction>], request: &Request) -> Result<Assignment, Shortage> {
     let ranges = LiveRanges::new(machine, code, request);
     let groups = Groups::new(machine, code);
     let firsts = colour::colour(machine, &groups, &ranges, request)?;
+    let assignment = Assignment { groups, firsts };
     for bundle in code {
         for operand in bundle.iter_mut().flat_map(|instruction| &mut instruction.operands) {
-            if let Some((group, member)) = operand.reg().and_then(|reg| groups.find(reg)) {
-                *operand = Operand::Reg(Reg { index: firsts[group].index + member, ..firsts[group] });
+            if let Operand::Reg(reg) = operand {
+                *reg = assignment.physical(*reg);
             }
         }
         bundle.retain(|instruction| machine.copied(instruction).is_none_or(|(to, from)| to != from));
     }
-    Ok(())
+    Ok(assignment)
 }

@@ -142,6 +142,15 @@ impl Meaning {
         self.accesses.iter().all(|access| access.address == address).then_some(address)
     }
 
+    pub fn calls(&self) -> bool {
+        self.branches.iter().any(|branch| branch.kind == BranchKind::Call)
+    }
+
+    /// Whether execution never goes on after it.
+    pub fn ends_flow(&self) -> bool {
+        self.branches.iter().any(|branch| branch.guard.is_none() && branch.kind != BranchKind::Call)
+    }
+
     pub fn stores(&self) -> bool {
         self.accesses.iter().any(|access| access.stored.is_some())
     }
