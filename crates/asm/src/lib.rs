@@ -10,6 +10,7 @@
 
 mod code;
 mod edit;
+mod facts;
 mod flow;
 mod functions;
 mod lexer;
@@ -17,6 +18,7 @@ mod liveness;
 mod loops;
 mod malformed;
 mod module;
+mod origins;
 pub mod routine;
 mod sections;
 mod source;
@@ -24,11 +26,13 @@ mod unwind;
 
 pub use code::{Item, branch_label, print_bundle, print_items};
 pub use edit::{Edit, apply_edits};
+pub use facts::{Claim, Fact, LoopFacts};
 pub use flow::{Block, Exit, FlowGraph};
 pub use functions::Function;
 pub use liveness::{Liveness, UnitSet, step_back};
 pub use loops::{Loop, innermost_loops};
 pub use module::{Bundle, Directive, Module, Statement, StatementKind};
+pub use origins::Origins;
 pub use sections::Section;
 pub use source::{Include, Preprocessed, Source, SourceError, SourceFile};
 pub use unwind::{UnknownDirective, UnwindState};

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::lexer::{self, first_word};
 use crate::sections::{Section, Sections};
-use crate::{Function, functions, malformed};
+use crate::{Fact, Function, facts, functions, malformed};
 
 #[derive(Debug)]
 pub struct Module<'a> {
@@ -15,6 +15,7 @@ pub struct Module<'a> {
     pub statements: Vec<Statement>,
     pub sections: Vec<Section>,
     pub functions: Vec<Function>,
+    pub facts: Vec<Fact>,
     /// The text with its comments blanked.
     clean: String,
     /// The statements that define each label. Only a numeric label has several.
@@ -109,8 +110,18 @@ impl<'a> Module<'a> {
         }
         let (statements, sections) = (parser.statements, parser.sections.all);
         let labels = index_labels(&statements)?;
-        let mut module = Self { machine, text, statements, sections, functions: Vec::new(), clean, labels };
+        let mut module = Self {
+            machine,
+            text,
+            statements,
+            sections,
+            functions: Vec::new(),
+            facts: Vec::new(),
+            clean,
+            labels,
+        };
         module.functions = functions::find(&module);
+        module.facts = facts::find(&module)?;
         Ok(module)
     }
 

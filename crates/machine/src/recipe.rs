@@ -152,7 +152,8 @@ impl Machine {
 
     /// The instruction that a recipe of one line makes of another, whose text fills the hole `<instruction>`.
     pub(crate) fn recipe_around(&self, name: &str, bindings: &[Binding], inner: &str) -> Option<Instruction> {
-        let is_inner = |hole: &Hole| matches!(hole, Hole::Immediate(name) if name.as_name() == Some("instruction"));
+        let is_inner =
+            |hole: &Hole| matches!(hole, Hole::Immediate(name) if name.as_name() == Some("instruction"));
         let bindings = [bindings, &[("instruction", Operand::Imm(0))]].concat();
         self.recipes.get(name)?.iter().find_map(|recipe| {
             let [line] = &recipe.lines[..] else { return None };

@@ -51,7 +51,11 @@ impl Assignment {
 
 /// Replaces every virtual register. Copies that come to have one register on both sides are dropped,
 /// which may leave a bundle empty. On failure the code is unchanged.
-pub fn allocate(machine: &Machine, code: &mut [Vec<Instruction>], request: &Request) -> Result<Assignment, Shortage> {
+pub fn allocate(
+    machine: &Machine,
+    code: &mut [Vec<Instruction>],
+    request: &Request,
+) -> Result<Assignment, Shortage> {
     let ranges = LiveRanges::new(machine, code, request);
     let groups = Groups::new(machine, code);
     let firsts = colour::colour(machine, &groups, &ranges, request)?;
