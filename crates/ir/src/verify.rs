@@ -31,13 +31,16 @@ pub fn verify(module: &Module) -> Result<(), String> {
     })
 }
 
-pub(crate) struct Violation {
+/// A broken rule, and where.
+#[derive(Clone, Debug)]
+pub struct Violation {
     pub function: Option<FunctionId>,
     pub op: Option<Op>,
     pub message: String,
 }
 
-pub(crate) fn find_violation(module: &Module) -> Result<(), Violation> {
+/// Like [`verify`], for a reader of text that wants to point at the place.
+pub fn find_violation(module: &Module) -> Result<(), Violation> {
     let in_module = |message| Violation { function: None, op: None, message };
     let mut names = FxHashSet::default();
     let functions = module.functions.values().map(|function| &function.name);
