@@ -12,23 +12,28 @@ use rustc_hash::FxHashSet;
 
 use crate::{
     AsmInput, AsmPiece, Conversion, Definition, Function, FunctionId, Global, MAX_NESTING, Module, Op,
-    OpKind, Parameter, Region, Symbol, Type, UnaryOp, Value, mask,
+    OpData, OpKind, Parameter, Region, Symbol, Type, UnaryOp, Value, mask,
 };
 
 /// The first rule that `module` breaks, with the function and the operation at fault.
 pub fn verify(module: &Module) -> Result<(), String> {
-    find_violation(module).map_err(|violation| {
-        let Some(id) = violation.function else { return violation.message };
-        let function = &module.functions[id];
-        let place = violation.op.map_or(String::new(), |op| {
-            let data = &function[op];
-            let (operands, results) = (function.types(&data.operands), function.types(&data.results));
-            let list = |types: Vec<Type>| types.iter().map(Type::to_string).collect::<Vec<_>>().join(", ");
-            let line = data.position.line;
-            format!(", at {op} ({:?} of [{}] to [{}], line {line})", data.kind, list(operands), list(results))
-        });
-        format!("in `{}`{place}: {}", function.name, violation.message)
-    })
+    find_violation(module).map_err(|violation| describe(module, violation))
+}
+
+/// The same for one function.
+pub fn verify_function(module: &Module, id: FunctionId) -> Result<(), String> {
+    find_violation_in(module, id).map_err(|violation| describe(module, violation))
+}
+
+fn describe(module: &Module, violation: Violation) -> String {
+    let Some(id) = violation.function else { return violation.message };
+    let function = &module.functions[id];
+    let list = |values| function.types(values).iter().map(Type::to_string).collect::<Vec<_>>().join(", ");
+    let place = violation.op.map_or(String::new(), |op| {
+        let OpData { kind, operands, results, position, .. } = &function[op];
+        format!(", at {kind:?} of [{}] to [{}], line {}", list(operands), list(results), position.line)
+    });
+    format!("in `{}`{place}: {}", function.name, violation.message)
 }
 
 /// A broken rule, and where.
@@ -53,23 +58,15 @@ pub fn find_violation(module: &Module) -> Result<(), Violation> {
         check_global(module, global)
             .map_err(|message| in_module(format!("in `{}`: {message}", global.name)))?;
     }
-    for (id, function) in &module.functions {
-        let mut verifier = Verifier {
-            module,
-            function,
-            visible: SecondaryMap::new(),
-            placed: SecondaryMap::new(),
-            enclosing: Vec::new(),
-            current: None,
-        };
-        let outcome = verifier.check_function();
-        outcome.map_err(|message| Violation {
-            function: Some(id),
-            op: verifier.current,
-            message: message.into(),
-        })?;
-    }
-    Ok(())
+    module.functions.keys().try_for_each(|id| find_violation_in(module, id))
+}
+
+fn find_violation_in(module: &Module, id: FunctionId) -> Result<(), Violation> {
+    let (visible, placed, enclosing) = Default::default();
+    let mut verifier =
+        Verifier { module, function: &module.functions[id], visible, placed, enclosing, current: None };
+    let outcome = verifier.check_function();
+    outcome.map_err(|message| Violation { function: Some(id), op: verifier.current, message: message.into() })
 }
 
 type Outcome = Result<(), &'static str>;

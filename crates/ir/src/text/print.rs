@@ -7,8 +7,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{FLAGS, INLININGS, LINKAGES, PLAIN};
 use crate::{
-    Access, Aggregate, AliasClass, Asm, AsmInput, AsmPiece, Function, Global, LoopHints, Module, Op, OpKind,
-    Parameter, Passing, Position, Region, Signature, Slot, Symbol, Type, Unroll, Value, float, sign_extend,
+    Access, Aggregate, AliasClass, Asm, AsmInput, AsmPiece, Function, FunctionId, Global, LoopHints, Module,
+    Op, OpKind, Parameter, Passing, Position, Region, Signature, Slot, Symbol, Type, Unroll, Value, float,
+    sign_extend,
 };
 
 impl Display for Module {
@@ -18,16 +19,23 @@ impl Display for Module {
             self.files.iter().try_for_each(|file| writeln!(out, "file {}", quoted(file.as_bytes())))?;
         }
         self.globals.values().try_for_each(|global| print_global(self, global, out))?;
-        for function in self.functions.values() {
+        self.functions.keys().try_for_each(|id| self.display_function(id).fmt(out))
+    }
+}
+
+impl Module {
+    /// One function in the text form.
+    pub fn display_function(&self, id: FunctionId) -> impl Display {
+        let function = &self.functions[id];
+        fmt::from_fn(move |out| {
             let jumps = function.all_ops().into_iter().filter_map(|op| match function[op].kind {
                 OpKind::Break(target) | OpKind::Continue(target) => Some(target),
                 _ => None,
             });
             let (values, labels, slots) = Default::default();
             Printer { module: self, function, targets: jumps.collect(), values, labels, slots, out }
-                .function()?;
-        }
-        Ok(())
+                .function()
+        })
     }
 }
 

@@ -1,0 +1,11 @@
+//! What passes find out about a function. An analysis describes the function as it was when the
+//! analysis was made, and knows nothing of values that are added later.
+
+pub mod alias;
+pub mod evolution;
+pub mod facts;
+pub mod interval;
+pub mod nest;
+mod origin;
+pub mod polynomial;
+pub mod ranges;

@@ -1,0 +1,13 @@
+//! The passes over loops.
+
+mod expand;
+pub mod finals;
+pub mod guard;
+pub mod hoist;
+pub mod keep;
+pub mod raise;
+pub mod reuse;
+pub mod rotate;
+pub mod streams;
+mod trips;
+pub mod unroll;

@@ -1,0 +1,115 @@
+//! Unrolls in full a small innermost `For` with a constant count, and any `For` as its pragma asks.
+
+use fugato_ir::{BinaryOp, Builder, Flags, Function, LoopHints, Op, OpKind, Unroll, Value};
+
+use crate::Context;
+use crate::edit::{Copier, Substitution, append, rewrite, yields};
+
+/// Limits on unrolling that no pragma asked for: trips, and operations that result.
+const MOST_TRIPS: u128 = 32;
+const LARGEST: u128 = 320;
+
+/// How many operations unrolling may add to one function.
+const MOST_GROWTH: u128 = 20_000;
+
+pub fn run(function: &mut Function, _: Context) -> bool {
+    let (mut substitution, mut growth, mut changed) = (Substitution::default(), 0, false);
+    rewrite(function, |builder, op| {
+        let Some((copies, size)) =
+            decide(builder.function, op, &substitution).filter(|plan| growth + plan.1 <= MOST_GROWTH)
+        else {
+            return append(builder, op);
+        };
+        substitution.apply_within(builder.function, builder.function[op].regions[0]);
+        let results = match copies {
+            Copies::All(trips) => {
+                let zero = builder.int(builder.ty(builder.function[op].operands[0]), 0);
+                repeat_body(builder, op, zero, trips, builder.function[op].operands[1..].to_vec())
+            }
+            Copies::Some(times) => unroll_partly(builder, op, times),
+        };
+        substitution.replace_all(&builder.results(op), &results);
+        (growth, changed) = (growth + size, true);
+    });
+    substitution.finish(function);
+    changed
+}
+
+enum Copies {
+    All(u128),
+    Some(u128),
+}
+
+/// How to unroll `op`, and how many operations that adds.
+fn decide(function: &Function, op: Op, substitution: &Substitution) -> Option<(Copies, u128)> {
+    let OpKind::For(hints) = function[op].kind else { return None };
+    let (body, count) = (function[op].regions[0], substitution.resolve(function[op].operands[0]));
+    let trips = function.constant(count).filter(|&trips| trips <= MOST_GROWTH);
+    if !yields(function, body) || (trips.is_none() && !matches!(hints.unroll, Unroll::Times(_))) {
+        return None;
+    }
+    let ops = function.ops_within(body);
+    let size = ops.iter().filter(|&&inner| !function[inner].operands.is_empty()).count() as u128;
+    let is_plain = ops.iter().all(|&inner| {
+        !function[inner].kind.is_loop() && !matches!(function[inner].kind, OpKind::Call(_) | OpKind::Asm(_))
+    });
+    match (hints.unroll, trips) {
+        (_, Some(1)) => Some((Copies::All(1), 0)),
+        (Unroll::Full, Some(trips)) => Some((Copies::All(trips), trips * size)),
+        (Unroll::Auto, Some(trips)) if is_plain && trips <= MOST_TRIPS && trips * size <= LARGEST => {
+            Some((Copies::All(trips), trips * size))
+        }
+        (Unroll::Times(times), Some(trips)) if trips <= times.into() => {
+            Some((Copies::All(trips), trips * size))
+        }
+        (Unroll::Times(times @ 2..), _)
+            if u128::from(times) <= fugato_ir::mask(function.lane_bits(count)) =>
+        {
+            Some((Copies::Some(times.into()), u128::from(times) * size.max(1)))
+        }
+        _ => None,
+    }
+}
+
+/// Appends `count` iterations of the `For` `op` from index `first`, and returns what they carry on.
+fn repeat_body(
+    builder: &mut Builder,
+    op: Op,
+    first: Value,
+    count: u128,
+    mut carried: Vec<Value>,
+) -> Vec<Value> {
+    let body = builder.function[builder.function[op].regions[0]].clone();
+    let (&end, ops) = body.ops.split_last().expect("a region ends in a terminator");
+    for number in 0..count {
+        let number = builder.constant(builder.ty(first), number);
+        let index = builder.binary(BinaryOp::Add, Flags::NO_UNSIGNED_WRAP, first, number);
+        let mut copier = Copier::default();
+        copier.bind(&body.parameters, &[&[index], &carried[..]].concat());
+        copier.copy_all(builder, ops);
+        carried = copier.values(&builder.function[end].operands);
+    }
+    carried
+}
+
+/// Appends a loop that does `times` iterations at once, and one for those that are left.
+fn unroll_partly(builder: &mut Builder, op: Op, times: u128) -> Vec<Value> {
+    let OpKind::For(hints) = builder.function[op].kind else { unreachable!("not a counted loop") };
+    let hints = LoopHints { unroll: Unroll::Never, least_trips: 0, ..hints };
+    let (trips, initial) = (builder.function[op].operands[0], builder.function[op].operands[1..].to_vec());
+    let factor = builder.constant(builder.ty(trips), times);
+    let [groups, rest] =
+        [BinaryOp::UDiv, BinaryOp::URem].map(|operator| builder.binary(operator, Flags::NONE, trips, factor));
+    let done = builder.binary(BinaryOp::Mul, Flags::NO_UNSIGNED_WRAP, groups, factor);
+    let parts = [(groups, BinaryOp::Mul, factor, times), (rest, BinaryOp::Add, done, 1)];
+    parts.into_iter().fold(initial, |initial, (trips, operator, operand, count)| {
+        let part = builder.counted(hints, trips, &initial);
+        builder.within(part, 0, |builder| {
+            let parameters = builder.parameters();
+            let first = builder.binary(operator, Flags::NO_UNSIGNED_WRAP, parameters[0], operand);
+            let next = repeat_body(builder, op, first, count, parameters[1..].to_vec());
+            builder.end(OpKind::Yield, &next);
+        });
+        builder.results(part)
+    })
+}
