@@ -37,8 +37,7 @@ pub use op::{Access, AliasClass, Asm, AsmInput, AsmPiece, Call, Flags, LoopHints
 pub use operators::{BinaryOp, Conversion, MathFunction, Predicate, UnaryOp};
 pub use text::parse;
 pub use types::{Scalar, Type, mask, sign_extend};
-pub use verify::{Violation, find_violation, verify};
-pub use verify::{verify, verify_function};
+pub use verify::{Violation, find_violation, verify, verify_function};
 
 /// How deeply regions may nest. Whatever makes IR refuses more, so a pass may recurse over regions
 /// if it runs on a stack of [`STACK_BYTES`].
