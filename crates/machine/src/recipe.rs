@@ -172,6 +172,23 @@ impl Machine {
         form.equivalents.iter().filter_map(instantiate).collect()
     }
 
+    /// Reads a line with a recipe's holes for registers. `register` gives the one of each name and class.
+    pub fn parse_with_holes(
+        &self,
+        line: &str,
+        register: &mut dyn FnMut(&str, crate::ClassId) -> Reg,
+    ) -> Option<Instruction> {
+        let template = Template::parse(line).ok()?;
+        let mut bindings = Vec::new();
+        for hole in &template.holes {
+            if let Hole::Register { variable, class, .. } = hole {
+                let reg = register(variable, self.registers.class_named(class)?);
+                bindings.push((variable.as_str(), Operand::Reg(reg)));
+            }
+        }
+        self.instantiate(&template, &bindings)
+    }
+
     pub(crate) fn instantiate(&self, template: &Template, bindings: &[Binding]) -> Option<Instruction> {
         self.parse_filled(&template.text, &self.fillings(template, bindings)?).ok()
     }

@@ -3,17 +3,23 @@
 //! The code may use physical registers too, and those are respected. Nothing is spilled and no
 //! instruction is added: a caller that meets a [`Shortage`] asks again with other code or more registers.
 
+mod check;
 mod colour;
 mod groups;
+mod occupancy;
 mod ranges;
+mod routine;
+mod timeline;
 
 use std::ops::Range;
 
 use fugato_asm::UnitSet;
 use fugato_machine::{FileId, Instruction, Machine, Operand, Reg};
 
+pub use check::check_allocation;
 use groups::Groups;
 use ranges::LiveRanges;
+pub use routine::{Allocation, AllocationError, allocate_routine, assign_registers};
 
 /// What surrounds the code, and which registers it may take.
 #[derive(Clone, Debug)]

@@ -4,7 +4,7 @@
 
 use fugato_machine::{Machine, Reg};
 
-use super::Routine;
+use super::{BlockId, Routine};
 
 /// For each block, units in the order of their numbers. Reserved units are left out.
 #[derive(Clone, Debug)]
@@ -39,6 +39,11 @@ impl LiveUnits {
             }
         }
         live
+    }
+
+    pub fn is_live_at_start(&self, machine: &Machine, block: BlockId, unit: Reg) -> bool {
+        let number = |unit: &Reg| machine.registers.unit_number(*unit);
+        self.at_start[block.0].binary_search_by_key(&number(&unit), number).is_ok()
     }
 }
 

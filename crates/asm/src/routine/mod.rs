@@ -6,6 +6,7 @@
 mod liveness;
 mod loops;
 mod op;
+mod parse;
 mod print;
 mod verify;
 
