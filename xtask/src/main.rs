@@ -1,6 +1,7 @@
 //! Chores of the repository, run as `cargo xtask COMMAND`. Each command has a file.
 
 mod bench;
+mod corpus;
 mod engines;
 mod fuzz;
 mod mutate;
@@ -20,6 +21,8 @@ enum Command {
     Test,
     /// Measure `fugato optimize` and `fugato run` with the referee
     Bench(bench::Arguments),
+    /// Build real libraries through fugato, compare their results, and count loops, cycles and seconds
+    Corpus(corpus::Arguments),
     /// Compare the modulo engines in a Markdown table
     Engines(engines::Arguments),
     /// Optimize random loops, and compare them with their originals in the simulator
@@ -32,6 +35,7 @@ fn run() -> anyhow::Result<()> {
     match Command::parse() {
         Command::Test => test::run(),
         Command::Bench(arguments) => bench::run(&arguments),
+        Command::Corpus(arguments) => corpus::run(&arguments),
         Command::Engines(arguments) => engines::run(&arguments),
         Command::Fuzz(arguments) => fuzz::run(&arguments),
         Command::Mutate(arguments) => mutate::run(&arguments),
