@@ -15,7 +15,7 @@ extern const struct {
 /* A kernel belongs to the first family that matches it. It is called with each of `arguments`, on square
  * blocks from `least` to `most` pixels a side. An argument is a number or a letter:
  *   d output, p and q pixels, t and u 16-bit numbers, c coefficients, k a mask, f scale factors,
- *   s the stride, n the side, e the index of an edge's last pixel, m the greatest pixel.
+ *   s the stride, n the side, e and l the last index of an edge and of the coefficients, m the greatest pixel.
  * A first `=` says that there is a result. */
 static const struct family {
     const char *pattern;
@@ -28,7 +28,7 @@ static const struct family {
     {"cdef_find_dir_*", 1, 1, {"= p s d m"}},
     {"cdef_padding*", 8, 8, {"d p s q q q n 15"}},
     {"cdef_filter*", 4, 8, {"d s t 4 2 3 5 n 15 m", "d s t 4 0 1 5 n 0 m", "d s t 0 2 6 5 n 3 m"}},
-    {"inv_txfm_add_*", 1, 1, {"d s c 0 m", "d s c 1023 m"}},
+    {"inv_txfm_add_*", 1, 1, {"d s c 0 m", "d s c l m"}},
     {"put_*", 4, 32, {"d s p s n n 0 0 m", "d s p s n n 5 0 m", "d s p s n n 0 9 m", "d s p s n n 3 11 m"}},
     {"prep_*", 4, 32, {"d p s n n 0 0 m", "d p s n n 5 0 m", "d p s n n 0 9 m", "d p s n n 3 11 m"}},
     {"avg_*", 4, 64, {"d s t u n n m"}},
@@ -37,7 +37,7 @@ static const struct family {
     {"w_mask_*", 4, 64, {"d s t u n n c 1 m"}},
     {"blend_*", 4, 32, {"d s p n n k"}},
     {"emu_edge_*", 8, 64, {"n n 40 40 -3 -2 d s p s"}},
-    {"ipred_cfl_ac_*", 4, 32, {"d p s 0 0 n n"}},
+    {"ipred_cfl_ac_*", 4, 16, {"d p s 0 0 n n"}},
     {"ipred_cfl_*", 4, 32, {"d s p n n t 7 m"}},
     {"ipred_filter_*", 4, 32, {"d s p n n 2 n n m"}},
     {"ipred_z1_filter_edge_*", 8, 64, {"d n p n 1", "d n p n 3"}},
@@ -65,7 +65,15 @@ static void fill(void) {
     memcpy(&unwritten, wide, sizeof unwritten);
 }
 
-static intptr_t argument(const char *word, int side, int is_wide) {
+/* A transform has its size in its name, and at most 32 coefficients each way. */
+static int last_coefficient(const char *name) {
+    int width, height;
+    REQUIRE(sscanf(name, "rav1e_%*[^0-9]%dx%d", &width, &height) == 2);
+    return (width < 32 ? width : 32) * (height < 32 ? height : 32) - 1;
+}
+
+static intptr_t argument(const char *word, const char *name, int side) {
+    int is_wide = strstr(name, "16bpc") || strstr(name, "hbd");
     uint8_t *pixels = is_wide ? (uint8_t *)wide : narrow;
     switch (*word) {
     case 'd': return (intptr_t)(written.output + MARGIN);
@@ -79,6 +87,7 @@ static intptr_t argument(const char *word, int side, int is_wide) {
     case 's': return STRIDE;
     case 'n': return side;
     case 'e': return 2 * side - 1;
+    case 'l': return last_coefficient(name);
     case 'm': return is_wide ? 1023 : 255;
     default: return atoi(word);
     }
@@ -87,11 +96,11 @@ static intptr_t argument(const char *word, int side, int is_wide) {
 /* Every argument of these kernels takes one register or one word of the stack. */
 typedef uint32_t kernel(intptr_t, intptr_t, intptr_t, intptr_t, intptr_t, intptr_t, intptr_t, intptr_t, intptr_t, intptr_t);
 
-static void call(kernel *code, const char *words, int side, int is_wide, int must_hash) {
+static void call(const char *name, kernel *code, const char *words, int side, int must_hash) {
     char copy[64];
     intptr_t a[MOST_ARGUMENTS] = {0}, *next = a;
     for (char *word = strtok(strcpy(copy, words), "= "); word; word = strtok(NULL, " "))
-        *next++ = argument(word, side, is_wide);
+        *next++ = argument(word, name, side);
     uint32_t result = code(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9]);
     uint64_t hash = *words == '=' ? result : 0;
     if (must_hash) {
@@ -105,10 +114,9 @@ static void exercise(const char *name, kernel *code, int must_hash) {
     const struct family *family = FAMILIES, *end = FAMILIES + COUNT(FAMILIES);
     while (family < end && fnmatch(family->pattern, name + strlen("rav1e_"), 0)) family++;
     if (family == end) return;
-    int is_wide = strstr(name, "16bpc") || strstr(name, "hbd");
     for (int side = family->least; side <= family->most; side *= 2)
         for (int way = 0; way < COUNT(family->arguments) && family->arguments[way]; way++)
-            call(code, family->arguments[way], side, is_wide, must_hash);
+            call(name, code, family->arguments[way], side, must_hash);
 }
 
 /* The first round is the one that is traced, and hashing would be most of its trace. */

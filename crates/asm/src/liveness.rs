@@ -99,7 +99,7 @@ fn hidden_reads(module: &Module, statement: usize, bundle: &Bundle) -> Option<Hi
         let call =
             machine.meaning(instruction).branches.iter().find(|branch| branch.kind == BranchKind::Call)?;
         let is_local = branch_label(machine, instruction, call)
-            .is_some_and(|callee| module.resolve(&callee.name, statement).is_some());
+            .is_some_and(|callee| module.is_private_call(&callee.name, statement));
         Some(if is_local { Hidden::Everything } else { Hidden::Arguments })
     })
 }

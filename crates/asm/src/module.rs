@@ -1,5 +1,7 @@
 //! An assembly file as a list of statements.
 
+use std::borrow::Cow;
+
 use fugato_base::{Diagnostic, Span};
 use fugato_machine::{Instruction, Machine};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -85,8 +87,15 @@ impl Directive {
 
 impl<'a> Module<'a> {
     pub fn parse(text: &'a str, machine: &'a Machine) -> Result<Self, Diagnostic> {
-        let line_ends: Vec<usize> = text.match_indices('\n').map(|(at, _)| at).collect();
-        Self::parse_with_lines(text, machine, &|at| 1 + line_ends.partition_point(|&end| end < at))
+        Self::parse_with_lines(text, machine, &line_finder(text), Known::default())
+    }
+
+    /// Gives what [`Self::parse`] would, but sooner if `text` has many of this module's instructions.
+    pub fn parse_rewrite(&self, text: &'a str) -> Result<Self, Diagnostic> {
+        let bundles = self.statements.iter().filter_map(Statement::bundle);
+        let members = bundles.flat_map(|bundle| bundle.spans.iter().zip(&bundle.instructions));
+        let known = members.map(|(&span, instruction)| (self.code(span), Cow::Borrowed(instruction)));
+        Self::parse_with_lines(text, self.machine, &line_finder(text), known.collect())
     }
 
     /// `line_at` gives the line that the user knows for a byte of the text.
@@ -94,6 +103,7 @@ impl<'a> Module<'a> {
         text: &'a str,
         machine: &'a Machine,
         line_at: &dyn Fn(usize) -> usize,
+        known: Known,
     ) -> Result<Self, Diagnostic> {
         let clean = lexer::blank_comments(text, &machine.syntax)?;
         let mut parser = Parser {
@@ -104,6 +114,7 @@ impl<'a> Module<'a> {
             sections: Sections::new(),
             macros: FxHashSet::default(),
             line_at,
+            known,
         };
         while let Some(piece) = parser.pieces.next() {
             parser.statement(piece)?;
@@ -140,6 +151,11 @@ impl<'a> Module<'a> {
         definitions.get(if name.ends_with('f') { following } else { following.checked_sub(1)? }).copied()
     }
 
+    /// Whether a call from statement `from` may pass values in any register, as one within the file may.
+    pub fn is_private_call(&self, callee: &str, from: usize) -> bool {
+        !self.machine.abi.holds_within_files && self.resolve(callee, from).is_some()
+    }
+
     /// The labels that a statement names, as the statements that define them.
     pub fn mentioned_labels(&self, statement: usize) -> impl Iterator<Item = usize> {
         let Statement { span, kind, .. } = &self.statements[statement];
@@ -151,6 +167,11 @@ impl<'a> Module<'a> {
     pub fn newline(&self) -> &'static str {
         lexer::newline(self.text)
     }
+}
+
+fn line_finder(text: &str) -> impl Fn(usize) -> usize {
+    let line_ends: Vec<usize> = text.match_indices('\n').map(|(at, _)| at).collect();
+    move |at| 1 + line_ends.partition_point(|&end| end < at)
 }
 
 fn index_labels(statements: &[Statement]) -> Result<FxHashMap<String, Vec<usize>>, Diagnostic> {
@@ -171,7 +192,11 @@ fn index_labels(statements: &[Statement]) -> Result<FxHashMap<String, Vec<usize>
     Ok(labels)
 }
 
+/// The instructions that have been parsed, by their text.
+pub(crate) type Known<'a> = FxHashMap<&'a str, Cow<'a, Instruction>>;
+
 struct Parser<'a> {
+    known: Known<'a>,
     machine: &'a Machine,
     clean: &'a str,
     pieces: std::iter::Peekable<std::vec::IntoIter<Span>>,
@@ -295,15 +320,17 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn member(&self, span: Span, bundle: &mut Bundle) -> Result<(), Diagnostic> {
+    fn member(&mut self, span: Span, bundle: &mut Bundle) -> Result<(), Diagnostic> {
         let text = self.text(span);
         let (word, rest) = first_word(text);
         if self.macros.contains(&word.to_ascii_lowercase()) || rest.starts_with(".req") {
             bundle.undescribed.push(span);
             return Ok(());
         }
-        match self.machine.parse(text) {
+        let known = self.known.get(text).map(|known| Ok(Instruction::clone(known)));
+        match known.unwrap_or_else(|| self.machine.parse(text)) {
             Ok(instruction) => {
+                self.known.entry(text).or_insert_with(|| Cow::Owned(instruction.clone()));
                 bundle.instructions.push(instruction);
                 bundle.spans.push(span);
             }

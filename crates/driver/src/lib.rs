@@ -80,7 +80,7 @@ pub fn optimize(text: &str, machine: &Machine, settings: &Settings) -> Result<Op
 
 /// One verdict for each function of the input.
 fn prove(input: &Module, output: &str) -> Vec<Result<Proof, String>> {
-    let output = match Module::parse(output, input.machine) {
+    let output = match input.parse_rewrite(output) {
         Ok(output) => output,
         Err(unreadable) => return vec![Err(unreadable.to_string()); input.functions.len()],
     };

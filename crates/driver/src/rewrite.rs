@@ -40,7 +40,7 @@ impl Rewritten {
         let pipelined = apply_edits(input.text, outcomes.clone().flat_map(|outcome| &outcome.edits));
         let kernels: BTreeSet<String> = outcomes.filter_map(|outcome| outcome.kernel_label.clone()).collect();
 
-        let module = Module::parse(&pipelined, input.machine)?;
+        let module = input.parse_rewrite(&pipelined)?;
         let functions = module.functions.par_iter().zip(reaches);
         let edits: Vec<Edit> = functions
             .filter(|(_, reach)| **reach != Reach::Nothing && settings.allows(Pass::Schedule))

@@ -10,6 +10,10 @@ use clap::{Parser, Subcommand};
 
 use cli::Failure;
 
+/// The passes make many small allocations, on which the system's allocator spends a sixth of a run.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Software-pipelines hot loops for cores that do not reorder instructions.
 #[derive(Parser)]
 #[command(version, arg_required_else_help = true)]

@@ -22,6 +22,8 @@ pub struct Abi {
     pub reserved: Vec<Reg>,
     /// Directives that mark a function as following some other convention.
     pub private_convention: Vec<String>,
+    /// Whether the calls within a file follow it too. No description says so: only whoever made the code knows.
+    pub holds_within_files: bool,
     /// Holds the place of a frame that is large, or whose size varies.
     pub frame_pointer: Option<Reg>,
     /// Takes the address for a result in memory, in place of the first integer argument.
@@ -57,6 +59,7 @@ impl Abi {
             callee_saved: register_list(&entry.callee_saved, registers)?,
             reserved: list(&entry.reserved)?,
             private_convention: entry.private_convention.clone(),
+            holds_within_files: false,
             frame_pointer: optional(&entry.frame_pointer)?,
             result_address: optional(&entry.result_address)?,
             extends_narrow_integers: entry.extends_narrow_integers,

@@ -64,7 +64,7 @@ impl<'a> Source<'a> {
 
     /// The plain text as a module. The line of each statement is a line of the user's file.
     pub fn parse(&self) -> Result<Module<'_>, SourceError> {
-        Module::parse_with_lines(self.plain(), self.machine, &|at| self.line_at(at))
+        Module::parse_with_lines(self.plain(), self.machine, &|at| self.line_at(at), Default::default())
             .map_err(|mistake| self.locate(mistake))
     }
 

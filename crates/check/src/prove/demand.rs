@@ -70,7 +70,7 @@ pub fn read_by_callee<'o>(code: &Code, position: usize, observed: &'o Observed) 
             .iter()
             .find(|branch| branch.kind == BranchKind::Call)?;
         let callee = branch_label(module.machine, instruction, call);
-        let is_local = callee.is_some_and(|callee| module.resolve(&callee.name, statement).is_some());
+        let is_local = callee.is_some_and(|callee| module.is_private_call(&callee.name, statement));
         Some(if is_local { &observed.everything } else { &observed.at_call })
     })
 }

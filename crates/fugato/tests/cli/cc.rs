@@ -109,6 +109,79 @@ fn a_program_computes_the_same_with_either_compiler() {
 }
 
 #[test]
+fn a_call_with_several_files_or_a_link_is_taken_apart() {
+    let build = Build::new(SCALE);
+    build.write("main.c", "double cbrt(double); int twice(int); int main(int n) { return twice(cbrt(8 * n)); }");
+    build.write("bad.c", "int f(void) { return missing; }");
+    for compiler in [CLANG, GCC] {
+        let outcome = build.run(&format!("fugato cc -v -- {compiler} -w -static k.c main.c -lm -o main"));
+        assert!(outcome.stderr.contains("scale: pipelined") && !outcome.stderr.contains("warning"), "{outcome:?}");
+        assert_eq!(build.run("qemu-aarch64 main").status, 4);
+        build.take("main");
+
+        build.quietly(&format!("fugato cc --remarks -- {compiler} -w -c k.c main.c"));
+        assert!(["k.o", "main.o", "k.o.json"].iter().all(|name| !build.take(name).is_empty()));
+        for rest in ["bad.c k.c", "-c bad.c k.c", "-c k.c main.c -o both.o"] {
+            let call = format!("{compiler} {rest}");
+            let (ours, own) = (build.run(&format!("fugato cc -- {call}")), build.run(&call));
+            assert!(ours.status == own.status && ours.stderr.ends_with(&own.stderr), "{call}: {ours:?}");
+        }
+        assert!(!build.0.path().join("a.out").exists());
+    }
+}
+
+#[test]
+fn calls_within_the_file_follow_the_abi_only_where_the_compiler_is_sure_to() {
+    let local = SCALE.replace("void scale", "__attribute__((noinline)) static void scale");
+    let source = format!("{local} void f(long n, float a, float *p, float *q) {{ scale(n, a, p, q); scale(n, a, q, p); }}");
+    let build = Build::new(&source);
+    let lacks_scratch = |compiler: &str| {
+        let outcome = build.run(&format!("fugato cc -v --dump borrow -- {compiler} -c k.c"));
+        assert_eq!(outcome.status, 0, "{}", outcome.stderr);
+        !outcome.stderr.contains(": pipelined") || outcome.stderr.contains(" at 0\n")
+    };
+    assert!(!lacks_scratch(CLANG) && !lacks_scratch(&format!("{GCC} -fno-ipa-ra")));
+    assert!(lacks_scratch(GCC) && lacks_scratch(&format!("{CLANG} -mllvm -enable-ipra")));
+    build.write("k.c", &format!("{source} void g(void) {{ __asm__(\"nop\"); }}"));
+    assert!(lacks_scratch(CLANG));
+    for attribute in ["__attribute__((preserve_all))", "[[clang::preserve_most]]"] {
+        build.write("k.c", &format!("{attribute} {SCALE}"));
+        assert!(build.passes_through(&format!("{CLANG} -c k.c")).contains("calling convention"));
+    }
+}
+
+#[test]
+fn a_moved_instruction_keeps_its_line_and_a_fast_path_has_that_of_its_loop() {
+    let build = Build::new(
+        "void mix(float *restrict a, const float *b, long n) {
+            a[0] = b[0] / b[1];
+            a[1] = b[2] - b[3];
+            for (long i = 2; i < n; i++)
+                a[i] = b[i] * b[i];
+        }",
+    );
+    let lines = || -> Vec<(String, u32)> {
+        let (mut line, mut lines) = (0, Vec::new());
+        for text in build.quietly("llvm-objdump-22 -dl --no-show-raw-insn --no-leading-addr k.o").lines() {
+            match text.split_once("k.c:") {
+                Some((_, number)) => line = number.split(' ').next().unwrap().parse().unwrap(),
+                None => lines.extend(text.split('\t').nth(1).map(|mnemonic| (mnemonic.to_owned(), line))),
+            }
+        }
+        lines.retain(|(mnemonic, _)| ["fdiv", "fsub", "fmul"].contains(&mnemonic.as_str()));
+        lines
+    };
+    for (compiler, unscheduled) in [(CLANG, "-mllvm -enable-misched=0"), (GCC, "-fno-schedule-insns2")] {
+        build.pipeline(&format!("{compiler} {unscheduled} -g"));
+        let mut found = lines();
+        found.sort();
+        found.dedup();
+        let found = Vec::from_iter(found.iter().map(|(mnemonic, line)| (mnemonic.as_str(), *line)));
+        assert_eq!(found, [("fdiv", 2), ("fmul", 4), ("fmul", 5), ("fsub", 3)], "{compiler}");
+    }
+}
+
+#[test]
 fn the_core_comes_from_the_flags_or_from_target() {
     let build = Build::new(SCALE);
     build.pipeline(&format!("{HEXAGON} -fno-unroll-loops -mllvm -enable-pipeliner=false"));

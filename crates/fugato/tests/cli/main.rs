@@ -3,6 +3,7 @@
 mod assembly;
 mod cc;
 mod check;
+mod ntt;
 mod optimize;
 mod referee;
 mod run;

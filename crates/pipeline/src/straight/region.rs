@@ -1,13 +1,16 @@
 //! Tries a few ways to schedule one region, and keeps the fastest.
 
 use fugato_machine::{FormId, Instruction, Machine};
-use fugato_sched::{BlockOptions, Effort, Objective, schedule_block};
+use fugato_sched::{BlockOptions, Direction, Driver, Effort, Objective, Priority, Strategy, schedule_block};
 use fugato_sim::Prepared;
 
 use super::graph::Graph;
 use crate::sequence::{self, Step};
 use crate::timer::Timer;
 use crate::{Code, Settings, bundles};
+
+const CHEAPEST_STRATEGY: Strategy =
+    Strategy { driver: Driver::Cycle, priority: Priority::CriticalPath, direction: Direction::TopDown };
 
 /// The code that runs next to a region.
 #[derive(Default)]
@@ -79,8 +82,11 @@ fn variants(machine: &Machine, steps: Vec<Step>, forms: Vec<FormId>) -> Vec<(Vec
 }
 
 fn solve(machine: &Machine, graph: &Graph, effort: Effort) -> Option<Code> {
-    let effort = if effort == Effort::Max { Effort::Normal } else { Effort::Quick };
-    let options = BlockOptions { effort, ..BlockOptions::default() };
+    let options = match effort {
+        Effort::Quick => BlockOptions { effort, strategy: Some(CHEAPEST_STRATEGY) },
+        Effort::Normal => BlockOptions { effort: Effort::Quick, strategy: None },
+        Effort::Max => BlockOptions { effort: Effort::Normal, strategy: None },
+    };
     let dates = schedule_block(&graph.problem, Objective::Makespan, &options).ok()?.dates;
     let mut order: Vec<usize> = (0..graph.instructions.len()).collect();
     order.sort_by_key(|&at| dates[at]);

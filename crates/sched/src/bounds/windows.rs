@@ -7,10 +7,10 @@ use super::demand::least_finish;
 use crate::min_dist::MinDist;
 use crate::model::Model;
 
-/// Whether some resource is oversubscribed in the windows around some node.
-pub(crate) fn oversubscribed(model: &Model, paths: &MinDist, ii: i64) -> bool {
+/// Whether some resource is oversubscribed in the windows around one of at most `anchors` nodes.
+pub(crate) fn oversubscribed(model: &Model, paths: &MinDist, ii: i64, anchors: usize) -> bool {
     let mut work = Vec::new();
-    for anchor in 0..paths.len() {
+    for anchor in (0..paths.len()).step_by(paths.len().div_ceil(anchors).max(1)) {
         for demand in &model.demands {
             work.clear();
             for (other, &node) in paths.nodes.iter().enumerate() {

@@ -141,7 +141,7 @@ impl<'a> Attempt<'a> {
         }
         budget.refutations = budget.refutations.saturating_sub(trial.min_dist_steps() + 1024);
         let mut recurrences = trial.min_dists().into_iter().flatten().filter(|paths| paths.len() > 1);
-        self.refuted |= recurrences.any(|paths| oversubscribed(trial.model, paths, trial.ii));
+        self.refuted |= recurrences.any(|paths| oversubscribed(trial.model, paths, trial.ii, budget.anchors));
     }
 
     /// Refutes the II if even the shortest lifetimes exceed a register limit.

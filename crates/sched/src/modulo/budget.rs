@@ -8,6 +8,8 @@ const STEPS_PER_CONFLICT: u64 = 2_000;
 const MIN_STEPS_PER_NODE: u64 = 4_000;
 /// The steps for each node that match one conflict of an allowance.
 const ALLOWANCE_STEPS_PER_NODE: u64 = 20;
+/// Each anchor costs about as much as a heuristic schedule, and its neighbours tell little more.
+const QUICK_ANCHORS: usize = 4;
 /// In loops up to this size the slower heuristics cost too little to leave out.
 const SMALL_LOOP: u64 = 32;
 /// Beyond this size the budgets grow with the loop, since writing its formula alone would use them up.
@@ -21,6 +23,8 @@ pub(super) struct Budget {
     pub steps: u64,
     /// For refuting IIs by their windows, in edges visited.
     pub refutations: u64,
+    /// The nodes of a recurrence around which its windows are checked.
+    pub anchors: usize,
     /// Whether `auto` also runs the slower heuristics, which seldom win on a large loop.
     pub all_heuristics: bool,
     nodes: u64,
@@ -39,6 +43,7 @@ impl Budget {
             conflicts,
             steps: (conflicts / 2).saturating_mul(STEPS_PER_CONFLICT).max(nodes * MIN_STEPS_PER_NODE),
             refutations,
+            anchors: if options.effort == Effort::Quick { QUICK_ANCHORS } else { usize::MAX },
             all_heuristics: nodes <= SMALL_LOOP || options.effort == Effort::Max,
             nodes,
         }

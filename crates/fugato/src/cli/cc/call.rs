@@ -35,6 +35,26 @@ pub struct Flag {
     value: Option<String>,
 }
 
+/// Any call of the compiler.
+#[derive(Default)]
+pub struct CommandLine {
+    /// The compiler, after its launchers.
+    pub program: Vec<String>,
+    /// All that follows, with response files read.
+    pub arguments: Vec<String>,
+    /// All but `-x`.
+    pub flags: Vec<Flag>,
+    pub names_languages: bool,
+    pub inputs: Vec<InputFile>,
+}
+
+pub struct InputFile {
+    pub path: String,
+    pub is_c: bool,
+    /// Where it stands among the arguments.
+    pub place: usize,
+}
+
 /// A call that compiles one C file to an object.
 #[derive(Debug)]
 pub struct Call {
@@ -72,7 +92,8 @@ impl Flag {
     }
 }
 
-impl Call {
+impl CommandLine {
+    /// Only a call that makes objects, or a program from them, is read.
     pub fn parse(command: &[OsString]) -> Result<Self, Detour> {
         let words: Option<Vec<String>> =
             command.iter().map(|word| word.to_str().map(str::to_owned)).collect();
@@ -81,17 +102,49 @@ impl Call {
         let arguments = program.split_off(program.len().min(launchers + 1));
         let arguments =
             response::expand(arguments).ok_or(Detour::OtherKind("a response file is unreadable"))?;
-        let (mut flags, mut inputs) = sort(arguments)?;
+        let mut line = Self { program, arguments, ..Self::default() };
+        line.sort()?;
+        match line.flags.iter().any(|flag| flag.is(NO_OBJECT)) {
+            true => Err(Detour::OtherKind("the call makes no object")),
+            false => Ok(line),
+        }
+    }
 
-        if !flags.iter().any(|flag| flag.is("-c")) || flags.iter().any(|flag| flag.is(NO_OBJECT)) {
-            return Err(Detour::OtherKind("the call does not end with an object"));
+    /// Tells options from inputs, and applies each `-x` to the inputs after it.
+    fn sort(&mut self) -> Result<(), Detour> {
+        let is_cxx_driver = self.program.last().is_some_and(|compiler| file_stem(compiler).contains("++"));
+        let mut language = None;
+        let mut arguments = self.arguments.iter().cloned().enumerate();
+        while let Some((place, word)) = arguments.next() {
+            if word == "-" || !word.starts_with('-') {
+                let is_c = language.as_ref().map_or(word.ends_with(".c"), |language| language == "c");
+                self.inputs.push(InputFile { path: word, is_c: is_c && !is_cxx_driver, place });
+                continue;
+            }
+            let value = match is_listed(WITH_VALUE, &word) {
+                true => Some(arguments.next().ok_or(Detour::OtherKind("an option lacks its value"))?.1),
+                false => None,
+            };
+            let flag = Flag { name: word, value };
+            self.names_languages |= flag.is("-x*");
+            match flag.after("-x") {
+                Some(name) => language = (name != "none").then(|| name.to_owned()),
+                None => self.flags.push(flag),
+            }
         }
-        if inputs.len() > 1 && inputs.iter().any(|input| input.is_c) {
-            return Err(Detour::Unsupported("the call has several inputs".to_owned()));
+        Ok(())
+    }
+}
+
+impl Call {
+    pub fn parse(command: &[OsString]) -> Result<Self, Detour> {
+        let CommandLine { program, mut flags, mut inputs, .. } = CommandLine::parse(command)?;
+        if !inputs.iter().any(|input| input.is_c) {
+            return Err(Detour::OtherKind("no input is C"));
         }
-        let is_cxx_driver = program.last().is_some_and(|compiler| file_stem(compiler).contains("++"));
-        let source = inputs.pop().filter(|input| input.is_c && !is_cxx_driver);
-        let source = source.ok_or(Detour::OtherKind("the input is not C"))?.path;
+        let is_single = inputs.len() == 1 && flags.iter().any(|flag| flag.is("-c"));
+        let tangled = || Detour::Unsupported("the call cannot be taken apart into single compilations".to_owned());
+        let source = inputs.pop().filter(|_| is_single).ok_or_else(tangled)?.path;
         let named = flags.iter().rev().find_map(|flag| flag.after("-o"));
         let object = named.map_or_else(|| format!("{}.o", file_stem(&source)), str::to_owned);
         // The source is read twice, which a pipe does not allow.
@@ -127,40 +180,19 @@ impl Call {
         self.flags.iter().rfind(|flag| flag.is(list))
     }
 
+    /// Whether a caller may be told which registers a function of the same file leaves alone.
+    pub fn may_allocate_across_functions(&self, is_clang: bool) -> bool {
+        match is_clang {
+            true => self.flags.iter().flat_map(Flag::words).any(|word| word.contains("enable-ipra")),
+            false => self.last("-fipa-ra -fno-ipa-ra").is_none_or(|flag| flag.is("-fipa-ra")),
+        }
+    }
+
     /// The names of the registers that the flags take out of the usual convention.
     pub fn reserved_registers(&self) -> impl Iterator<Item = &str> {
         let flags = self.flags.iter().filter(|flag| !flag.is("-ffixed-point"));
         flags.filter_map(|flag| flag.after("-ffixed-").or_else(|| flag.after("-fcall-saved-")))
     }
-}
-
-struct InputFile {
-    path: String,
-    is_c: bool,
-}
-
-/// Tells options from inputs, and applies each `-x` to the inputs after it.
-fn sort(arguments: Vec<String>) -> Result<(Vec<Flag>, Vec<InputFile>), Detour> {
-    let (mut flags, mut inputs) = (Vec::new(), Vec::new());
-    let mut language = None;
-    let mut arguments = arguments.into_iter();
-    while let Some(word) = arguments.next() {
-        if word == "-" || !word.starts_with('-') {
-            let is_c = language.as_ref().map_or(word.ends_with(".c"), |language| language == "c");
-            inputs.push(InputFile { path: word, is_c });
-            continue;
-        }
-        let value = match is_listed(WITH_VALUE, &word) {
-            true => Some(arguments.next().ok_or(Detour::OtherKind("an option lacks its value"))?),
-            false => None,
-        };
-        let flag = Flag { name: word, value };
-        match flag.after("-x") {
-            Some(name) => language = (name != "none").then(|| name.to_owned()),
-            None => flags.push(flag),
-        }
-    }
-    Ok((flags, inputs))
 }
 
 fn file_stem(path: &str) -> &str {

@@ -73,6 +73,11 @@ impl Compiler {
         }
         Ok(())
     }
+
+    /// Runs what is left of a call once its C files are compiled. Options for those are unused in it.
+    pub fn finish_call(&self, rest: &[OsString]) -> Result<ExitCode, Failure> {
+        run_whole(&[rest, &Vec::from_iter(self.is_clang.then(|| "-Qunused-arguments".into()))].concat())
+    }
 }
 
 fn stage(call: &Call, keeps: impl Fn(&Flag) -> bool) -> Command {
@@ -96,13 +101,16 @@ fn whole(words: &[impl AsRef<OsStr>]) -> Command {
     command
 }
 
+pub fn run_whole(words: &[OsString]) -> Result<ExitCode, Failure> {
+    whole(words).status().map(exit_code).map_err(|error| cannot_run(&words[0], &error))
+}
+
 /// Runs the user's own command. Where it can, it takes this process's place, so signals reach it too.
 pub fn hand_over(words: &[OsString]) -> Result<ExitCode, Failure> {
     #[cfg(unix)]
-    let status = Err(std::os::unix::process::CommandExt::exec(&mut whole(words)));
+    return Err(cannot_run(&words[0], &std::os::unix::process::CommandExt::exec(&mut whole(words))));
     #[cfg(not(unix))]
-    let status = whole(words).status();
-    status.map(exit_code).map_err(|error| cannot_run(&words[0], &error))
+    run_whole(words)
 }
 
 /// Runs the user's own command after its warnings have been shown, so it speaks only if it fails.

@@ -13,6 +13,9 @@ const ATOMIC_BUILTINS: &[&str] = &["__atomic_", "__sync_", "__c11_atomic_", "__s
 const ASSEMBLY: &[&str] = &["asm", "__asm", "__asm__"];
 const ATTRIBUTE: &[&str] = &["__attribute__", "__attribute"];
 const INLINE: &[&str] = &["inline", "__inline", "__inline__"];
+/// Attributes that change which registers a function keeps or returns, with no sign of it in the assembly.
+const CONVENTIONS: &[&str] =
+    &["preserve_most", "preserve_all", "preserve_none", "swiftcall", "swiftasynccall", "ms_abi", "interrupt"];
 /// Keywords that may stand where a declared name does.
 const KEYWORDS: &str = "void char short int long float double signed unsigned _Bool const restrict __restrict \
     __restrict__ struct union enum sizeof typeof __typeof __typeof__ _Alignas _Alignof __alignof__";
@@ -58,8 +61,26 @@ impl<'a> Program<'a> {
             .map(|window| window[2].trim_matches(['"', '%', '#']))
     }
 
+    pub fn unusual_convention(&self) -> Option<&'static str> {
+        // A name in `[[clang::…]]` is in the head.
+        let words = self.declarations.iter().flat_map(|declaration| {
+            let scoped = declaration.head.windows(2).filter(|pair| pair[0].starts_with(':')).map(|pair| &pair[1]);
+            declaration.attributes.iter().chain(scoped)
+        });
+        words.into_iter().find_map(|word| CONVENTIONS.iter().copied().find(|&name| name == word.trim_matches('_')))
+    }
+
+    /// Whether code of this file may have inline assembly, which could call a function in its own way.
+    pub fn has_inline_assembly(&self) -> bool {
+        self.reaches(Declaration::is_assembly)
+    }
+
     /// Whether code of this file may access a volatile or atomic object, or has inline assembly.
     pub fn may_reach_volatile(&self) -> bool {
+        self.has_openmp_atomics || self.reaches(Declaration::is_volatile)
+    }
+
+    fn reaches(&self, is_wanted: fn(&Declaration<'a>) -> bool) -> bool {
         let mut unvisited: BTreeMap<&str, Vec<&Declaration>> = BTreeMap::new();
         for declaration in &self.declarations {
             declaration
@@ -70,12 +91,12 @@ impl<'a> Program<'a> {
         let mut pending =
             Vec::from_iter(self.declarations.iter().filter(|declaration| declaration.is_emitted()));
         while let Some(declaration) = pending.pop() {
-            if declaration.is_volatile() {
+            if is_wanted(declaration) {
                 return true;
             }
             pending.extend(declaration.tokens().filter_map(|token| unvisited.remove(token)).flatten());
         }
-        self.has_openmp_atomics
+        false
     }
 }
 

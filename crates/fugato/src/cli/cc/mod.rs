@@ -10,6 +10,7 @@ mod debug;
 mod declarations;
 mod notice;
 mod response;
+mod several;
 mod tokens;
 
 use std::ffi::OsString;
@@ -20,14 +21,19 @@ use std::process::ExitCode;
 
 use fugato::{Machine, Optimized, Settings};
 
-use self::call::Call;
+use self::call::{Call, CommandLine};
 use self::compiler::Compiler;
 use self::declarations::Program;
 use super::optimize::{PassOptions, account};
 use super::{Failure, Input, TargetOptions, write_text};
 
+/// How LLVM names the functions that it makes of repeated code. They follow no convention.
+const OUTLINED: &str = "OUTLINED_FUNCTION";
+
 #[derive(clap::Args)]
 #[command(mut_arg("target", |target| target.required(false).default_value(core::FROM_FLAGS)))]
+// Most loops of a whole build are cold.
+#[command(mut_arg("effort", |effort| effort.default_value("quick")))]
 pub struct Arguments {
     #[command(flatten)]
     target: TargetOptions,
@@ -57,24 +63,50 @@ enum Detour {
 
 /// A call that we take on.
 struct Job {
+    command: Vec<OsString>,
     compiler: Compiler,
     machine: Machine,
     settings: Settings,
 }
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode, Failure> {
-    match Job::plan(arguments) {
-        Ok(job) => return job.run(arguments),
-        Err(Detour::Mistake(failure)) => return Err(failure),
-        Err(Detour::OtherKind(why)) if arguments.verbose => tell(&passing_through(why)),
-        Err(Detour::OtherKind(_)) => {}
-        Err(Detour::Unsupported(why)) => {
-            if arguments.verbose || notice::is_news(&why) {
-                tell(&passing_through(&why));
-            }
+    let command = &arguments.command;
+    if let Ok(line) = CommandLine::parse(command)
+        && let Ok(folder) = tempfile::tempdir()
+        && let Some(parts) = several::take_apart(&line, folder.path())
+    {
+        match parts.compilations.iter().map(|part| Job::plan(part, arguments)).collect() {
+            Ok(jobs) => return run_parts(jobs, parts.rest, arguments),
+            Err(detour) => detour.announce(arguments.verbose)?,
+        }
+    } else {
+        match Job::plan(command, arguments) {
+            Ok(mut job) => return job.run(arguments),
+            Err(detour) => detour.announce(arguments.verbose)?,
         }
     }
-    compiler::hand_over(&arguments.command)
+    compiler::hand_over(command)
+}
+
+/// Like the compilers, it compiles every file even if one fails, and then does not link.
+fn run_parts(mut jobs: Vec<Job>, rest: Option<Vec<OsString>>, arguments: &Arguments) -> Result<ExitCode, Failure> {
+    let statuses = jobs.iter_mut().map(|job| job.run(arguments)).collect::<Result<Vec<_>, _>>()?;
+    match (statuses.into_iter().find(|&status| status != ExitCode::SUCCESS), rest) {
+        (None, Some(rest)) => jobs[0].compiler.finish_call(&rest),
+        (failure, _) => Ok(failure.unwrap_or(ExitCode::SUCCESS)),
+    }
+}
+
+impl Detour {
+    fn announce(self, is_verbose: bool) -> Result<(), Failure> {
+        match self {
+            Self::Mistake(failure) => return Err(failure),
+            Self::OtherKind(why) if is_verbose => tell(&passing_through(why)),
+            Self::Unsupported(why) if is_verbose || notice::is_news(&why) => tell(&passing_through(&why)),
+            Self::OtherKind(_) | Self::Unsupported(_) => {}
+        }
+        Ok(())
+    }
 }
 
 fn passing_through(why: &str) -> String {
@@ -87,26 +119,32 @@ fn tell(text: &str) {
 }
 
 impl Job {
-    fn plan(arguments: &Arguments) -> Result<Self, Detour> {
-        let call = Call::parse(&arguments.command)?;
+    fn plan(command: &[OsString], arguments: &Arguments) -> Result<Self, Detour> {
+        let call = Call::parse(command)?;
         let mut machine = core::choose(&arguments.target, &call)?;
         let preprocessed =
             compiler::preprocess(&call).ok_or(Detour::OtherKind("the source does not preprocess"))?;
         let program = Program::read(&preprocessed);
         core::check_fit(&machine, &program)?;
+        if let Some(convention) = program.unusual_convention() {
+            return Err(Detour::Unsupported(format!("the source uses the calling convention `{convention}`")));
+        }
         core::reserve(&mut machine, call.reserved_registers().chain(program.global_registers()))?;
         let mut settings = arguments.passes.settings();
-        settings.strict_memory |= program.may_reach_volatile();
+        let may_reach_volatile = program.may_reach_volatile();
+        settings.strict_memory |= may_reach_volatile;
         let is_clang = program.macro_value("__clang__").is_some();
-        Ok(Self { compiler: Compiler { call, is_clang }, machine, settings })
+        machine.abi.holds_within_files =
+            !call.may_allocate_across_functions(is_clang) && !(may_reach_volatile && program.has_inline_assembly());
+        Ok(Self { command: command.to_vec(), compiler: Compiler { call, is_clang }, machine, settings })
     }
 
-    fn run(&self, arguments: &Arguments) -> Result<ExitCode, Failure> {
-        let source = &self.compiler.call.source;
+    fn run(&mut self, arguments: &Arguments) -> Result<ExitCode, Failure> {
+        let source = self.compiler.call.source.clone();
         let warn = |why: &str| tell(&format!("fugato: warning: {source} is not optimized: {why}\n"));
         let Ok(folder) = tempfile::tempdir() else {
             warn("no temporary folder can be made");
-            return compiler::hand_over(&arguments.command);
+            return compiler::run_whole(&self.command);
         };
         let assembly = folder.path().join("compiled.s");
         let status = self.compiler.compile(&assembly)?;
@@ -117,19 +155,20 @@ impl Job {
             Ok(()) => Ok(ExitCode::SUCCESS),
             Err(why) => {
                 warn(why.trim_end());
-                compiler::repeat_quietly(&arguments.command)
+                compiler::repeat_quietly(&self.command)
             }
         }
     }
 
     /// Makes the object from the compiler's assembly.
-    fn finish(&self, assembly: &Path, arguments: &Arguments) -> Result<(), String> {
+    fn finish(&mut self, assembly: &Path, arguments: &Arguments) -> Result<(), String> {
         let Call { source, object, .. } = &self.compiler.call;
         let name = format!("{source} (assembly)");
         let input = Input { name, ..Input::read_file(assembly)? };
+        self.machine.abi.holds_within_files &= !input.text.contains(OUTLINED);
         let mut optimized = fugato::optimize(&input.text, &self.machine, &self.settings)
             .map_err(|mistake| input.failure(mistake).to_string())?;
-        let text = debug::drop_false_locations(&input.text, &optimized.text, &self.machine)?;
+        let text = debug::keep_true(&input.text, &optimized.text, &self.machine)?;
         write_text(Some(assembly), &text).map_err(|failure| failure.to_string())?;
         self.compiler.assemble(assembly)?;
         if arguments.remarks {
