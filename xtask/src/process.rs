@@ -53,7 +53,8 @@ pub fn output_of(command: &mut Command) -> Option<String> {
 
 /// What a command prints. If it fails, the error has its messages.
 pub fn stdout_of(command: &mut Command) -> Result<Vec<u8>> {
-    let output = command.stdin(Stdio::null()).output().with_context(|| format!("cannot start {command:?}"))?;
+    let output =
+        command.stdin(Stdio::null()).output().with_context(|| format!("cannot start {command:?}"))?;
     let messages = String::from_utf8_lossy(&output.stderr);
     ensure!(output.status.success(), "{command:?} failed ({}):\n{messages}", output.status);
     Ok(output.stdout)

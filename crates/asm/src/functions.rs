@@ -127,7 +127,8 @@ fn note_references(module: &Module, functions: &mut [Function]) {
             // A jump table of single bytes would overflow if the code between its labels grew.
             function.is_rigid |= statement.directive().is_some_and(|directive| directive.name == ".byte");
             let is_entry = label == function.statements[0];
-            let is_plain_call = is_entry && module.machine.abi.holds_within_files && statement.bundle().is_some();
+            let is_plain_call =
+                is_entry && module.machine.abi.holds_within_files && statement.bundle().is_some();
             function.follows_abi &=
                 is_plain_call || !(may_be_private_use && (owner[index] != owner[label] || is_entry));
         }

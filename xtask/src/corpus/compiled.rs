@@ -63,7 +63,10 @@ pub fn measure(session: &mut Session, libraries: &[Library], toolchains: &[Toolc
                 hot.extend(hot_rows(&title, &programs.try_map(|program| cycles_by_function(program, &own))?));
             }
         }
-        builds.push([time_row(&format!("**All; {}**", toolchain.name()), &total.seconds), vec![String::new()]].concat());
+        builds.push(
+            [time_row(&format!("**All; {}**", toolchain.name()), &total.seconds), vec![String::new()]]
+                .concat(),
+        );
         total.check(session, toolchain);
         totals.push(total);
     }
@@ -85,8 +88,9 @@ fn build(
         let Pair { before, after } = Pair::named_after(source, folder, "o");
         seconds.before += processor_time(|| toolchain.compile(library, source, &before))?;
         let words = toolchain.compilation(library, source, &after);
-        seconds.after +=
-            processor_time(|| session.run_fugato(|fugato| fugato.args(["cc", "--remarks", "--"]).args(words)))?;
+        seconds.after += processor_time(|| {
+            session.run_fugato(|fugato| fugato.args(["cc", "--remarks", "--"]).args(words))
+        })?;
         objects.before.push(before);
         objects.after.push(after);
     }
@@ -109,7 +113,8 @@ fn count_loops(objects: &[PathBuf], loops: &mut BTreeMap<&'static str, usize>) -
         let remarks: Value = serde_json::from_slice(&text)?;
         for remark in remarks["loops"].as_array().into_iter().flatten() {
             let reason = remark["reason"].as_str().unwrap_or_default();
-            let kept = REASONS.iter().find(|(words, _)| reason.contains(words)).map_or(OTHER, |&(_, row)| row);
+            let kept =
+                REASONS.iter().find(|(words, _)| reason.contains(words)).map_or(OTHER, |&(_, row)| row);
             *loops.entry(if remark["status"] == "kept" { kept } else { PIPELINED }).or_default() += 1;
         }
     }
@@ -137,7 +142,8 @@ impl Totals {
 }
 
 fn print_loops(toolchains: &[Toolchain], totals: &[Totals]) {
-    let heading = Vec::from_iter(["Innermost loops"].into_iter().chain(toolchains.iter().map(|own| own.name())));
+    let heading =
+        Vec::from_iter(["Innermost loops"].into_iter().chain(toolchains.iter().map(|own| own.name())));
     let row = |title: &str, count: &dyn Fn(&Totals) -> usize| {
         [title.to_owned()].into_iter().chain(totals.iter().map(|total| count(total).to_string())).collect()
     };

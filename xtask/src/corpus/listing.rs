@@ -26,7 +26,10 @@ impl Listing {
         let words = Toolchain::Clang.words();
         let mut preprocessor = command(words[0]);
         preprocessor.args(&words[1..]).args(&library.flags).args(["-E", "-P"]).arg(path);
-        let file = SourceFile { name: path.display().to_string(), text: String::from_utf8(stdout_of(&mut preprocessor)?)? };
+        let file = SourceFile {
+            name: path.display().to_string(),
+            text: String::from_utf8(stdout_of(&mut preprocessor)?)?,
+        };
         let machine = Machine::builtin("cortex-a55").expect("it is built in");
         let unreadable = |why| anyhow!("cannot read {}: {why}", path.display());
         let source = Source::expand(file, &machine, &|name| Err(format!("it includes {name}")))
@@ -61,7 +64,8 @@ fn instructions<'a>(module: &Module, blocks: impl Iterator<Item = &'a Block>) ->
 
 /// `1b` means nothing outside its file.
 fn without_numeric_labels(instruction: &str) -> String {
-    let is_numeric = |word: &str| word.strip_suffix(['b', 'f']).is_some_and(|start| start.parse::<u32>().is_ok());
+    let is_numeric =
+        |word: &str| word.strip_suffix(['b', 'f']).is_some_and(|start| start.parse::<u32>().is_ok());
     let words = instruction.split_whitespace().map(|word| if is_numeric(word) { "top" } else { word });
     words.collect::<Vec<_>>().join(" ")
 }

@@ -23,7 +23,12 @@ pub fn cycles<S: AsRef<str>>(pieces: &[Vec<S>], iterations: u32, folder: &Path) 
     fs::write(&input, text)?;
     let mut mca = command("llvm-mca-22");
     mca.args(["-mtriple=aarch64", "-mcpu=cortex-a55", &format!("-iterations={iterations}")]);
-    mca.args(["--all-views=false", "--summary-view", "--instruction-info=false", "--resource-pressure=false"]);
+    mca.args([
+        "--all-views=false",
+        "--summary-view",
+        "--instruction-info=false",
+        "--resource-pressure=false",
+    ]);
     let report = String::from_utf8(stdout_of(mca.arg(input))?)?;
     let totals = report.lines().filter_map(|line| line.strip_prefix("Total Cycles:")?.trim().parse().ok());
     let cycles = Vec::from_iter(totals.map(|total: f64| total / f64::from(iterations)));

@@ -49,7 +49,8 @@ impl Program {
     pub fn trace(&self, amount: u32, mut visit: impl FnMut(Range<usize>)) -> Result<()> {
         let mut emulator = emulator();
         emulator.args(["-d", "in_asm,exec,nochain", "-D", "/dev/stderr"]).arg(&self.path);
-        let mut child = emulator.arg(amount.to_string()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
+        let mut child =
+            emulator.arg(amount.to_string()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
         let log = BufReader::with_capacity(1 << 16, child.stderr.take().expect("it was piped"));
         // QEMU lists a block's instructions once, just before it first runs the block.
         let mut lengths: HashMap<u64, usize> = HashMap::new();

@@ -66,7 +66,13 @@ fn optimize(session: &mut Session, library: &Library, texts: &Pair<PathBuf>) -> 
     let remarks = texts.after.with_extension("json");
     session.run_fugato(|fugato| {
         fugato.args(["optimize", "--target=cortex-a55", "--cpp", &Toolchain::Clang.words().join(" ")]);
-        fugato.args(&library.flags).arg(&texts.before).arg("-o").arg(&texts.after).arg("--remarks").arg(&remarks)
+        fugato
+            .args(&library.flags)
+            .arg(&texts.before)
+            .arg("-o")
+            .arg(&texts.after)
+            .arg("--remarks")
+            .arg(&remarks)
     })?;
     let remarks: Value = serde_json::from_slice(&fs::read(remarks)?)?;
     Ok(remarks["loops"].as_array().into_iter().flatten().map(|remark| remark["unroll"].as_f64()).collect())
@@ -77,7 +83,11 @@ impl Timings {
         let Pair { before, after } = listings;
         let loops = listings.try_map(|listing| {
             ensure!(listing.loops.len() == unrolls.len(), "the loops do not match their remarks");
-            mca::cycles(&Vec::from_iter(listing.loops.iter().map(|(_, code)| code.clone())), LOOP_ITERATIONS, folder)
+            mca::cycles(
+                &Vec::from_iter(listing.loops.iter().map(|(_, code)| code.clone())),
+                LOOP_ITERATIONS,
+                folder,
+            )
         })?;
         let mut kernels = mca::cycles(&after.kernels, LOOP_ITERATIONS, folder)?.into_iter();
         ensure!(kernels.len() == unrolls.iter().flatten().count(), "the kernels do not match their remarks");
@@ -91,10 +101,12 @@ impl Timings {
         }
 
         let functions = before.functions.iter().zip(&after.functions);
-        let (names, pieces): (Vec<&String>, Vec<[Vec<String>; 2]>) =
-            functions.filter_map(|((name, old), (_, new))| Some((name, [old.clone()?, new.clone()?]))).unzip();
+        let (names, pieces): (Vec<&String>, Vec<[Vec<String>; 2]>) = functions
+            .filter_map(|((name, old), (_, new))| Some((name, [old.clone()?, new.clone()?])))
+            .unzip();
         for (name, cycles) in names.into_iter().zip(mca::cycles(&pieces.concat(), 1, folder)?.chunks(2)) {
-            self.functions.push(Timing { name: name.clone(), cycles: Pair { before: cycles[0], after: cycles[1] } });
+            self.functions
+                .push(Timing { name: name.clone(), cycles: Pair { before: cycles[0], after: cycles[1] } });
         }
         Ok(())
     }
@@ -118,7 +130,8 @@ fn time_calls(
     }
     let programs = session.link_and_compare(library, &objects, folder, COMPARED_AMOUNT)?;
     let Pair { before, after } = programs.try_map(|program| cycles_of_calls(program, &own, folder))?;
-    let timing = |(name, before): (String, f64)| Timing { cycles: Pair { before, after: after[&name] }, name };
+    let timing =
+        |(name, before): (String, f64)| Timing { cycles: Pair { before, after: after[&name] }, name };
     Ok(before.into_iter().map(timing).collect())
 }
 
@@ -126,7 +139,9 @@ fn time_calls(
 fn table_of(functions: &[String]) -> String {
     let declarations: String = functions.iter().map(|name| format!("void {name}(void);\n")).collect();
     let entries: String = functions.iter().map(|name| format!("{{\"{name}\", {name}}},\n")).collect();
-    format!("{declarations}const struct {{ const char *name; void (*code)(void); }} exported[] = {{\n{entries}{{0}}}};\n")
+    format!(
+        "{declarations}const struct {{ const char *name; void (*code)(void); }} exported[] = {{\n{entries}{{0}}}};\n"
+    )
 }
 
 /// For each of `own` that other code calls, the cycles of all those calls.
@@ -162,5 +177,9 @@ fn summarize(session: &mut Session, title: &str, timings: &[Timing]) -> Vec<Stri
     let mean = (gains.iter().map(|gain| gain.ln()).sum::<f64>() / gains.len() as f64).exp();
     let [worst, best] = [f64::min, f64::max].map(|pick| gains.iter().copied().fold(mean, pick));
     let counts = [gains.len().to_string(), count(|&&gain| gain > 1.0), count(|&&gain| gain < 1.0)];
-    [title.to_owned()].into_iter().chain(counts).chain([worst, mean, best].map(|gain| ratio(gain, 1.0))).collect()
+    [title.to_owned()]
+        .into_iter()
+        .chain(counts)
+        .chain([worst, mean, best].map(|gain| ratio(gain, 1.0)))
+        .collect()
 }

@@ -240,7 +240,44 @@ impl Reasoner {
                 _ => {}
             }
         }
-        if direct.is_empty() || depends_on_count { self.relevant(terms, facts, scope) } else { direct }
+        if !direct.is_empty() && !depends_on_count {
+            return direct;
+        }
+        let relevant = self.relevant(terms, facts, scope);
+        self.sweep_guards(terms, facts, &relevant, [distance, opposite]).unwrap_or(relevant)
+    }
+
+    /// The guards that compare just this distance with a count, and the facts about that count. Guards of other
+    /// streams over the same registers would only use up the solver's cases.
+    fn sweep_guards(
+        &mut self,
+        terms: &mut Terms,
+        facts: &Facts,
+        relevant: &[Fact],
+        distances: [Term; 2],
+    ) -> Option<Vec<Fact>> {
+        let mut passes = self.roots(terms, distances[0]).to_vec();
+        passes.retain(|&root| matches!(terms.node(root), Node::Passes(_)));
+        let (mut guards, mut scope) = (Vec::new(), passes.clone());
+        for &fact in relevant {
+            let Fact::Holds(condition) = fact else { continue };
+            let [limit, gap] = compared_terms(terms, condition)[..] else { continue };
+            if terms.width(gap) != terms.width(distances[0]) || terms.as_constant(limit).is_some() {
+                continue;
+            }
+            let count = self.roots(terms, limit);
+            let is_about_distance = distances.into_iter().any(|distance| {
+                let rest = terms.subtract(gap, distance);
+                self.roots(terms, rest).iter().all(|root| count.contains(root) || passes.contains(root))
+            });
+            if is_about_distance {
+                guards.push(fact);
+                scope.extend(count.iter());
+            }
+        }
+        guards.first()?;
+        guards.extend(self.relevant(terms, facts, scope));
+        Some(facts.assumed.iter().copied().filter(|fact| guards.contains(fact)).collect())
     }
 
     fn residues(&mut self, terms: &Terms, facts: Vec<Fact>, term: Term) -> Rc<[Interval]> {
@@ -331,7 +368,7 @@ impl Reasoner {
     }
 }
 
-/// The integers that a condition compares.
+/// The integers that a condition compares, from right to left.
 pub fn compared_terms(terms: &Terms, condition: Term) -> Vec<Term> {
     const MOST_VISITS: usize = 32;
     let (mut pending, mut compared) = (vec![condition], Vec::new());

@@ -48,19 +48,31 @@ fn output(folder: &Path, line: &str) -> String {
 /// Checks the results of one call, and gives its cycles.
 fn cycles_of_call(text: &str) -> f64 {
     let folder = tempfile::tempdir().unwrap();
-    let (folder, write) = (folder.path(), |name, text: &str| fs::write(folder.path().join(name), text).unwrap());
+    let (folder, write) =
+        (folder.path(), |name, text: &str| fs::write(folder.path().join(name), text).unwrap());
     write("ntt.s", text);
     write("main.c", DRIVER);
     write("place.ld", "SECTIONS { .ntt 0x10000000 : { ntt.o(.text) } } INSERT AFTER .bss;");
     output(folder, "aarch64-linux-gnu-gcc -c ntt.s");
     output(folder, "aarch64-linux-gnu-gcc -O1 -static main.c ntt.o -T place.ld -o main");
-    let step = if output(folder, "qemu-aarch64 -h").contains("-one-insn-per-tb") { "-one-insn-per-tb" } else { "-singlestep" };
-    let log = output(folder, &format!("qemu-aarch64 {step} -d exec,nochain -dfilter 0x10000000+0x10000 -D /dev/stdout main"));
-    let listing = output(folder, "llvm-objdump-22 -d --no-show-raw-insn --no-leading-addr --symbolize-operands ntt.o");
+    let step = if output(folder, "qemu-aarch64 -h").contains("-one-insn-per-tb") {
+        "-one-insn-per-tb"
+    } else {
+        "-singlestep"
+    };
+    let log = output(
+        folder,
+        &format!("qemu-aarch64 {step} -d exec,nochain -dfilter 0x10000000+0x10000 -D /dev/stdout main"),
+    );
+    let listing =
+        output(folder, "llvm-objdump-22 -d --no-show-raw-insn --no-leading-addr --symbolize-operands ntt.o");
     let listing = listing.replace(['<', '>'], "");
     let code = Vec::from_iter(listing.lines().filter(|line| line.starts_with(' ')));
     let address = |line: &str| usize::from_str_radix(line.split('/').nth(1).unwrap(), 16).unwrap();
-    write("trace.s", &Vec::from_iter(log.lines().map(|line| code[(address(line) - 0x1000_0000) / 4])).join("\n"));
+    write(
+        "trace.s",
+        &Vec::from_iter(log.lines().map(|line| code[(address(line) - 0x1000_0000) / 4])).join("\n"),
+    );
     let report = output(folder, "llvm-mca-22 -mtriple=aarch64 -mcpu=cortex-a55 -iterations=1 trace.s");
     report.lines().find_map(|line| line.strip_prefix("Total Cycles:")).unwrap().trim().parse().unwrap()
 }
@@ -68,7 +80,11 @@ fn cycles_of_call(text: &str) -> f64 {
 #[test]
 fn the_transform_stays_right_and_a_whole_call_gains() {
     let outcome = fugato(&["optimize", "-", "--target", "cortex-a55"], NTT);
-    assert!(outcome.stderr.contains("pipelined") && outcome.stderr.ends_with("proven\n"), "{}", outcome.stderr);
+    assert!(
+        outcome.stderr.contains("pipelined") && outcome.stderr.ends_with("proven\n"),
+        "{}",
+        outcome.stderr
+    );
     let (before, after) = (cycles_of_call(NTT), cycles_of_call(&outcome.stdout));
     println!("{before} -> {after} cycles");
     assert!(before >= 1.7 * after, "{before} -> {after} cycles");

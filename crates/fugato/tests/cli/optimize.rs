@@ -206,3 +206,35 @@ fn its_own_output_is_ordinary_input() {
         assert_eq!(loops.len(), 2);
     }
 }
+
+#[test]
+fn guards_are_proven_for_streams_that_sweep_one_table_from_both_ends() {
+    let text = ".globl f
+        f:
+        sxtw x6, w3
+        add x5, x2, w4, sxtw #2
+        asr w3, w4, #1
+        add x1, x1, x6, lsl #2
+        sub x6, x6, x7
+        add x3, x0, w3, sxtw #3
+        1:
+        ldp s0, s1, [x0]
+        ldp s2, s3, [x1]
+        ldr s4, [x2, x7, lsl #2]
+        ldr s5, [x2], #4
+        fmul s0, s0, s4
+        fmul s1, s1, s5
+        str s0, [x0], #8
+        str s1, [x1, #4]
+        ldr s4, [x5, x6, lsl #2]
+        ldr s5, [x5], #-4
+        fmul s2, s2, s4
+        fmul s3, s3, s5
+        str s2, [x1], #-8
+        stur s3, [x0, #-4]
+        cmp x0, x3
+        b.ne 1b
+        ret\n";
+    let (_, loops) = optimized("cortex-a55", &[], text);
+    assert!(loops[0]["proven"] == true && loops[0]["overlap_guards"].as_u64() > Some(4), "{loops:?}");
+}

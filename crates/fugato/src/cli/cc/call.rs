@@ -143,7 +143,8 @@ impl Call {
             return Err(Detour::OtherKind("no input is C"));
         }
         let is_single = inputs.len() == 1 && flags.iter().any(|flag| flag.is("-c"));
-        let tangled = || Detour::Unsupported("the call cannot be taken apart into single compilations".to_owned());
+        let tangled =
+            || Detour::Unsupported("the call cannot be taken apart into single compilations".to_owned());
         let source = inputs.pop().filter(|_| is_single).ok_or_else(tangled)?.path;
         let named = flags.iter().rev().find_map(|flag| flag.after("-o"));
         let object = named.map_or_else(|| format!("{}.o", file_stem(&source)), str::to_owned);

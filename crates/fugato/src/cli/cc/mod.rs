@@ -89,7 +89,11 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Failure> {
 }
 
 /// Like the compilers, it compiles every file even if one fails, and then does not link.
-fn run_parts(mut jobs: Vec<Job>, rest: Option<Vec<OsString>>, arguments: &Arguments) -> Result<ExitCode, Failure> {
+fn run_parts(
+    mut jobs: Vec<Job>,
+    rest: Option<Vec<OsString>>,
+    arguments: &Arguments,
+) -> Result<ExitCode, Failure> {
     let statuses = jobs.iter_mut().map(|job| job.run(arguments)).collect::<Result<Vec<_>, _>>()?;
     match (statuses.into_iter().find(|&status| status != ExitCode::SUCCESS), rest) {
         (None, Some(rest)) => jobs[0].compiler.finish_call(&rest),
@@ -127,15 +131,16 @@ impl Job {
         let program = Program::read(&preprocessed);
         core::check_fit(&machine, &program)?;
         if let Some(convention) = program.unusual_convention() {
-            return Err(Detour::Unsupported(format!("the source uses the calling convention `{convention}`")));
+            return Err(Detour::Unsupported(format!(
+                "the source uses the calling convention `{convention}`"
+            )));
         }
         core::reserve(&mut machine, call.reserved_registers().chain(program.global_registers()))?;
         let mut settings = arguments.passes.settings();
-        let may_reach_volatile = program.may_reach_volatile();
-        settings.strict_memory |= may_reach_volatile;
+        settings.strict_memory |= program.may_reach_volatile();
         let is_clang = program.macro_value("__clang__").is_some();
         machine.abi.holds_within_files =
-            !call.may_allocate_across_functions(is_clang) && !(may_reach_volatile && program.has_inline_assembly());
+            !(call.may_allocate_across_functions(is_clang) || program.has_inline_assembly());
         Ok(Self { command: command.to_vec(), compiler: Compiler { call, is_clang }, machine, settings })
     }
 

@@ -33,7 +33,9 @@ pub fn edits((before, old): (&Module, &Function), (after, new): (&Module, &Funct
             let found = bundle.instructions.iter().map(|member| take(after.machine, &mut unmatched, member));
             let right = fast_path.or(found.fold(None, Option::or)).or(compilers);
             if let Some([file, line, column]) = right.filter(|_| right != in_force) {
-                edits.push(after.insert_before(at, &[Item::Directive(format!(".loc {file} {line} {column}"))]));
+                edits.push(
+                    after.insert_before(at, &[Item::Directive(format!(".loc {file} {line} {column}"))]),
+                );
                 in_force = right;
             }
         }
@@ -56,8 +58,12 @@ fn stretches<'a>(module: &'a Module, function: &Function) -> Stretches<'a> {
         in_force = position_of(statement).or(in_force);
         let Some((bundle, position)) = statement.bundle().zip(in_force) else { continue };
         for instruction in &bundle.instructions {
-            let forms = module.machine.equivalents(instruction).into_iter().flatten().chain([instruction.clone()]);
-            stretches.entry(label).or_default().extend(forms.map(|form| (plain(module.machine, &form), position)));
+            let forms =
+                module.machine.equivalents(instruction).into_iter().flatten().chain([instruction.clone()]);
+            stretches
+                .entry(label)
+                .or_default()
+                .extend(forms.map(|form| (plain(module.machine, &form), position)));
         }
     }
     stretches
@@ -69,7 +75,11 @@ fn plain(machine: &Machine, instruction: &Instruction) -> Instruction {
 }
 
 /// Equal instructions write the same register or bytes, so they have kept their order.
-fn take(machine: &Machine, unmatched: &mut Vec<(Instruction, Position)>, member: &Instruction) -> Option<Position> {
+fn take(
+    machine: &Machine,
+    unmatched: &mut Vec<(Instruction, Position)>,
+    member: &Instruction,
+) -> Option<Position> {
     let wanted = plain(machine, member);
     let place = unmatched.iter().position(|(instruction, _)| *instruction == wanted)?;
     Some(unmatched.remove(place).1)
@@ -77,8 +87,13 @@ fn take(machine: &Machine, unmatched: &mut Vec<(Instruction, Position)>, member:
 
 /// For the label of each fast path, the position of the first branch of its loop. That loop is the next
 /// stretch after the test that leads to the fast path.
-fn loops_of_fast_paths(module: &Module, function: &Function, stretches: &Stretches) -> BTreeMap<usize, Position> {
-    let is_fast_path = |&at: &usize| module.statements[at].label().is_some_and(|label| label.ends_with(FAST_PATH));
+fn loops_of_fast_paths(
+    module: &Module,
+    function: &Function,
+    stretches: &Stretches,
+) -> BTreeMap<usize, Position> {
+    let is_fast_path =
+        |&at: &usize| module.statements[at].label().is_some_and(|label| label.ends_with(FAST_PATH));
     let (mut loops, mut tested) = (BTreeMap::new(), None);
     for &at in &function.statements {
         tested = module.mentioned_labels(at).find(is_fast_path).or(tested);

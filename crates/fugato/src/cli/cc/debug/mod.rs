@@ -27,7 +27,8 @@ pub fn keep_true(before: &str, after: &str, machine: &Machine) -> Result<String,
     let after = before.parse_rewrite(after).map_err(|mistake| mistake.to_string())?;
     let pairs = before.functions.iter().zip(&after.functions);
     let rewritten = Vec::from_iter(pairs.filter(|(old, new)| code(&before, old) != code(&after, new)));
-    let mut edits = Vec::from_iter(rewritten.iter().flat_map(|(old, new)| lines::edits((&before, old), (&after, new))));
+    let mut edits =
+        Vec::from_iter(rewritten.iter().flat_map(|(old, new)| lines::edits((&before, old), (&after, new))));
     if after.text.contains(".debug_info") {
         let statements = rewritten.iter().flat_map(|(_, new)| &new.statements);
         let labels = statements.filter_map(|&at| after.statements[at].label()).collect();
