@@ -20,6 +20,9 @@ const ONLY_USE: usize = 2000;
 const MOST_GROWTH: usize = 20_000;
 const SIZE_OF_CALL: usize = 8;
 
+/// The module as a whole may grow by [`MOST_GROWTH`] and this many times its size.
+const MODULE_GROWTH: usize = 16;
+
 #[derive(Clone, Copy)]
 struct Offer {
     size: usize,
@@ -31,6 +34,8 @@ struct Offer {
 pub struct Inliner {
     uses: SecondaryMap<FunctionId, u32>,
     offers: SecondaryMap<FunctionId, Option<Offer>>,
+    /// What is left of the growth allowed to the module.
+    allowance: usize,
 }
 
 fn has_restrict(function: &Function) -> bool {
@@ -45,7 +50,8 @@ impl Inliner {
                 uses[id] += 1;
             }
         }
-        Self { uses, offers: SecondaryMap::new() }
+        let size: usize = module.functions.values().map(|function| function.ops.len()).sum();
+        Self { uses, offers: SecondaryMap::new(), allowance: MOST_GROWTH + MODULE_GROWTH * size }
     }
 
     /// Makes the function `id` available to its callers, if it is worth inlining.
@@ -69,7 +75,7 @@ impl Inliner {
             (size <= limit).then(|| Offer { size, nesting: function.nesting(), relies_on_restrict });
     }
 
-    pub fn run(&self, module: &mut Module, id: FunctionId) -> bool {
+    pub fn run(&mut self, module: &mut Module, id: FunctionId) -> bool {
         let stand_in = Function::new("", Signature::default(), module.pointer_bits);
         let mut caller = std::mem::replace(&mut module.functions[id], stand_in);
         let (nesting, has_own_restrict) = (caller.nesting(), has_restrict(&caller));
@@ -78,7 +84,7 @@ impl Inliner {
             let OpKind::Call(call) = &builder.function[op].kind else { return append(builder, op) };
             let Some(callee) = call.callee.filter(|&callee| callee != id) else { return append(builder, op) };
             let offer = self.offers[callee].filter(|offer| {
-                growth + offer.size.saturating_sub(SIZE_OF_CALL) <= MOST_GROWTH
+                growth + offer.size.saturating_sub(SIZE_OF_CALL) <= MOST_GROWTH.min(self.allowance)
                     && nesting + offer.nesting < DEEPEST_OPTIMIZED / 2
                     && (has_own_restrict || !offer.relies_on_restrict)
             });
@@ -95,6 +101,7 @@ impl Inliner {
             }
             append(builder, op);
         });
+        self.allowance -= growth;
         substitution.finish(&mut caller);
         module.functions[id] = caller;
         changed

@@ -40,6 +40,7 @@ const STREAMS: Pass = Pass { name: "streams", run: loops::streams::run_on_innerm
 const OUTER_STREAMS: Pass = Pass { name: "outer-streams", run: loops::streams::run_on_outer };
 const DEMAND: Pass = Pass { name: "demand", run: demand::run };
 const CONTRACT: Pass = Pass { name: "contract", run: contract::run };
+const STEPS: Pass = Pass { name: "steps", run: loops::steps::run };
 
 /// These run on a function before it is inlined anywhere, and keep its subscripts. A slot can hold the
 /// address of another, and unrolling makes subscripts constant, so `promote` runs several times.
@@ -69,8 +70,11 @@ const LOWERING: &[Pass] = &[
 /// These run at the start, and after any other pass that changes something.
 const TIDY: [Pass; 3] = [SIMPLIFY, STRUCTURE, DEAD];
 
+/// These come last, with no tidying to undo them.
+const FINISH: [Pass; 2] = [STEPS, DEAD];
+
 fn all_passes() -> impl Iterator<Item = Pass> {
-    TIDY.into_iter().chain(CANONICAL.iter().chain(LOWERING).copied())
+    TIDY.into_iter().chain(CANONICAL.iter().chain(LOWERING).copied()).chain(FINISH)
 }
 
 /// The names that [`Options`] may mention, in the order in which the passes first run.
@@ -94,6 +98,9 @@ pub fn optimize(module: &mut Module, options: &Options) -> Report {
     symbols::drop_unused(runner.module);
     for id in symbols::callees_first(runner.module) {
         runner.run_all(id, LOWERING);
+        for pass in FINISH {
+            runner.run(id, pass);
+        }
     }
     runner.report
 }

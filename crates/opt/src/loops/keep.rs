@@ -5,7 +5,7 @@
 
 use fugato_ir::{Access, AliasClass, Builder, Function, Op, OpKind, Type, Value};
 use indexmap::IndexMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Context;
 use crate::analysis::alias::{Aliases, Extent, Touch};
@@ -26,7 +26,7 @@ pub fn run(function: &mut Function, context: Context) -> bool {
     let aliases = Aliases::new(function);
     let mut plans = FxHashMap::<Op, Vec<Location>>::default();
     // A store that a loop is sure to make is in no loop inside it, but other accesses of that location may be.
-    let mut taken = rustc_hash::FxHashSet::<Op>::default();
+    let mut taken = FxHashSet::<Op>::default();
     for &op in &aliases.evolution.nest.loops {
         if runs_once(function, op) && !jumps_out(function, op) {
             let mut locations = find_locations(function, &aliases, op, context.target.registers as usize / 2);

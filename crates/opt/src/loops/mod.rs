@@ -8,6 +8,7 @@ pub mod keep;
 pub mod raise;
 pub mod reuse;
 pub mod rotate;
+pub mod steps;
 pub mod streams;
 mod trips;
 pub mod unroll;

@@ -14,7 +14,7 @@ use crate::Context;
 use crate::analysis::alias::{Aliases, Extent, Line, Touch};
 use crate::analysis::nest::{Nest, runs_once};
 use crate::analysis::polynomial::Polynomial;
-use crate::edit::{Substitution, always_finishes, append, before_end, carry, carry_on, rewrite};
+use crate::edit::{Substitution, always_finishes, append, at_start, before_end, carry, carry_on, rewrite};
 use crate::shape::{Inspect, align_at};
 
 /// How many iterations a value may be carried for.
@@ -58,6 +58,17 @@ fn users(function: &Function) -> SecondaryMap<Value, Vec<Op>> {
         function[op].operands.iter().for_each(|&operand| users[operand].push(op));
     }
     users
+}
+
+/// The extensions of `narrow` to at most 32 bits, each with its type and whether it is signed.
+fn extensions(
+    function: &Function,
+    users: &SecondaryMap<Value, Vec<Op>>,
+    narrow: Value,
+) -> Vec<(Value, (Type, bool))> {
+    let results = users[narrow].iter().filter_map(|&user| function[user].results.first().copied());
+    let short = results.filter(|&result| function.ty(result).bits(function.pointer_bits) <= 32);
+    short.filter_map(|wide| Some((wide, (function.ty(wide), function.extension(wide)?.1)))).collect()
 }
 
 /// An access that every iteration makes.
@@ -165,25 +176,24 @@ impl Reuse {
         users: &SecondaryMap<Value, Vec<Op>>,
         substitution: &mut Substitution,
     ) {
-        let function = &*builder.function;
-        let ty = function.ty(self.loaded);
-        let extensions = |value: Value| {
-            let results = users[value].iter().filter_map(|&user| function[user].results.first().copied());
-            results.filter_map(|result| Some((result, function.extension(result)?.1)))
-        };
-        let widened: Option<(Type, bool)> = extensions(self.loaded)
-            .next()
-            .map(|(wide, signed)| (function.ty(wide), signed))
-            .filter(|(wide, _)| wide.bits(function.pointer_bits) <= 32);
-        let extended: Vec<Value> = extensions(self.loaded)
-            .filter(|&(wide, signed)| Some((function.ty(wide), signed)) == widened)
-            .map(|pair| pair.0)
-            .collect();
+        let ty = builder.ty(self.loaded);
+        let widening = extensions(builder.function, users, self.loaded).first().map(|extension| extension.1);
+        let [extended, sources] = [self.loaded, self.source].map(|narrow| {
+            let alike = extensions(builder.function, users, narrow)
+                .into_iter()
+                .filter(|extension| Some(extension.1) == widening);
+            alike.map(|extension| extension.0).collect::<Vec<Value>>()
+        });
         let widen = |builder: &mut Builder, value: Value| {
-            widened.map_or(value, |(wide, signed)| builder.resize(value, wide, signed))
+            widening.map_or(value, |(wide, signed)| builder.resize(value, wide, signed))
         };
         let body = builder.function[op].regions[0];
-        let mut next = before_end(builder, body, |builder| widen(builder, self.source));
+        let is_unconditional = |wide: &Value| {
+            builder.function.defining_op(*wide).is_some_and(|user| builder.function[body].ops.contains(&user))
+        };
+        let source = sources.into_iter().find(is_unconditional);
+        let mut next =
+            source.unwrap_or_else(|| before_end(builder, body, |builder| widen(builder, self.source)));
         for iteration in (0..self.distance).rev() {
             let offset = self.start.plus(&Polynomial::constant(iteration * self.step));
             let pointer = expander.pointer(builder, self.base, &offset);
@@ -197,8 +207,7 @@ impl Reuse {
             next = carry(builder.function, op, early);
         }
         extended.into_iter().for_each(|wide| substitution.replace(wide, next));
-        let narrow =
-            crate::edit::at_start(builder, body, |builder| builder.convert(Conversion::Truncate, next, ty));
+        let narrow = at_start(builder, body, |builder| builder.convert(Conversion::Truncate, next, ty));
         substitution.replace(self.loaded, narrow);
     }
 }

@@ -8,7 +8,7 @@ use fugato_ir::{Builder, Function, Op, OpKind, Value};
 use super::raise::is_copyable;
 use crate::Context;
 use crate::analysis::nest::Nest;
-use crate::edit::{Copier, append, carry, jump_target};
+use crate::edit::{Copier, Substitution, append, carry, jump_target};
 use crate::shape::Inspect;
 use crate::structure::as_exit;
 
@@ -42,7 +42,7 @@ fn rotate(function: &mut Function, op: Op) -> bool {
     let can_lift = ops[last + 1..end]
         .iter()
         .all(|&inner| function.is_speculatable(inner) && !function.is_expensive(inner));
-    if can_copy && !(can_lift && first == last) {
+    if can_copy {
         peel_head(function, op, first);
     } else if can_lift {
         function[body].ops[last..end].rotate_left(1);
@@ -71,7 +71,7 @@ fn peel_head(function: &mut Function, op: Op, exit: usize) {
     let rotated = builder.op(kind, &initial, &[]);
     builder.end(OpKind::Unreachable, &[]);
     (builder.function[op].regions, builder.function[rotated].regions) = (vec![region], vec![body]);
-    let mut substitution = crate::edit::Substitution::default();
+    let mut substitution = Substitution::default();
     for (&value, first) in defined.iter().zip(first_values) {
         substitution.replace(value, carry(builder.function, rotated, first));
     }

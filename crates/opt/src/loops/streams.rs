@@ -30,7 +30,7 @@ pub fn run_on_innermost(function: &mut Function, context: Context) -> bool {
 }
 
 pub fn run_on_outer(function: &mut Function, context: Context) -> bool {
-    (1..=OUTER_LEVELS).filter(|&height| reduce_level(function, context, height)).count() > 0
+    (1..=OUTER_LEVELS).fold(false, |changed, height| reduce_level(function, context, height) | changed)
 }
 
 /// An operand that is an address in a stream.
