@@ -38,6 +38,7 @@ const KEEP: Pass = Pass { name: "keep", run: loops::keep::run };
 const REUSE: Pass = Pass { name: "reuse", run: loops::reuse::run };
 const STREAMS: Pass = Pass { name: "streams", run: loops::streams::run_on_innermost };
 const OUTER_STREAMS: Pass = Pass { name: "outer-streams", run: loops::streams::run_on_outer };
+const REASSOCIATE: Pass = Pass { name: "reassociate", run: loops::reassociate::run };
 const DEMAND: Pass = Pass { name: "demand", run: demand::run };
 const CONTRACT: Pass = Pass { name: "contract", run: contract::run };
 const STEPS: Pass = Pass { name: "steps", run: loops::steps::run };
@@ -62,6 +63,7 @@ const LOWERING: &[Pass] = &[
     STREAMS,
     HOIST,
     OUTER_STREAMS,
+    REASSOCIATE,
     DEMAND,
     CONTRACT,
     HOIST,

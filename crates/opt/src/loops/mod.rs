@@ -6,6 +6,7 @@ pub mod guard;
 pub mod hoist;
 pub mod keep;
 pub mod raise;
+pub mod reassociate;
 pub mod reuse;
 pub mod rotate;
 pub mod steps;
