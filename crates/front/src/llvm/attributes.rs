@@ -12,6 +12,7 @@ use crate::textual::{Cursor, Kind, Result, error, expand, unsupported};
 /// Promises to the optimizer, and requests to the linker that do not change what the code computes.
 #[rustfmt::skip]
 const IGNORED: &[&str] = &[
+    "alignstack",
     "allocalign", "allocptr", "captures", "ccc", "cold", "coldcc", "comdat", "dead_on_return",
     "dead_on_unwind", "default", "dereferenceable", "dereferenceable_or_null", "dso_local",
     "dso_preemptable", "elementtype", "externally_initialized", "fastcc", "hidden", "immarg", "inbounds",

@@ -1,0 +1,4 @@
+//! Tests of the front ends.
+
+mod llvm;
+mod platform;
