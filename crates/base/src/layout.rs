@@ -16,6 +16,8 @@ pub struct DataLayout {
     pub char_is_signed: bool,
     /// Whether an enumeration takes the smallest integer type that holds its values.
     pub short_enums: bool,
+    /// Whether a bit-field without a name raises the alignment of its struct.
+    pub unnamed_bit_fields_align: bool,
     /// A scalar is aligned to its size, up to this many bytes.
     pub max_scalar_align: u32,
     /// A vector is aligned to its size, up to this many bytes.
@@ -32,6 +34,7 @@ impl Default for DataLayout {
             long_double_bits: 128,
             char_is_signed: false,
             short_enums: false,
+            unnamed_bit_fields_align: false,
             max_scalar_align: 16,
             max_vector_align: 16,
             macros: BTreeMap::new(),

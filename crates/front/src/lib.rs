@@ -4,5 +4,6 @@
 //! place. They recurse over nesting, up to a stated limit, so call them on a stack of
 //! [`fugato_ir::STACK_BYTES`].
 
+pub mod c;
 pub mod llvm;
 mod textual;

@@ -21,11 +21,16 @@
 //! assert_eq!(optimized.loops[0].status, LoopStatus::Pipelined);
 //! ```
 
+#[doc(hidden)]
+pub mod host;
 mod optimize;
+mod source;
 
 pub use fugato_asm::{Include, Source, SourceError, SourceFile};
 pub use fugato_base::{Diagnostic, LoopRemark, LoopStatus, PipelineFigures, Span};
 pub use fugato_driver::{Dump, Optimized, Pass, Settings};
+pub use fugato_ir as ir;
 pub use fugato_machine::Machine;
 pub use fugato_sched as sched;
 pub use optimize::{optimize, optimize_source};
+pub use source::{Language, SourceOptions, error_at, translate};

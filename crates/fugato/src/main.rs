@@ -51,7 +51,7 @@ fn run(command: Command) -> Result<ExitCode, Failure> {
 }
 
 fn main() -> ExitCode {
-    let arguments = match Arguments::try_parse() {
+    let arguments = match Arguments::try_parse_from(cli::with_long_std(std::env::args_os())) {
         Ok(arguments) => arguments,
         Err(error) => error.exit(),
     };

@@ -9,18 +9,18 @@ use super::preprocessor::Preprocessor;
 use super::{Failure, Input};
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Reading assembly")]
+#[command(next_help_heading = "Preprocessing")]
 pub struct AssemblyOptions {
     /// Look here for the files of `.include` and `#include`; may repeat
     #[arg(short = 'I', value_name = "DIR")]
-    folders: Vec<PathBuf>,
+    pub folders: Vec<PathBuf>,
     /// Define a macro of the C preprocessor, and run that whatever the file is called; may repeat
     #[arg(short = 'D', value_name = "NAME[=VALUE]")]
-    definitions: Vec<String>,
+    pub definitions: Vec<String>,
     /// Preprocess with this compiler and its options, such as 'clang --target=aarch64-linux-gnu'
-    /// [default: cc, for a .S file]
+    /// [default: cc, for C and for a .S file]
     #[arg(long, value_name = "COMMAND")]
-    cpp: Option<String>,
+    pub cpp: Option<String>,
 }
 
 /// A file that has been read and, if it needs that, preprocessed.

@@ -23,10 +23,20 @@ pub struct Input {
 impl Input {
     /// Reads the file at `path`, or standard input for `-`.
     pub fn read(path: &Path) -> Result<Self, Failure> {
-        let is_standard_input = path == Path::new("-");
-        let input = match is_standard_input {
-            true => Self::new("<stdin>".to_owned(), read_text_bytes(io::stdin().lock())),
-            false => Self::read_file(path),
+        Self::read_with(path, |reader| read_text_bytes(reader))
+    }
+
+    /// The same for a source, which is never written back and so may be in UTF-16.
+    pub fn read_source(path: &Path) -> Result<Self, Failure> {
+        Self::read_with(path, read_source_bytes)
+    }
+
+    fn read_with(path: &Path, read: fn(&mut dyn Read) -> io::Result<Vec<u8>>) -> Result<Self, Failure> {
+        let input = match path == Path::new("-") {
+            true => Self::new("<stdin>".to_owned(), read(&mut io::stdin().lock())),
+            false => {
+                Self::new(path.display().to_string(), File::open(path).and_then(|mut file| read(&mut file)))
+            }
         };
         input.map_err(Failure::new)
     }
@@ -47,6 +57,19 @@ impl Input {
     pub fn failure(&self, diagnostic: Diagnostic) -> Failure {
         Failure::in_source(&self.name, &self.text, diagnostic)
     }
+}
+
+fn read_source_bytes(reader: &mut dyn Read) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    reader.take(2).read_to_end(&mut bytes)?;
+    let unit = match bytes[..] {
+        [0xff, 0xfe] => u16::from_le_bytes,
+        [0xfe, 0xff] => u16::from_be_bytes,
+        _ => return read_text_bytes(bytes.chain(reader)),
+    };
+    reader.read_to_end(&mut bytes)?;
+    let units = Vec::from_iter(bytes.as_chunks().0.iter().copied().map(unit));
+    read_text_bytes(String::from_utf16_lossy(&units).as_bytes())
 }
 
 /// Stops at the first block with a NUL, so a huge or endless binary input is refused at once.

@@ -3,7 +3,6 @@
 mod assembly;
 pub mod cc;
 pub mod check;
-mod encoding;
 mod excerpt;
 mod failure;
 mod input;
@@ -12,11 +11,15 @@ mod output;
 mod preprocessor;
 pub mod run;
 pub mod schedule;
+mod source;
 mod target;
 pub mod targets;
+
+use fugato::host::encoding;
 
 pub use assembly::AssemblyOptions;
 pub use failure::Failure;
 pub use input::Input;
 pub use output::{write_bytes, write_text};
+pub use source::{SourceArguments, with_long_std};
 pub use target::TargetOptions;

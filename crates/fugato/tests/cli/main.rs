@@ -1,6 +1,7 @@
 //! Runs the `fugato` program as a user does. Each subcommand has a file.
 
 mod assembly;
+mod c;
 mod cc;
 mod check;
 mod ntt;

@@ -12,7 +12,9 @@ const TYPES: &str = "i8 to i64, u8 to u64, f16, f32 or f64";
 
 pub struct Call<'a> {
     pub function: &'a str,
-    pub arguments: Vec<Argument>,
+    /// That of the function's name.
+    pub span: Span,
+    pub arguments: Vec<(Argument, Span)>,
     pub buffers: Vec<Buffer<'a>>,
     pub result: Option<Kind>,
 }
@@ -71,8 +73,11 @@ impl<'a> Call<'a> {
                 }
             }
         };
-        let arguments = written.into_iter().map(resolve).collect::<Result<_, _>>()?;
-        Ok(Self { function, arguments, buffers, result })
+        let arguments = written
+            .into_iter()
+            .map(|(written, span)| resolve(written).map(|argument| (argument, span)))
+            .collect::<Result<_, _>>()?;
+        Ok(Self { function, span, arguments, buffers, result })
     }
 }
 
@@ -123,14 +128,15 @@ impl<'a> Parser<'a> {
         number.ok_or_else(|| Diagnostic::at(span, format!("expected {what} from {least} to {most}")))
     }
 
-    fn arguments(&mut self) -> Result<Vec<Written>, Diagnostic> {
+    fn arguments(&mut self) -> Result<Vec<(Written, Span)>, Diagnostic> {
         self.require("(")?;
         let mut arguments = Vec::new();
         while !self.eat(")") {
             if !arguments.is_empty() && !self.eat(",") {
                 return Err(self.expected("`,` or `)`"));
             }
-            arguments.push(self.argument(arguments.len())?);
+            let start = self.text.len() - self.rest().len();
+            arguments.push((self.argument(arguments.len())?, Span::new(start, self.at)));
         }
         Ok(arguments)
     }

@@ -2,30 +2,34 @@
 
 mod array;
 mod call;
+mod interpret;
 mod literal;
 mod npy;
 mod report;
+mod signature;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use fugato_asm::Module;
+use fugato::{Language, Source};
 use fugato_base::{Diagnostic, Span};
-use fugato_sim::{FaultKind, Kind, Program, Simulator, State, Value};
+use fugato_machine::Machine;
+use fugato_sim::{FaultKind, Kind, Program, Simulator, Value};
 
 use super::failure::describe;
-use super::{AssemblyOptions, Failure, TargetOptions, write_bytes, write_text};
+use super::{Failure, SourceArguments, TargetOptions, write_bytes, write_text};
 use array::Array;
 use call::{Argument, Buffer, Call, Contents};
-use report::Outcome;
+use report::{Cost, Outcome};
 
+const STEP_HINT: &str = "; --max-steps allows more";
 const STACK_BYTES: usize = 8 << 20;
 const MOST_NAMES_LISTED: usize = 20;
 
 #[derive(Args)]
 pub struct Arguments {
-    /// An assembly file, or `-` for standard input
+    /// Assembly, C, MLIR or LLVM IR, or `-` for standard input
     input: PathBuf,
 
     #[command(flatten)]
@@ -36,6 +40,7 @@ pub struct Arguments {
     /// Numbers are typed as in C: 8, 8LL, 8u, 1.5f, 1.5. `TYPE[N]` is a buffer of seeded values, where TYPE is i8 to
     /// i64, u8 to u64, f16, f32 or f64; `TYPE[N]<B` keeps them from 0 to below B. `@FILE.npy` reads a buffer.
     /// `p=f32[9], p+1` passes overlapping pointers. `-> TYPE` names the type of the result.
+    /// A source gives the types of the numbers and of the result itself.
     #[arg(long, value_name = "CALL")]
     call: String,
 
@@ -51,37 +56,77 @@ pub struct Arguments {
     #[arg(long, value_name = "N", default_value_t = 20_000_000, value_parser = clap::value_parser!(u64).range(1..))]
     max_steps: u64,
 
+    /// Do not compile a source: run it in the interpreter of the kernel IR, which counts no cycles
+    #[arg(long)]
+    interpret: bool,
+
     #[command(flatten)]
-    assembly: AssemblyOptions,
+    source: SourceArguments,
 }
 
-/// A buffer of the call, once it is in the simulator's memory.
+/// A buffer of the call, once it is in memory.
 struct Placed {
     name: String,
     address: u64,
-    /// Its bytes are in memory until the call has returned.
     array: Array,
 }
 
 pub fn run(options: &Arguments) -> Result<(), Failure> {
     let machine = options.target.load()?;
     let call = Call::parse(&options.call, &machine).map_err(|mistake| options.in_call(mistake))?;
-    refuse_source_language(&options.input)?;
-    let input = options.assembly.read(&options.input, &machine)?;
-    let source = input.expand()?;
+    let outcome = match options.source.language_of(&options.input) {
+        Some(language) => run_source(options, call, language, &machine)?,
+        None if options.interpret => {
+            return Err(Failure::usage("--interpret is for C, MLIR and LLVM IR; -x names the language"));
+        }
+        None => {
+            let input = options.source.preprocessing.read(&options.input, &machine)?;
+            simulate(options, &call, input.name(), &input.expand()?)?
+        }
+    };
+    if let Some(folder) = &options.save {
+        save(folder, &outcome.buffers)?;
+    }
+    write_text(None, &if options.json { outcome.json() } else { outcome.text() })
+}
+
+fn run_source(
+    options: &Arguments,
+    mut call: Call,
+    language: Language,
+    machine: &Machine,
+) -> Result<Outcome, Failure> {
+    let (file, source_options) = options.source.read(&options.input, language)?;
+    let module = fugato::translate(&file, machine, &source_options)?;
+    let defined = || module.functions.iter().filter(|(_, function)| function.body.is_some());
+    let Some((id, function)) = defined().find(|(_, function)| function.name == call.function) else {
+        return Err(no_such_function(
+            &file.name,
+            defined().map(|(_, function)| &*function.name),
+            call.function,
+        ));
+    };
+    signature::fit(&mut call, function).map_err(|mistake| options.in_call(mistake))?;
+    if options.interpret {
+        return interpret::interpret(options, &call, &file, &module, id);
+    }
+    Err(Failure::new(format!("{} is not assembly; compile it with -S first, or give --interpret", file.name)))
+}
+
+fn simulate(options: &Arguments, call: &Call, name: &str, source: &Source) -> Result<Outcome, Failure> {
     let module = source.parse()?;
     let program = Program::link(&module).map_err(|mistake| source.locate(mistake))?;
-    let entry = program.entry(call.function);
-    let entry = entry.ok_or_else(|| no_such_function(input.name(), &module, call.function))?;
+    let names = module.functions.iter().map(|function| &*function.name);
+    let entry = program.entry(call.function).ok_or_else(|| no_such_function(name, names, call.function))?;
 
     let mut simulator = Simulator::with_stack(&program, STACK_BYTES);
-    let place = |buffer| options.place(buffer, &mut simulator.state);
-    let buffers = call.buffers.iter().map(place).collect::<Result<Vec<_>, _>>()?;
-    let arguments = argument_values(&call, &buffers, Kind::pointer(&machine));
+    let memory = &mut simulator.state.memory;
+    let mut buffers =
+        options.place(call, |name, bytes| memory.allocate(&format!("`{name}`"), bytes.to_vec()))?;
+    let arguments = argument_values(call, &buffers, Kind::pointer(source.machine));
     simulator.state.pass_arguments(&arguments).map_err(|fault| Failure::new(fault.to_string()))?;
     let profile = simulator.run_timed(entry, options.max_steps).map_err(|fault| {
-        let hint =
-            if matches!(fault.kind, FaultKind::StepLimit(_)) { "; --max-steps allows more" } else { "" };
+        let hint = if matches!(fault.kind, FaultKind::StepLimit(_)) { STEP_HINT } else { "" };
         source.locate(Diagnostic::at(fault.span, format!("{}{hint}", fault.kind)))
     })?;
 
@@ -89,12 +134,11 @@ pub fn run(options: &Arguments) -> Result<(), Failure> {
     let read_result =
         |kind| state.result(kind).ok_or_else(|| Failure::new("the core has no register for that result"));
     let result = call.result.map(read_result).transpose()?;
-    let buffers = buffers.into_iter().map(|placed| placed.read_back(state)).collect();
-    let outcome = Outcome { profile, result, buffers };
-    if let Some(folder) = &options.save {
-        save(folder, &outcome.buffers)?;
+    for buffer in &mut buffers {
+        let region = state.memory.regions().iter().find(|region| region.start == buffer.address);
+        buffer.array.bytes = region.map(|region| region.bytes.clone()).unwrap_or_default();
     }
-    write_text(None, &if options.json { outcome.json() } else { outcome.text(&module) })
+    Ok(Outcome::new(Cost::simulated(profile, &module), result, buffers))
 }
 
 impl Arguments {
@@ -102,38 +146,29 @@ impl Arguments {
         Failure::in_source("--call", &self.call, mistake)
     }
 
-    fn place(&self, buffer: &Buffer, state: &mut State) -> Result<Placed, Failure> {
+    /// Fills the call's buffers. `allocate` takes the name and the bytes of one, and gives its address.
+    fn place(
+        &self,
+        call: &Call,
+        mut allocate: impl FnMut(&str, &[u8]) -> Option<u64>,
+    ) -> Result<Vec<Placed>, Failure> {
         let at = |span: Span, message: String| self.in_call(Diagnostic::at(span, message));
-        let mut array = match buffer.contents {
-            Contents::Seeded { kind, count, bound } => Array::seeded(kind, count, bound, buffer.position),
-            Contents::File(path) => npy::read(Path::new(path))
-                .map_err(|reason| at(buffer.span, format!("cannot read {path}: {reason}")))?,
+        let place = |buffer: &Buffer| {
+            let array = match buffer.contents {
+                Contents::Seeded { kind, count, bound } => Array::seeded(kind, count, bound, buffer.position),
+                Contents::File(path) => npy::read(Path::new(path))
+                    .map_err(|reason| at(buffer.span, format!("cannot read {path}: {reason}")))?,
+            };
+            let address = allocate(&buffer.name, &array.bytes)
+                .ok_or_else(|| at(buffer.span, "the buffers do not fit in the simulator's memory".into()))?;
+            Ok(Placed { name: buffer.name.clone(), address, array })
         };
-        let address = state.memory.allocate(&format!("`{}`", buffer.name), std::mem::take(&mut array.bytes));
-        let address = address
-            .ok_or_else(|| at(buffer.span, "the buffers do not fit in the simulator's memory".into()))?;
-        Ok(Placed { name: buffer.name.clone(), address, array })
+        call.buffers.iter().map(place).collect()
     }
 }
 
-impl Placed {
-    fn read_back(mut self, state: &State) -> (String, Array) {
-        let region = state.memory.regions().iter().find(|region| region.start == self.address);
-        self.array.bytes = region.map(|region| region.bytes.clone()).unwrap_or_default();
-        (self.name, self.array)
-    }
-}
-
-fn refuse_source_language(path: &Path) -> Result<(), Failure> {
-    if path.extension().is_some_and(|extension| ["c", "ll", "mlir"].iter().any(|source| extension == *source))
-    {
-        return Err(Failure::new(format!("{} is not assembly; compile it with -S first", path.display())));
-    }
-    Ok(())
-}
-
-fn no_such_function(file: &str, module: &Module, name: &str) -> Failure {
-    let mut names: Vec<&str> = module.functions.iter().map(|function| function.name.as_str()).collect();
+fn no_such_function<'a>(file: &str, names: impl Iterator<Item = &'a str>, name: &str) -> Failure {
+    let mut names = Vec::from_iter(names);
     if names.len() > MOST_NAMES_LISTED {
         names.splice(MOST_NAMES_LISTED.., ["..."]);
     }
@@ -142,7 +177,7 @@ fn no_such_function(file: &str, module: &Module, name: &str) -> Failure {
 }
 
 fn argument_values(call: &Call, buffers: &[Placed], pointer: Kind) -> Vec<Value> {
-    let value = |argument: &Argument| match *argument {
+    let value = |(argument, _): &(Argument, Span)| match *argument {
         Argument::Scalar(value) => value,
         Argument::Pointer { buffer, offset } => {
             let Placed { address, array, .. } = &buffers[buffer];

@@ -1,7 +1,6 @@
 //! What a run found, as text and as JSON.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 
 use fugato_asm::Module;
 use fugato_machine::meaning::float;
@@ -9,6 +8,7 @@ use fugato_sim::{Kind, Profile, Stalls, Value};
 use serde::{Serialize, Serializer};
 use serde_json::json;
 
+use super::Placed;
 use super::array::{Array, letter};
 use crate::cli::excerpt::printable;
 
@@ -16,19 +16,26 @@ const VALUES_SHOWN: usize = 6;
 const STALLING_LINES_SHOWN: usize = 5;
 
 pub struct Outcome {
-    pub profile: Profile,
-    pub result: Option<Value>,
+    cost: Cost,
+    result: Option<Value>,
     pub buffers: Vec<(String, Array)>,
 }
 
+pub enum Cost {
+    Simulated { profile: Profile, core: String, stalling_lines: Vec<Row> },
+    Interpreted { operations: u64 },
+}
+
+/// A label and a value.
+type Row = (String, String);
+
 #[derive(Serialize)]
 struct JsonOutcome<'a> {
-    cycles: u64,
+    cycles: Option<u64>,
     result: Option<serde_json::Value>,
     buffers: Vec<&'a Array>,
-    instructions: u64,
-    stalls: serde_json::Map<String, serde_json::Value>,
-    untimed_calls: &'a BTreeMap<String, u64>,
+    #[serde(flatten)]
+    details: serde_json::Value,
 }
 
 impl Serialize for Array {
@@ -38,52 +45,85 @@ impl Serialize for Array {
 }
 
 impl Outcome {
+    pub(super) fn new(cost: Cost, result: Option<Value>, buffers: Vec<Placed>) -> Self {
+        Self {
+            cost,
+            result,
+            buffers: buffers.into_iter().map(|placed| (placed.name, placed.array)).collect(),
+        }
+    }
+
     pub fn json(&self) -> String {
-        let Profile { cycles, instructions, stalls, outside_calls, .. } = &self.profile;
-        let outcome = JsonOutcome {
-            cycles: *cycles,
-            result: self.result.map(json_number),
-            buffers: self.buffers.iter().map(|(_, array)| array).collect(),
-            instructions: *instructions,
-            stalls: causes(stalls).map(|(cause, count)| (cause.replace('-', "_"), json!(count))).collect(),
-            untimed_calls: outside_calls,
+        let (cycles, details) = match &self.cost {
+            Cost::Simulated {
+                profile: Profile { cycles, instructions, stalls, outside_calls, .. }, ..
+            } => {
+                let stalls = causes(stalls).map(|(cause, count)| (cause.replace('-', "_"), json!(count)));
+                let stalls = serde_json::Map::from_iter(stalls);
+                (
+                    Some(*cycles),
+                    json!({ "instructions": instructions, "stalls": stalls, "untimed_calls": outside_calls }),
+                )
+            }
+            Cost::Interpreted { operations } => (None, json!({ "operations": operations })),
         };
+        let buffers = self.buffers.iter().map(|(_, array)| array).collect();
+        let outcome = JsonOutcome { cycles, result: self.result.map(json_number), buffers, details };
         serde_json::to_string(&outcome).expect("all keys are strings") + "\n"
     }
 
-    pub fn text(&self, module: &Module) -> String {
-        let Profile { cycles, instructions, stalls, outside_calls, .. } = &self.profile;
-        let mut rows = vec![
-            ("cycles".to_owned(), format!("{cycles} (modelled, {})", module.machine.name)),
-            ("instructions".to_owned(), instructions.to_string()),
-            ("stalls".to_owned(), stall_summary(stalls)),
-        ];
-        rows.extend(self.stalling_lines(module));
-        let untimed = |(name, &count): (&String, &u64)| {
-            ("not timed".to_owned(), format!("{count} call{} of {name}", if count == 1 { "" } else { "s" }))
-        };
-        rows.extend(outside_calls.iter().map(untimed));
+    pub fn text(&self) -> String {
+        let mut rows = self.cost.rows();
         rows.extend(self.result.map(|value| ("result".to_owned(), text_number(value))));
         rows.extend(self.buffers.iter().map(|(name, array)| (name.clone(), preview(array))));
         let width = rows.iter().map(|(label, _)| label.chars().count()).max().unwrap_or(0);
         rows.iter().map(|(label, value)| printable(&format!("{label:width$}  {value}\n"))).collect()
     }
+}
 
-    /// The bundles that waited longest.
-    fn stalling_lines(&self, module: &Module) -> impl Iterator<Item = (String, String)> {
-        let mut stalled = Vec::from_iter(&self.profile.stalls_by_statement);
-        stalled.sort_by_key(|&(_, stalls)| Reverse(stalls));
-        let width = stalled.first().map_or(0, |(_, stalls)| stalls.to_string().len());
-        stalled.into_iter().take(STALLING_LINES_SHOWN).map(move |(&statement, stalls)| {
-            let statement = &module.statements[statement];
-            let lines = module
-                .code(statement.span)
-                .lines()
-                .map(|line| Vec::from_iter(line.split_whitespace()).join(" "));
-            let code = Vec::from_iter(lines).join("; ").replace("{;", "{").replace("; }", " }");
-            (format!("  line {}", statement.line), format!("{stalls:width$}  {code}"))
-        })
+impl Cost {
+    pub fn simulated(profile: Profile, module: &Module) -> Self {
+        Self::Simulated {
+            core: module.machine.name.clone(),
+            stalling_lines: stalling_lines(&profile, module),
+            profile,
+        }
     }
+
+    fn rows(&self) -> Vec<Row> {
+        let (profile, core, stalling_lines) = match self {
+            Self::Simulated { profile, core, stalling_lines } => (profile, core, stalling_lines),
+            Self::Interpreted { operations } => {
+                return vec![("operations".to_owned(), format!("{operations} (interpreted)"))];
+            }
+        };
+        let mut rows = vec![
+            ("cycles".to_owned(), format!("{} (modelled, {core})", profile.cycles)),
+            ("instructions".to_owned(), profile.instructions.to_string()),
+            ("stalls".to_owned(), stall_summary(&profile.stalls)),
+        ];
+        rows.extend_from_slice(stalling_lines);
+        let untimed = |(name, &count): (&String, &u64)| {
+            ("not timed".to_owned(), format!("{count} call{} of {name}", if count == 1 { "" } else { "s" }))
+        };
+        rows.extend(profile.outside_calls.iter().map(untimed));
+        rows
+    }
+}
+
+/// The bundles that waited longest.
+fn stalling_lines(profile: &Profile, module: &Module) -> Vec<Row> {
+    let mut stalled = Vec::from_iter(&profile.stalls_by_statement);
+    stalled.sort_by_key(|&(_, stalls)| Reverse(stalls));
+    let width = stalled.first().map_or(0, |(_, stalls)| stalls.to_string().len());
+    let rows = stalled.into_iter().take(STALLING_LINES_SHOWN).map(move |(&statement, stalls)| {
+        let statement = &module.statements[statement];
+        let lines =
+            module.code(statement.span).lines().map(|line| Vec::from_iter(line.split_whitespace()).join(" "));
+        let code = Vec::from_iter(lines).join("; ").replace("{;", "{").replace("; }", " }");
+        (format!("  line {}", statement.line), format!("{stalls:width$}  {code}"))
+    });
+    rows.collect()
 }
 
 fn causes(
