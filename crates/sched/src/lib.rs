@@ -8,6 +8,7 @@
 //! |---|---|
 //! | pipeline a loop | [`schedule_loop`], with [`Options`] |
 //! | schedule straight-line code | [`schedule_block`], with [`BlockOptions`] |
+//! | order a block before registers are allocated | [`order::order_block`] |
 //! | learn what limits a loop | [`bounds`] |
 //! | check a schedule made elsewhere | [`verify_loop`], [`verify_block`] |
 //! | ask whether an operation fits in a cycle | [`Automaton`] |
@@ -65,7 +66,7 @@ mod validate;
 mod verify;
 
 pub use automaton::{Automaton, ClassId, State};
-pub use block::{BlockOptions, BlockSchedule, Direction, Driver, Priority, Strategy, schedule_block};
+pub use block::{BlockOptions, BlockSchedule, Direction, Driver, Priority, Strategy, order, schedule_block};
 pub use bounds::{Bounds, bounds};
 pub use error::Error;
 pub use modulo::{LoopSchedule, schedule_loop};

@@ -7,8 +7,8 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::frame::Frame;
+use super::frontier::Frontier;
 use super::gate::Gate;
-use crate::graph::Edge;
 use crate::table::{Folded, Placement, Table};
 
 /// Placements allowed for each node by `by_operation`.
@@ -44,7 +44,7 @@ pub(super) fn by_cycle(frame: &Frame, folded: &Folded, priority: &[i64], gated: 
     groups.sort_by_key(|group| graph.rank[group[0]]);
     let mut heads = frame.heads.clone();
     for _ in 0..PASSES {
-        let dates = Pass::new(frame, &groups, heads.clone(), gated).run(priority)?;
+        let dates = fill_cycles(frame, &groups, heads.clone(), priority, gated)?;
         let mut valid = true;
         for edge in graph.edges().filter(|edge| dates[edge.to] < dates[edge.from] + edge.latency) {
             heads[edge.to] = heads[edge.to].max(dates[edge.from] + edge.latency);
@@ -60,95 +60,34 @@ pub(super) fn by_cycle(frame: &Frame, folded: &Folded, priority: &[i64], gated: 
 }
 
 /// One pass over the cycles. Its units are the groups of nodes that must share a cycle, in topological order.
-struct Pass<'a> {
-    frame: &'a Frame,
-    groups: &'a [Vec<usize>],
-    group_of: Vec<usize>,
-    /// A lower bound until the node starts.
-    dates: Vec<i64>,
-    /// By group, the edges from earlier groups that have not started.
-    blockers: Vec<usize>,
-    /// Groups without blockers, by earliest date.
-    waiting: BinaryHeap<Reverse<(i64, usize)>>,
-    gate: Option<Gate<'a>>,
-}
-
-impl<'a> Pass<'a> {
-    fn new(frame: &'a Frame, groups: &'a [Vec<usize>], dates: Vec<i64>, gated: bool) -> Self {
-        let mut group_of = vec![0; dates.len()];
-        for (index, group) in groups.iter().enumerate() {
-            group.iter().for_each(|&node| group_of[node] = index);
-        }
-        let gate = gated.then(|| Gate::new(&frame.model.lifetimes, groups));
-        let mut pass = Self {
-            frame,
-            groups,
-            group_of,
-            dates,
-            blockers: vec![0; groups.len()],
-            waiting: BinaryHeap::new(),
-            gate,
-        };
-        for edge in frame.model.graph.edges() {
-            pass.blockers[pass.group_of[edge.to]] += usize::from(pass.is_forward(edge));
-        }
-        (0..groups.len()).for_each(|group| pass.enqueue(group));
-        pass
-    }
-
-    fn is_forward(&self, edge: &Edge) -> bool {
-        self.group_of[edge.from] < self.group_of[edge.to]
-    }
-
-    fn enqueue(&mut self, group: usize) {
-        if self.blockers[group] == 0 {
-            let date = self.groups[group].iter().map(|&node| self.dates[node]).max().unwrap_or(0);
-            self.waiting.push(Reverse((date, group)));
-        }
-    }
-
-    fn run(mut self, priority: &[i64]) -> Option<Vec<i64>> {
-        let (mut automaton, classes) = self.frame.model.automaton();
-        let (mut state, mut now) = (automaton.start(), i64::MIN);
-        let mut refused = Vec::new();
-        let mut left = self.groups.len();
-        while left > 0 {
-            let (idle, before) = (state == automaton.start(), left);
-            let mut ready = BinaryHeap::from(std::mem::take(&mut refused));
-            loop {
-                while let Some(&Reverse((_, group))) = self.waiting.peek().filter(|next| next.0.0 <= now) {
-                    self.waiting.pop();
-                    ready.push((priority[self.groups[group][0]], Reverse(group)));
-                }
-                let Some(entry @ (_, Reverse(group))) = ready.pop() else { break };
-                let next = self.groups[group]
-                    .iter()
-                    .try_fold(state, |state, &node| automaton.issue(state, classes[node]));
-                match next.filter(|_| self.gate.as_mut().is_none_or(|gate| gate.admit(group))) {
-                    Some(next) => {
-                        self.start(group, now);
-                        (state, left) = (next, left - 1);
-                    }
-                    None => refused.push(entry),
-                }
+fn fill_cycles(frame: &Frame, groups: &[Vec<usize>], heads: Vec<i64>, priority: &[i64], gated: bool) -> Option<Vec<i64>> {
+    let mut frontier = Frontier::new(frame, groups, heads);
+    let mut gate = gated.then(|| Gate::new(&frame.model.lifetimes, groups));
+    let (mut automaton, classes) = frame.model.automaton();
+    let (mut state, mut now) = (automaton.start(), i64::MIN);
+    let (mut waiting, mut refused) = (BinaryHeap::new(), Vec::new());
+    let mut left = groups.len();
+    while left > 0 {
+        let (idle, before) = (state == automaton.start(), left);
+        let mut ready = BinaryHeap::from(std::mem::take(&mut refused));
+        loop {
+            waiting.extend(frontier.released.drain(..).map(Reverse));
+            while let Some(&Reverse((_, group))) = waiting.peek().filter(|next| next.0.0 <= now) {
+                waiting.pop();
+                ready.push((priority[groups[group][0]], Reverse(group)));
             }
-            now = if idle && left == before { self.waiting.peek()?.0.0 } else { now + 1 };
-            state = automaton.advance(state);
-        }
-        Some(self.dates)
-    }
-
-    fn start(&mut self, group: usize, now: i64) {
-        let graph = &self.frame.model.graph;
-        for &node in &self.groups[group] {
-            self.dates[node] = now;
-            for edge in &graph.successors[node] {
-                if self.is_forward(edge) {
-                    self.dates[edge.to] = self.dates[edge.to].max(now + edge.latency);
-                    self.blockers[self.group_of[edge.to]] -= 1;
-                    self.enqueue(self.group_of[edge.to]);
+            let Some(entry @ (_, Reverse(group))) = ready.pop() else { break };
+            let next = groups[group].iter().try_fold(state, |state, &node| automaton.issue(state, classes[node]));
+            match next.filter(|_| gate.as_mut().is_none_or(|gate| gate.admit(group))) {
+                Some(next) => {
+                    frontier.start(group, now);
+                    (state, left) = (next, left - 1);
                 }
+                None => refused.push(entry),
             }
         }
+        now = if idle && left == before { waiting.peek()?.0.0 } else { now + 1 };
+        state = automaton.advance(state);
     }
+    Some(frontier.dates)
 }

@@ -1,8 +1,10 @@
 //! Acyclic scheduling: one pass through the operations, of least makespan or lateness.
 
 mod frame;
+mod frontier;
 mod gate;
 mod list;
+pub mod order;
 mod search;
 mod strategy;
 

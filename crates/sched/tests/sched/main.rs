@@ -4,4 +4,5 @@ mod automaton;
 mod brute_force;
 mod examples;
 mod generate;
+mod order;
 mod properties;
