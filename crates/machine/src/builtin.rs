@@ -7,7 +7,7 @@ macro_rules! embedded {
 }
 
 /// Complete cores, which `--target` can name.
-const CORES: &[(&str, &str)] = embedded!["cortex-a53", "cortex-a55", "hexagon-v67"];
+const CORES: &[(&str, &str)] = embedded!["cortex-a53", "cortex-a55", "cortex-a76", "hexagon-v67"];
 
 /// Parts of instruction sets, which only `extends` can name.
 const PARTS: &[(&str, &str)] = embedded![

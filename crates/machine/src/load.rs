@@ -30,8 +30,11 @@ impl Machine {
     /// Compiles every form and lists what is wrong with them.
     pub fn mistakes(&self) -> Vec<String> {
         let in_forms = self.form_ids().filter_map(|id| self.try_form(id).err()).map(str::to_owned);
-        let mistakes: Vec<String> =
-            in_forms.chain(self.routine_mistakes()).chain(self.rule_mistakes()).collect();
+        let mistakes: Vec<String> = in_forms
+            .chain(self.issue_mistakes())
+            .chain(self.routine_mistakes())
+            .chain(self.rule_mistakes())
+            .collect();
         if !mistakes.is_empty() {
             return mistakes;
         }

@@ -91,6 +91,17 @@ pub struct IssueRules {
     /// What an instruction holds in addition when an immediate needs its long encoding.
     pub extension: String,
     pub shadows: Vec<Shadow>,
+    /// The resources for which instructions wait in a buffer, while later ones go ahead.
+    pub buffered: Vec<String>,
+    pub fusions: Vec<Fusion>,
+}
+
+/// Pairs that run as one, each member by the first word of its syntax.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Fusion {
+    pub first: Vec<String>,
+    pub second: Vec<String>,
 }
 
 /// A habit of a reference model that a whole run reproduces: if a form of `first` runs before any of `later`,
@@ -104,7 +115,14 @@ pub struct Shadow {
 
 impl Default for IssueRules {
     fn default() -> Self {
-        Self { stages_per_cycle: 1, least_latency: 1, extension: String::new(), shadows: Vec::new() }
+        Self {
+            stages_per_cycle: 1,
+            least_latency: 1,
+            extension: String::new(),
+            shadows: Vec::new(),
+            buffered: Vec::new(),
+            fusions: Vec::new(),
+        }
     }
 }
 

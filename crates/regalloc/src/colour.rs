@@ -2,10 +2,10 @@
 
 use std::cmp::Reverse;
 
-use fixedbitset::FixedBitSet;
 use fugato_machine::{FileId, Machine, Reg};
 
 use crate::groups::{Group, Groups};
+use crate::occupancy::{Occupancy, Shape, starts_within};
 use crate::ranges::LiveRanges;
 use crate::{Request, Shortage};
 
@@ -68,15 +68,17 @@ fn colour_file(
     if most_held(&order, groups, ranges, pool) > pool.len() {
         return false;
     }
+    let (empty, shapes) = (fixed_occupancy(ranges, pool), shapes(&order, groups, ranges, pool));
     for round in 0..MOST_ROUNDS {
         order.iter().for_each(|&at| firsts[at] = None);
-        let mut file = File::new(ranges, pool);
+        let mut occupancy = empty.clone();
         let unplaced = order.iter().position(|&at| {
-            let group = &groups.0[at];
-            let is_welcome = |first: &Reg| round < ROUNDS_WITH_HINTS && file.fits(group, *first);
-            let hinted = hints(group, groups, firsts).find(is_welcome);
-            firsts[at] = hinted.or_else(|| file.best_fit(group));
-            firsts[at].map(|first| file.occupy(group, first)).is_none()
+            let (group, shape) = (&groups.0[at], &shapes[at]);
+            let is_welcome = |first: &u32| round < ROUNDS_WITH_HINTS && occupancy.fits(shape, *first);
+            let hinted = hints(group, groups, firsts).map(|first| first.index).find(is_welcome);
+            let first = hinted.or_else(|| occupancy.best_fit(shape, pool.iter().map(|reg| reg.index)));
+            firsts[at] = first.map(|index| Reg { index, ..group.first });
+            first.map(|first| occupancy.occupy(shape, first, at)).is_none()
         });
         match unplaced {
             Some(position) => order[..=position].rotate_right(1),
@@ -84,6 +86,24 @@ fn colour_file(
         }
     }
     false
+}
+
+fn fixed_occupancy(ranges: &LiveRanges, pool: &[Reg]) -> Occupancy {
+    let mut fixed = vec![Vec::new(); pool.iter().map(|reg| reg.index as usize + 1).max().unwrap_or(0)];
+    pool.iter().for_each(|&reg| fixed[reg.index as usize] = ranges.segments(reg));
+    Occupancy::new(fixed)
+}
+
+/// By group. Those that are not in `order` are empty.
+fn shapes(order: &[usize], groups: &Groups, ranges: &LiveRanges, pool: &[Reg]) -> Vec<Shape> {
+    let units = pool.iter().fold(0, |units, reg| units | 1 << reg.index);
+    let mut shapes = vec![Shape::default(); groups.0.len()];
+    for &at in order {
+        let group = &groups.0[at];
+        let members = group.members().map(|member| ranges.segments(member)).collect();
+        shapes[at] = Shape { members, allowed: group.allowed & starts_within(units, group.size) };
+    }
+    shapes
 }
 
 /// The places at which the group would make one of its copies needless.
@@ -95,44 +115,4 @@ fn hints(group: &Group, groups: &Groups, firsts: &[Option<Reg>]) -> impl Iterato
         };
         Some(Reg { file: other.file, index: unit.checked_sub(member)? })
     })
-}
-
-/// The points at which each unit of the pool is taken.
-struct File<'a> {
-    ranges: &'a LiveRanges<'a>,
-    pool: &'a [Reg],
-    /// By index in the file.
-    taken: Vec<Option<FixedBitSet>>,
-}
-
-impl<'a> File<'a> {
-    fn new(ranges: &'a LiveRanges, pool: &'a [Reg]) -> Self {
-        let mut taken = vec![None; pool.iter().map(|reg| reg.index as usize + 1).max().unwrap_or(0)];
-        pool.iter().for_each(|&reg| taken[reg.index as usize] = Some(ranges.of(reg).clone()));
-        Self { ranges, pool, taken }
-    }
-
-    fn fits(&self, group: &Group, first: Reg) -> bool {
-        let is_free = |(unit, member): (usize, Reg)| matches!(self.taken.get(unit), Some(Some(taken)) if taken.is_disjoint(self.ranges.of(member)));
-        group.allowed >> first.index & 1 == 1 && (first.index as usize..).zip(group.members()).all(is_free)
-    }
-
-    /// The fullest units that have room, so that long gaps are left for long ranges.
-    fn best_fit(&self, group: &Group) -> Option<Reg> {
-        let fullness = |first: &Reg| -> usize {
-            let units = &self.taken[first.index as usize..][..group.size as usize];
-            units.iter().flatten().map(|taken| taken.count_ones(..)).sum()
-        };
-        self.pool
-            .iter()
-            .copied()
-            .filter(|&first| self.fits(group, first))
-            .min_by_key(|first| Reverse(fullness(first)))
-    }
-
-    fn occupy(&mut self, group: &Group, first: Reg) {
-        for (taken, member) in self.taken[first.index as usize..].iter_mut().flatten().zip(group.members()) {
-            taken.union_with(self.ranges.of(member));
-        }
-    }
 }

@@ -1,7 +1,10 @@
-//! Gives virtual registers physical ones, in straight code that may hold one loop.
+//! Gives virtual registers physical ones. The code may use physical registers too, and those are respected.
 //!
-//! The code may use physical registers too, and those are respected. Nothing is spilled and no
-//! instruction is added: a caller that meets a [`Shortage`] asks again with other code or more registers.
+//! There are two ways in, which colour the same shapes on the same table of who holds what, `occupancy`. They differ
+//! in what they do when a value finds no room:
+//! - [`allocate_routine`] takes a whole function. It splits and spills, and [`check_allocation`] checks its result.
+//! - [`allocate`] takes scheduled code that may hold one loop, so it adds no instruction. It tries other orders, and a
+//!   caller that meets a [`Shortage`] asks again with other code or more registers.
 
 mod check;
 mod colour;

@@ -6,6 +6,7 @@ use fixedbitset::FixedBitSet;
 use fugato_machine::{Instruction, Machine, Reg};
 
 use crate::Request;
+use crate::timeline::{Point, Segment};
 
 pub(crate) struct LiveRanges<'m> {
     machine: &'m Machine,
@@ -33,6 +34,17 @@ impl<'m> LiveRanges<'m> {
 
     pub fn of(&self, reg: Reg) -> &FixedBitSet {
         &self.points[self.machine.registers.unit_number(reg)]
+    }
+
+    pub fn segments(&self, reg: Reg) -> Vec<Segment> {
+        let mut segments: Vec<Segment> = Vec::new();
+        for point in self.of(reg).ones().map(|point| point as Point) {
+            match segments.last_mut().filter(|latest| latest.end == point) {
+                Some(latest) => latest.end += 1,
+                None => segments.push(point..point + 1),
+            }
+        }
+        segments
     }
 
     fn walk_back(&mut self, code: &[Vec<Instruction>], part: std::ops::Range<usize>, live: &mut FixedBitSet) {

@@ -251,6 +251,19 @@ impl Machine {
         if self.is_extended(instruction) { &timing.extended_tables } else { &timing.tables }
     }
 
+    /// The latency from a writer of that unit to the port of a reader. It is 0 if the writer does not write it.
+    pub fn latency_through(
+        &self,
+        writer: &Instruction,
+        unit: crate::Reg,
+        reader: &Instruction,
+        read: &Port,
+    ) -> u32 {
+        let write = self.writes(writer).find(|&(written, _)| written == unit);
+        write
+            .map_or(0, |(_, write)| self.latency(self.timing(writer), &write.port, self.timing(reader), read))
+    }
+
     /// Cycles from the issue of a writer to the earliest issue of a reader of its result.
     pub fn latency(&self, writer: &Timing, written: &Port, reader: &Timing, read: &Port) -> u32 {
         self.issue.latency(writer.produced(written), reader.consumed(read))

@@ -1,16 +1,16 @@
 //! The dependences of straight code on physical registers, as a scheduling problem.
 
+use fugato_asm::{History, Touches};
 use fugato_machine::meaning::{Node, Port, Write};
 use fugato_machine::{Instruction, Machine, Reg};
 use fugato_sched::{Arc, Operation, Problem};
 use fugato_sim::Clock;
-use rustc_hash::FxHashMap;
 
 use crate::analysis::Trace;
 use crate::memory::Accesses;
 use crate::sequence::Step;
 use crate::timer::Timer;
-use crate::{Code, Settings, bundles, resources};
+use crate::{Code, Settings, bundles};
 
 /// An instruction that holds a label has a limited reach, so it passes no more than this many others.
 const FARTHEST_RISE: usize = 6;
@@ -22,14 +22,7 @@ pub(super) struct Graph<'m> {
     pub instructions: Vec<Instruction>,
     /// For each instruction, the operands that are forwarded if it shares a cycle with their producer.
     forwardings: Vec<Vec<(usize, usize)>>,
-    units: FxHashMap<Reg, History>,
-}
-
-/// The last bundle that wrote a unit, and who has read the unit since.
-#[derive(Clone, Default)]
-struct History {
-    writers: Vec<usize>,
-    readers: Vec<usize>,
+    units: History,
 }
 
 impl<'m> Graph<'m> {
@@ -47,9 +40,9 @@ impl<'m> Graph<'m> {
                 .unwrap_or_else(|| step.instruction.clone())
         };
         let instructions: Vec<Instruction> = steps.iter().map(plain).collect();
-        let problem = resources::problem(machine, &Vec::from_iter(&instructions));
+        let problem = fugato_machine::problem(machine, &Vec::from_iter(&instructions));
         let forwardings = vec![Vec::new(); steps.len()];
-        let mut graph = Self { machine, problem, instructions, forwardings, units: FxHashMap::default() };
+        let mut graph = Self { machine, problem, instructions, forwardings, units: History::default() };
         let mut first = 0;
         for bundle in steps.chunk_by(|a, b| a.bundle == b.bundle) {
             graph.order_registers(first, bundle)?;
@@ -78,15 +71,12 @@ impl<'m> Graph<'m> {
             let cycle = clock.issue(bundle) as i64;
             for reader in bundle {
                 for (reg, port) in machine.reads(reader) {
-                    for &writer in units.get(&reg).map_or(&[][..], |history| &history.writers) {
+                    for &writer in units.writers(reg) {
                         self.arc(writer, sink, self.latency(writer, reg, reader, port) - cycle);
                     }
                 }
             }
-            bundle
-                .iter()
-                .flat_map(|member| machine.writes(member))
-                .for_each(|(reg, _)| drop(units.remove(&reg)));
+            bundle.iter().flat_map(|member| machine.writes(member)).for_each(|(reg, _)| units.forget(reg));
         }
     }
 
@@ -118,9 +108,7 @@ impl<'m> Graph<'m> {
     }
 
     fn latency(&self, writer: usize, reg: Reg, reader: &Instruction, port: &Port) -> i64 {
-        let timing = |instruction| self.machine.timing(instruction);
-        let written = &self.write_of(writer, reg).port;
-        self.machine.latency(timing(&self.instructions[writer]), written, timing(reader), port).into()
+        self.machine.latency_through(&self.instructions[writer], reg, reader, port).into()
     }
 
     fn order_registers(&mut self, first: usize, bundle: &[Step]) -> Option<()> {
@@ -136,19 +124,16 @@ impl<'m> Graph<'m> {
         reads(false).for_each(|(at, reg, port)| self.read(at, reg, port));
         for (at, own) in members() {
             for (reg, _) in machine.writes(own) {
-                let History { mut writers, readers } = self.units.remove(&reg).unwrap_or_default();
+                let Touches { writers, readers } = self.units.write(at, reg, first);
                 readers.into_iter().for_each(|reader| self.arc(reader, at, 0));
                 // Two writes in one bundle are under opposite conditions.
                 for &writer in &writers {
                     if writer < first { self.arc(writer, at, 1) } else { self.tie(writer, at) }
                 }
-                writers.retain(|&writer| writer >= first && writer != at);
-                writers.push(at);
-                self.units.insert(reg, History { writers, readers: Vec::new() });
             }
         }
         for (at, reg, port) in reads(true) {
-            self.units.get(&reg)?.writers.first().filter(|&&writer| writer >= first)?;
+            self.units.writers(reg).first().filter(|&&writer| writer >= first)?;
             self.read(at, reg, port);
         }
         Some(())
@@ -156,9 +141,7 @@ impl<'m> Graph<'m> {
 
     fn read(&mut self, at: usize, reg: Reg, port: &Port) {
         let (machine, reader) = (self.machine, self.instructions[at].clone());
-        let history = self.units.entry(reg).or_default();
-        history.readers.push(at);
-        let writers = history.writers.clone();
+        let writers = self.units.read(at, reg);
         for &writer in &writers {
             if machine.is_forwarded(&reader, port) {
                 self.tie(writer, at);

@@ -35,7 +35,9 @@ pub(crate) fn improve(
     let machine = timer.machine;
     let steps = sequence::steps(machine, code);
     let forms = sequence::splittable_forms(machine, &steps, settings);
-    if code.len() < 2 && forms.is_empty() {
+    // A core that reorders this code itself gains nothing from a schedule for one that does not.
+    if (code.len() < 2 && forms.is_empty()) || code.iter().flatten().all(|member| machine.is_buffered(member))
+    {
         return None;
     }
     let before = timer.prepare(&surroundings.before);
@@ -58,6 +60,9 @@ pub(crate) fn improve(
         }
         graph.lead_into(timer, following);
         let Some(candidate) = solve(machine, &graph, settings.effort) else { continue };
+        if fused_pairs(machine, &candidate) < fused_pairs(machine, code) {
+            continue;
+        }
         let new = costs(&candidate);
         let is_never_slower = new.iter().zip(&best.0).all(|(new, old)| new <= old);
         if (surroundings.is_loop && new[0] < best.0[0]) || (is_never_slower && new != best.0) {
@@ -65,6 +70,14 @@ pub(crate) fn improve(
         }
     }
     best.1
+}
+
+fn fused_pairs(machine: &Machine, code: &Code) -> usize {
+    let is_fused = |&(first, second): &(&Instruction, &Instruction)| {
+        let is_read = |unit| machine.reads(second).any(|(read, _)| read == unit);
+        machine.can_fuse(first, second) && machine.writes(first).any(|(unit, _)| is_read(unit))
+    };
+    code.iter().flatten().zip(code.iter().flatten().skip(1)).filter(is_fused).count()
 }
 
 /// Each with whether operands that are forwarded in the input stay so.

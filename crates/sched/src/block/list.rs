@@ -60,7 +60,13 @@ pub(super) fn by_cycle(frame: &Frame, folded: &Folded, priority: &[i64], gated: 
 }
 
 /// One pass over the cycles. Its units are the groups of nodes that must share a cycle, in topological order.
-fn fill_cycles(frame: &Frame, groups: &[Vec<usize>], heads: Vec<i64>, priority: &[i64], gated: bool) -> Option<Vec<i64>> {
+fn fill_cycles(
+    frame: &Frame,
+    groups: &[Vec<usize>],
+    heads: Vec<i64>,
+    priority: &[i64],
+    gated: bool,
+) -> Option<Vec<i64>> {
     let mut frontier = Frontier::new(frame, groups, heads);
     let mut gate = gated.then(|| Gate::new(&frame.model.lifetimes, groups));
     let (mut automaton, classes) = frame.model.automaton();
@@ -77,7 +83,8 @@ fn fill_cycles(frame: &Frame, groups: &[Vec<usize>], heads: Vec<i64>, priority: 
                 ready.push((priority[groups[group][0]], Reverse(group)));
             }
             let Some(entry @ (_, Reverse(group))) = ready.pop() else { break };
-            let next = groups[group].iter().try_fold(state, |state, &node| automaton.issue(state, classes[node]));
+            let next =
+                groups[group].iter().try_fold(state, |state, &node| automaton.issue(state, classes[node]));
             match next.filter(|_| gate.as_mut().is_none_or(|gate| gate.admit(group))) {
                 Some(next) => {
                     frontier.start(group, now);

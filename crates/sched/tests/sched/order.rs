@@ -3,7 +3,8 @@
 use std::cmp::Ordering;
 
 use fugato_sched::order::{
-    Balanced, Candidate, Frugal, Guidance, Lifetime, Order, PressureSet, SourceOrder, Strategy, order_block, order_with,
+    Balanced, Candidate, Frugal, Guidance, Lifetime, Order, PressureSet, SourceOrder, Strategy, order_block,
+    order_with,
 };
 use fugato_sched::{Arc, Direction, Operation, Problem, Resource, Usage};
 
@@ -19,7 +20,8 @@ struct Block {
 
 impl Block {
     fn new(limit: u32) -> Self {
-        let resources = [("issue", 2), ("memory", 1)].map(|(name, capacity)| Resource { name: name.into(), capacity });
+        let resources =
+            [("issue", 2), ("memory", 1)].map(|(name, capacity)| Resource { name: name.into(), capacity });
         Self {
             problem: Problem { resources: resources.into(), ..Problem::default() },
             guidance: Guidance { sets: vec![PressureSet { limit, held: 0 }], ..Guidance::default() },
@@ -30,12 +32,26 @@ impl Block {
     fn add(&mut self, resources: &[usize], latency: i64, operands: &[usize]) -> usize {
         let own = self.latencies.len();
         let table = resources.iter().map(|&resource| Usage { resource, cycle: 0, amount: 1 }).collect();
-        self.problem.operations.push(Operation { alternatives: vec![table], duration: 1, ..Operation::default() });
+        self.problem.operations.push(Operation {
+            alternatives: vec![table],
+            duration: 1,
+            ..Operation::default()
+        });
         for &from in operands {
-            self.problem.arcs.push(Arc { from, to: own, latency: self.latencies[from], distance: 0, value: None });
+            self.problem.arcs.push(Arc {
+                from,
+                to: own,
+                latency: self.latencies[from],
+                distance: 0,
+                value: None,
+            });
             self.guidance.values[from].consumers.push(own);
         }
-        self.guidance.values.push(Lifetime { weights: vec![(0, 1)], producer: Some(own), ..Lifetime::default() });
+        self.guidance.values.push(Lifetime {
+            weights: vec![(0, 1)],
+            producer: Some(own),
+            ..Lifetime::default()
+        });
         self.latencies.push(latency);
         own
     }
@@ -181,7 +197,8 @@ fn the_three_levels_of_pressure_rank_around_a_stall() {
 
 #[test]
 fn a_critical_set_comes_down_even_below_its_limit() {
-    let [critical, ample] = [16, 17].map(|limit| Block::tree(limit, 16).by(&Balanced(Direction::TopDown)).pressure[0]);
+    let [critical, ample] =
+        [16, 17].map(|limit| Block::tree(limit, 16).by(&Balanced(Direction::TopDown)).pressure[0]);
     assert!(critical < ample, "{critical} against {ample}");
 }
 
@@ -243,7 +260,8 @@ fn clusters_stay_together() {
     let mut block = Block::statements(32, 6);
     let distance = |block: &Block| {
         let order = block.best();
-        let loads: Vec<usize> = order.operations.iter().copied().filter(|operation| operation % 3 == 0).collect();
+        let loads: Vec<usize> =
+            order.operations.iter().copied().filter(|operation| operation % 3 == 0).collect();
         let [a, b] = [0, 15].map(|load| loads.iter().position(|&own| own == load).unwrap());
         a.abs_diff(b)
     };
@@ -259,7 +277,9 @@ fn a_fusible_pair_is_adjacent_unless_a_path_parts_it() {
     block.guidance.fusions = vec![(3, 5), (1, last), (6, 7)];
     block.problem.arcs.retain(|arc| (arc.from, arc.to) != (1, 2));
     block.guidance.values[1].consumers = vec![last];
-    for order in DIRECTIONS.map(|direction| block.by(&Balanced(direction))).into_iter().chain([block.by(&SourceOrder)]) {
+    for order in
+        DIRECTIONS.map(|direction| block.by(&Balanced(direction))).into_iter().chain([block.by(&SourceOrder)])
+    {
         assert_eq!([place(&order, last) - place(&order, 1), place(&order, 7) - place(&order, 6)], [1, 1]);
     }
 }
@@ -317,7 +337,10 @@ fn random_blocks_get_valid_orders_that_are_never_worse() {
             operands.dedup();
             block.add(&[0, 1][..rng.usize(0..=2)], rng.i64(0..5), &operands);
             block.guidance.values[own].is_live_out = rng.u8(..8) == 0;
-            block.guidance.clusters.extend((own > 0 && rng.u8(..6) == 0).then(|| vec![rng.usize(..own), own]));
+            block
+                .guidance
+                .clusters
+                .extend((own > 0 && rng.u8(..6) == 0).then(|| vec![rng.usize(..own), own]));
             block.guidance.fusions.extend((own > 0 && rng.u8(..6) == 0).then(|| (rng.usize(..own), own)));
         }
         let (best, source) = (block.best(), block.by(&SourceOrder));

@@ -7,7 +7,8 @@ use crate::{Arc, Problem};
 pub(super) fn together(problem: &mut Problem, members: &[usize]) -> bool {
     let is_member = |operation: usize| members.contains(&operation);
     let crossing = |inward: bool| {
-        let arcs = problem.arcs.iter().filter(|arc| is_member(arc.to) == inward && is_member(arc.from) != inward);
+        let arcs =
+            problem.arcs.iter().filter(|arc| is_member(arc.to) == inward && is_member(arc.from) != inward);
         let mut others: Vec<usize> = arcs.map(|arc| if inward { arc.from } else { arc.to }).collect();
         others.sort_unstable();
         others.dedup();

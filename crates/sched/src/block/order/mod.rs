@@ -33,6 +33,17 @@ pub struct Guidance {
     pub buffered: Vec<usize>,
 }
 
+impl Guidance {
+    /// By set, the most units that are held if so many operations run in their own order.
+    ///
+    /// # Panics
+    /// If a value names an operation or a set that does not exist.
+    pub fn source_pressure(&self, operations: usize) -> Vec<u32> {
+        let flow = pressure::Flow::new(&self.values, operations);
+        region::peak(self, &flow, 0..operations).into_iter().map(|held| held as u32).collect()
+    }
+}
+
 /// Registers that values compete for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct PressureSet {
@@ -106,6 +117,7 @@ fn best_order(region: &Region) -> Order {
     (1..=RETREATS).for_each(|retreat| attempt(&Balanced(Direction::BottomUp), 2 * retreat, true));
     attempt(&Frugal, 0, true);
 
-    let least_gain = if region.guidance.buffered.is_empty() { 0 } else { (source.length / BUFFERED_GAIN).max(2) };
+    let least_gain =
+        if region.guidance.buffered.is_empty() { 0 } else { (source.length / BUFFERED_GAIN).max(2) };
     if (best.excess, best.length + least_gain) <= cost(&source) { best } else { source }
 }

@@ -28,7 +28,9 @@ impl Flow {
         let mut needs = vec![0; self.used.len()];
         for (operation, used) in self.used.iter().enumerate() {
             let mut operands: Vec<usize> = used.iter().filter_map(|&value| values[value].producer).collect();
-            operands.sort_by_key(|&operand| (std::cmp::Reverse(needs[operand] - result(operand).min(needs[operand])), operand));
+            operands.sort_by_key(|&operand| {
+                (std::cmp::Reverse(needs[operand] - result(operand).min(needs[operand])), operand)
+            });
             operands.dedup();
             let (mut held, mut need) = (0, result(operation));
             for operand in operands {
@@ -59,11 +61,20 @@ pub(super) struct Pressure<'a> {
 impl<'a> Pressure<'a> {
     pub fn new(guidance: &'a Guidance, flow: &'a Flow, is_top: bool) -> Self {
         let mut held: Vec<i64> = guidance.sets.iter().map(|set| set.held.into()).collect();
-        let is_open = |value: &&Lifetime| if is_top { value.producer.is_none() && is_needed(value) } else { value.is_live_out };
+        let is_open = |value: &&Lifetime| {
+            if is_top { value.producer.is_none() && is_needed(value) } else { value.is_live_out }
+        };
         for &(set, units) in guidance.values.iter().filter(is_open).flat_map(|value| &value.weights) {
             held[set] += i64::from(units);
         }
-        Self { values: &guidance.values, flow, is_top, consumed: vec![0; guidance.values.len()], peak: held.clone(), held }
+        Self {
+            values: &guidance.values,
+            flow,
+            is_top,
+            consumed: vec![0; guidance.values.len()],
+            peak: held.clone(),
+            held,
+        }
     }
 
     /// Sets `after` to what would be held once the operation is placed.
@@ -71,11 +82,14 @@ impl<'a> Pressure<'a> {
         after.clone_from(&self.held);
         let turns = |&&index: &&usize| {
             let value = &self.values[index];
-            !value.is_live_out && self.consumed[index] == if self.is_top { value.consumers.len() - 1 } else { 0 }
+            !value.is_live_out
+                && self.consumed[index] == if self.is_top { value.consumers.len() - 1 } else { 0 }
         };
         let sign = if self.is_top { 1 } else { -1 };
         let made = self.flow.made[operation].iter().map(|value| (value, sign));
-        for (&value, sign) in made.chain(self.flow.used[operation].iter().filter(turns).map(|value| (value, -sign))) {
+        for (&value, sign) in
+            made.chain(self.flow.used[operation].iter().filter(turns).map(|value| (value, -sign)))
+        {
             self.values[value].weights.iter().for_each(|&(set, units)| after[set] += sign * i64::from(units));
         }
     }

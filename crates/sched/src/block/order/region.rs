@@ -56,7 +56,17 @@ impl<'a> Region<'a> {
         let flow = Flow::new(&guidance.values, count);
         let (needs, old_peak) = (flow.needs(&guidance.values), peak(guidance, &flow, 0..count));
         let (least_length, mirror) = (frame.least_cost(&frame.heads, &frame.tails), frame.mirrored());
-        Ok(Self { guidance, frames: [frame, mirror], flow, needs, is_buffered, cluster_of, partners, old_peak, least_length })
+        Ok(Self {
+            guidance,
+            frames: [frame, mirror],
+            flow,
+            needs,
+            is_buffered,
+            cluster_of,
+            partners,
+            old_peak,
+            least_length,
+        })
     }
 
     /// Runs the strategy as if every limit were lower by `margin`.
@@ -73,8 +83,10 @@ impl<'a> Region<'a> {
         let zone = |at: usize| Zone::new(self, frames[at], &folded[at], &groups[at], sides[at] == 0, margin);
         let mut zones: Vec<Zone> = (0..sides.len()).map(zone).collect();
         loop {
-            let offers = zones.iter_mut().enumerate().filter_map(|(at, zone)| Some((at, zone.best(strategy)?)));
-            let chosen = offers.reduce(|top, bottom| if strategy.prefers_top(&top.1, &bottom.1) { top } else { bottom });
+            let offers =
+                zones.iter_mut().enumerate().filter_map(|(at, zone)| Some((at, zone.best(strategy)?)));
+            let chosen = offers
+                .reduce(|top, bottom| if strategy.prefers_top(&top.1, &bottom.1) { top } else { bottom });
             let Some((side, candidate)) = chosen else { break };
             for operation in [candidate.operation].into_iter().chain(self.partners[candidate.operation]) {
                 zones[side].place(operation);
@@ -87,7 +99,8 @@ impl<'a> Region<'a> {
     fn evaluate(&self, operations: Vec<usize>) -> Order {
         let peak = peak(self.guidance, &self.flow, operations.iter().copied());
         let pressure: Vec<u32> = peak.into_iter().map(|held| held as u32).collect();
-        let excess = pressure.iter().zip(&self.guidance.sets).map(|(held, set)| held.saturating_sub(set.limit)).sum();
+        let excess =
+            pressure.iter().zip(&self.guidance.sets).map(|(held, set)| held.saturating_sub(set.limit)).sum();
         Order { length: self.length(&operations), operations, pressure, excess }
     }
 
@@ -98,7 +111,8 @@ impl<'a> Region<'a> {
         let width = model.capacities.iter().copied().max().map_or(usize::MAX, |most| most.max(1) as usize);
         let (mut table, mut dates, mut floor) = (Table::new(&folded), heads.clone(), 0);
         for (position, &operation) in operations.iter().enumerate() {
-            let arrivals = model.graph.predecessors[operation].iter().map(|edge| dates[edge.from] + edge.latency);
+            let arrivals =
+                model.graph.predecessors[operation].iter().map(|edge| dates[edge.from] + edge.latency);
             let from = arrivals.fold(floor.max(heads[operation]).max((position / width) as i64), i64::max);
             dates[operation] = table.place_first(operation, from..).unwrap_or(from);
             if !self.is_buffered[operation] {
@@ -109,7 +123,7 @@ impl<'a> Region<'a> {
     }
 }
 
-fn peak(guidance: &Guidance, flow: &Flow, operations: impl Iterator<Item = usize>) -> Vec<i64> {
+pub(super) fn peak(guidance: &Guidance, flow: &Flow, operations: impl Iterator<Item = usize>) -> Vec<i64> {
     let mut pressure = Pressure::new(guidance, flow, true);
     operations.for_each(|operation| pressure.place(operation));
     pressure.peak
@@ -123,9 +137,12 @@ fn check(problem: &Problem, guidance: &Guidance) -> Result<(), Error> {
     }
     let in_values = guidance.values.iter().flat_map(|value| value.producer.iter().chain(&value.consumers));
     let in_fusions = guidance.fusions.iter().flat_map(|(first, second)| [first, second]);
-    let mut operations = in_values.chain(in_fusions).chain(guidance.clusters.iter().flatten()).chain(&guidance.buffered);
+    let mut operations =
+        in_values.chain(in_fusions).chain(guidance.clusters.iter().flatten()).chain(&guidance.buffered);
     let mut weights = guidance.values.iter().flat_map(|value| &value.weights);
-    if operations.any(|&operation| operation >= problem.operations.len()) || weights.any(|&(set, _)| set >= guidance.sets.len()) {
+    if operations.any(|&operation| operation >= problem.operations.len())
+        || weights.any(|&(set, _)| set >= guidance.sets.len())
+    {
         return invalid("the guidance names an operation or a set that does not exist");
     }
     Ok(())

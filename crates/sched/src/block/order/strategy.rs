@@ -65,7 +65,15 @@ pub trait Strategy {
 
     /// Decides between the best of each end.
     fn prefers_top(&self, top: &Candidate, bottom: &Candidate) -> bool {
-        let harm = |own: &Candidate| (own.excess.max(0), own.critical_rise, own.is_leaf && own.is_top, own.idle(), !own.continues_cluster);
+        let harm = |own: &Candidate| {
+            (
+                own.excess.max(0),
+                own.critical_rise,
+                own.is_leaf && own.is_top,
+                own.idle(),
+                !own.continues_cluster,
+            )
+        };
         harm(top) < harm(bottom)
     }
 }

@@ -30,7 +30,14 @@ pub(super) struct Zone<'a> {
 
 impl<'a> Zone<'a> {
     /// `groups` has each operation by itself, in the order of the frame's graph.
-    pub fn new(region: &'a Region, frame: &'a Frame, folded: &'a Folded, groups: &'a [Vec<usize>], is_top: bool, margin: i64) -> Self {
+    pub fn new(
+        region: &'a Region,
+        frame: &'a Frame,
+        folded: &'a Folded,
+        groups: &'a [Vec<usize>],
+        is_top: bool,
+        margin: i64,
+    ) -> Self {
         Self {
             region,
             frame,
@@ -84,7 +91,8 @@ impl<'a> Zone<'a> {
         self.open_cluster = self.region.cluster_of[operation].or(self.open_cluster);
         let (flow, values) = (&self.region.flow, &self.region.guidance.values);
         for value in if self.is_top { &flow.made[operation] } else { &flow.used[operation] } {
-            let onward = if self.is_top { &values[*value].consumers[..] } else { values[*value].producer.as_slice() };
+            let onward =
+                if self.is_top { &values[*value].consumers[..] } else { values[*value].producer.as_slice() };
             onward.iter().for_each(|&next| self.touched[next] = self.placed.len());
         }
     }
@@ -99,13 +107,18 @@ impl<'a> Zone<'a> {
 
     fn demand(&self, operation: usize, pool: usize) -> i64 {
         let model = &self.frame.model;
-        model.demands[pool].profiles[model.class_of[operation]].iter().map(|&(_, amount)| i64::from(amount)).sum()
+        model.demands[pool].profiles[model.class_of[operation]]
+            .iter()
+            .map(|&(_, amount)| i64::from(amount))
+            .sum()
     }
 
     /// The pool that needs the most cycles for what is left, if that is more than any path does.
     fn scarce_pool(&self) -> Option<usize> {
         let cycles = |&pool: &usize| self.demand_left[pool] / self.frame.model.demands[pool].capacity.max(1);
-        let path = |&operation: &usize| (self.frontier.dates[operation] - self.now).max(0) + self.frame.tails[operation];
+        let path = |&operation: &usize| {
+            (self.frontier.dates[operation] - self.now).max(0) + self.frame.tails[operation]
+        };
         let longest = self.ready.iter().map(path).max()?;
         (0..self.demand_left.len()).max_by_key(cycles).filter(|pool| cycles(pool) > longest)
     }
@@ -137,11 +150,14 @@ impl<'a> Zone<'a> {
             critical_rise: critical.map(|set| rise_above(set, peak[set])).sum(),
             rise: sets().map(|set| rise_above(set, region.old_peak[set].max(peak[set]))).sum(),
             growth: sets().map(|set| after[set] - held[set]).sum(),
-            is_tight: sets().any(|set| held[set] >= self.limits[set] && peak[set] > i64::from(region.guidance.sets[set].held)),
+            is_tight: sets().any(|set| {
+                held[set] >= self.limits[set] && peak[set] > i64::from(region.guidance.sets[set].held)
+            }),
             stall: if region.is_buffered[operation] { 0 } else { date - self.now },
             path: self.frame.tails[operation],
             scarce_demand: scarce.map_or(0, |pool| self.demand(operation, pool)),
-            continues_cluster: self.open_cluster.is_some() && self.open_cluster == region.cluster_of[operation],
+            continues_cluster: self.open_cluster.is_some()
+                && self.open_cluster == region.cluster_of[operation],
             is_leaf: earlier[operation].is_empty() && region.flow.used[operation].is_empty(),
             recency: self.touched[operation],
             need: region.needs[operation],
