@@ -14,6 +14,7 @@ const PACKAGES: &[(&str, &str)] = &[
     ("lld-22", "command -v ld.lld-22"),
     ("llvm-22", "command -v llvm-mca-22 && command -v llvm-objdump-22"),
     ("llvm-22-dev", "test -f \"$(llvm-config-22 --includedir)/llvm/MC/MCInst.h\""),
+    ("mlir-22-tools", "command -v mlir-opt-22 && command -v mlir-translate-22"),
     ("qemu-user", "command -v qemu-aarch64 && command -v qemu-hexagon"),
     ("gcc-aarch64-linux-gnu", "command -v aarch64-linux-gnu-gcc"),
     ("libc6-dev-arm64-cross", "echo '#include <stdio.h>' | aarch64-linux-gnu-gcc -E -"),

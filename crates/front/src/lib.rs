@@ -6,4 +6,5 @@
 
 pub mod c;
 pub mod llvm;
+pub mod mlir;
 mod textual;

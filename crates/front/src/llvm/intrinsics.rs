@@ -168,6 +168,14 @@ fn arithmetic(
         }
         ("fptosi.sat", &[number]) => builder.convert(Conversion::FloatToSignedSat, number, ty),
         ("fptoui.sat", &[number]) => builder.convert(Conversion::FloatToUnsignedSat, number, ty),
+        ("convert.to.fp16", &[number]) => {
+            let half = builder.convert(Conversion::FloatResize, number, Type::F16);
+            builder.convert(Conversion::Bitcast, half, ty)
+        }
+        ("convert.from.fp16", &[bits]) => {
+            let half = builder.convert(Conversion::Bitcast, bits, Type::F16);
+            builder.convert(Conversion::FloatResize, half, ty)
+        }
         ("lround" | "llround" | "lrint" | "llrint", &[number]) => {
             let rounded = builder.unary(
                 if name.ends_with("rint") { UnaryOp::RoundEven } else { UnaryOp::Round },

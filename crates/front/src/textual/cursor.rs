@@ -116,6 +116,10 @@ impl<'t> Cursor<'t> {
         }
     }
 
+    pub fn signed(&mut self) -> Result<i64> {
+        Ok(self.integer_of(64)? as i64)
+    }
+
     pub fn unsigned(&mut self) -> Result<u64> {
         if self.at("-") {
             self.expected("a number that is not negative")

@@ -1,4 +1,5 @@
 //! Tests of the front ends.
 
 mod llvm;
+mod mlir;
 mod platform;

@@ -79,6 +79,8 @@ impl Platform {
     pub fn checksums_under_qemu(self, sources: &[(&str, &str)]) -> Vec<u64> {
         let folder = tempfile::tempdir().unwrap();
         let mut clang = self.clang();
+        // At -O0, clang 22.1 gets a floor division in `stencil.mlir` wrong for AArch64.
+        clang.arg("-O1");
         for (name, text) in sources {
             std::fs::write(folder.path().join(name), text).unwrap();
             clang.arg("-c").arg(name);

@@ -45,7 +45,8 @@ APART void reals(float x, uint32_t bits) {
   RESULT(__builtin_fminf(x, 0.3f) - __builtin_fmaxf(x, -0.4f));
   RESULT(__builtin_floorf(x * 8) + 2 * __builtin_ceilf(x * 8) + 4 * __builtin_roundf(x * 8) + __builtin_truncf(x * 3));
   RESULT(__builtin_fmaf(x, 0.1f, __builtin_sqrtf(x + 2)) + __builtin_lroundf(x * 16));
-  RESULT((_Float16)x * (_Float16)0.3);
+  __fp16 half = x * 0.3f;
+  RESULT(half * 3.0f);
   RESULT((uint64_t)((unsigned _BitInt(128))(bits * 0x9e3779b97f4a7c15) * 0xd1342543de82ef95 >> 61));
 }
 
