@@ -16,7 +16,7 @@ pub const HEADERS: &[(&str, &str)] = headers!(
     "stdlib.h" "stdnoreturn.h" "string.h" "sys/resource.h" "sys/time.h" "sys/types.h" "time.h" "unistd.h"
 );
 
-const SAME_EVERYWHERE: [(&str, &str); 19] = [
+const SAME_EVERYWHERE: &[(&str, &str)] = &[
     ("__FUGATO__", "1"),
     ("__GNUC__", "4"),
     ("__GNUC_MINOR__", "2"),
@@ -33,6 +33,8 @@ const SAME_EVERYWHERE: [(&str, &str); 19] = [
     ("__INT_MAX__", "2147483647"),
     ("__LONG_LONG_MAX__", "9223372036854775807LL"),
     ("__FLT_MAX__", "3.40282347e+38F"),
+    ("__FLT_MIN__", "1.17549435e-38F"),
+    ("__DBL_MIN__", "2.2250738585072014e-308"),
     ("__FLT_EPSILON__", "1.19209290e-7F"),
     ("__DBL_MAX__", "1.7976931348623157e+308"),
     ("__DBL_EPSILON__", "2.2204460492503131e-16"),
@@ -45,7 +47,7 @@ pub(super) fn wchar_is_signed(layout: &DataLayout) -> bool {
 /// Each as `NAME=VALUE`, for a preprocessor that has been told to forget its own.
 pub fn predefined_macros(layout: &DataLayout, options: &Options) -> Vec<String> {
     let types = Types::new(layout);
-    let mut macros = Vec::from_iter(SAME_EVERYWHERE.map(|(name, value)| format!("{name}={value}")));
+    let mut macros = Vec::from_iter(SAME_EVERYWHERE.iter().map(|(name, value)| format!("{name}={value}")));
     let mut name_type =
         |name: &str, ty: Type| macros.push(format!("__{name}_TYPE__={}", types.base_name(&ty)));
     for (name, bits) in

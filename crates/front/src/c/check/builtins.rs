@@ -8,9 +8,8 @@ use super::Checker;
 use super::call::require_count;
 use super::complex::join;
 use crate::c::error::{At, Result};
-use crate::c::literal::float_bits;
 use crate::c::tree::{Expr, ExprKind};
-use crate::c::types::{Float, Kind, Rank, Type};
+use crate::c::types::{Kind, Rank, Type};
 
 pub type Arguments<'n> = &'n [Node<Expression>];
 
@@ -159,69 +158,6 @@ impl Checker<'_> {
         let ty = self.types().integer_of(bits, false);
         let operands = self.arguments(&vec![ty.clone(); count], false, arguments, at)?;
         Ok(Some(Expr::operation(kind, operands, ty, at)))
-    }
-
-    fn float_constant(&mut self, name: &str, arguments: Arguments, at: At) -> Result<Option<Expr>> {
-        let stems = [("inf", "inf"), ("huge_val", "inf"), ("nan", "nan")];
-        let found = stems.into_iter().find_map(|(stem, text)| Some((name.strip_prefix(stem)?, text)));
-        let (float, text) = match found {
-            Some(("", text)) => (Float::Double, text),
-            Some(("f", text)) => (Float::Single, text),
-            Some(("f16", text)) => (Float::Half, text),
-            Some(("l", text)) => (self.types().long_double(), text),
-            _ => return Ok(None),
-        };
-        require_count((text == "nan").into(), false, arguments.len(), at)?;
-        if arguments.iter().any(|payload| self.syntax.spelling(payload) != "\"\"") {
-            return at.unsupported("a NaN with a payload");
-        }
-        Ok(float_bits(text, float).map(|bits| Expr::constant(bits, Type::float(float), at)))
-    }
-
-    fn float_test(&mut self, name: &str, arguments: Arguments, at: At) -> Result<Option<Expr>> {
-        let predicate = match name {
-            "isgreater" => Predicate::FOGt,
-            "isgreaterequal" => Predicate::FOGe,
-            "isless" => Predicate::FOLt,
-            "islessequal" => Predicate::FOLe,
-            "islessgreater" => Predicate::FONe,
-            "isunordered" => Predicate::FUnordered,
-            "isnan" | "isinf" | "isfinite" | "isnormal" | "signbit" | "signbitf" => {
-                let [number] = self.values(arguments, at)?;
-                let holds = self.with(number, |this, number| this.classify(name, number))?;
-                return Ok(Some(self.convert(holds, &Type::int())));
-            }
-            _ => return Ok(None),
-        };
-        let [left, right] = self.values(arguments, at)?;
-        if !(left.ty.is_real() && right.ty.is_real() && (left.ty.is_float() || right.ty.is_float())) {
-            return at.mistake("this function compares floats");
-        }
-        let (left, right) = self.balance(left, right);
-        Ok(Some(self.convert(left.compare(predicate, right), &Type::int())))
-    }
-
-    fn classify(&self, test: &str, number: Expr) -> Result<Expr> {
-        let (Kind::Float(float), ty, at) = (number.ty.kind.clone(), number.ty.clone(), number.at) else {
-            return number.at.mistake("this function takes a float");
-        };
-        let infinity = float_bits("inf", float).unwrap_or_default();
-        let magnitude = number.clone().apply(OpKind::Unary(UnaryOp::FAbs), ty.clone());
-        let magnitude_is =
-            |predicate, bits| magnitude.clone().compare(predicate, Expr::constant(bits, ty.clone(), at));
-        Ok(match test {
-            "isnan" => number.clone().compare(Predicate::FUnordered, number),
-            "isinf" => magnitude_is(Predicate::FOEq, infinity),
-            "isfinite" => magnitude_is(Predicate::FOLt, infinity),
-            "isnormal" => {
-                let is_not_tiny = magnitude_is(Predicate::FOGe, 1 << infinity.trailing_zeros());
-                magnitude_is(Predicate::FOLt, infinity).binary(BinaryOp::And, Flags::NONE, is_not_tiny)
-            }
-            _ => {
-                let bits = self.reinterpret(number, &self.types().integer_of(float.bits(), true))?;
-                bits.clone().compare(Predicate::SLt, bits.zero())
-            }
-        })
     }
 
     fn overflow_builtin(&mut self, name: &str, arguments: Arguments, at: At) -> Result<Option<Expr>> {

@@ -1,13 +1,15 @@
 //! Calls, and the library functions that are single operations.
 
+use std::rc::Rc;
+
 use fugato_ir::{self as ir, Flags, Linkage, OpKind, UnaryOp, math_operation};
 use lang_c::ast::{CallExpression, Expression};
 use lang_c::span::Node;
 
 use super::{Checker, Entity, Name};
 use crate::c::error::{At, Result};
-use crate::c::tree::{Expr, ExprKind};
-use crate::c::types::{Float, Kind, Qualifiers, Rank, Type};
+use crate::c::tree::{Expr, ExprKind, GlobalId};
+use crate::c::types::{Float, Kind, Prototype, Qualifiers, Rank, Type};
 
 const RETURN_TWICE: [&str; 6] = ["setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp", "vfork", "getcontext"];
 
@@ -48,7 +50,7 @@ impl Checker<'_> {
                 return self.inline_call(inline, arguments, name.at);
             } else if let Some(result) = self.builtin(stem, arguments, name.at)? {
                 return Ok(result);
-            } else if let Some(&id) = self.linked.get(stem) {
+            } else if let Some(id) = self.outside_function(stem, name.at) {
                 let function = self.global(id, name.at);
                 let callee = self.decay(function)?;
                 return self.plain_call(callee, arguments);
@@ -61,6 +63,28 @@ impl Checker<'_> {
             return name.at.unsupported(format!("`{}`", name.text));
         }
         name.at.mistake(format!("the function `{}` is not declared", name.text))
+    }
+
+    /// The function that `__builtin_NAME` calls: as the file declares it, or else as the library does.
+    fn outside_function(&mut self, name: &str, at: At) -> Option<GlobalId> {
+        if let Some(&id) = self.linked.get(name) {
+            return Some(id);
+        }
+        let (bytes, text, size) = (
+            pointer_to_constant(Type::void()),
+            pointer_to_constant(self.types().char()),
+            self.types().size_t(),
+        );
+        let (result, parameters) = match name {
+            "memcmp" => (Type::int(), vec![bytes.clone(), bytes, size]),
+            "strcmp" => (Type::int(), vec![text.clone(), text]),
+            "strlen" => (size, vec![text]),
+            _ => return None,
+        };
+        let ty = Kind::Function(Rc::new(Prototype { result, parameters: Some(parameters), variadic: false }));
+        let id = self.add_global(name.to_owned(), ty.into(), Linkage::External, at);
+        self.linked.insert(name.to_owned(), id);
+        Some(id)
     }
 
     fn plain_call(&mut self, callee: Expr, arguments: &[Node<Expression>]) -> Result<Expr> {
@@ -117,7 +141,7 @@ impl Checker<'_> {
         };
         let absolute = |rank| uniform(OpKind::Unary(UnaryOp::Abs), self.types().integer(rank, true), 1);
         let pointer = Type::void().pointer();
-        let source = Type::void().qualified(Qualifiers { constant: true, ..Qualifiers::default() }).pointer();
+        let source = pointer_to_constant(Type::void());
         let memory = |kind, second| Inline {
             meaning: Meaning::Memory(kind),
             parameters: vec![pointer.clone(), second, self.types().size_t()],
@@ -185,6 +209,10 @@ impl Checker<'_> {
             _ => 1,
         }
     }
+}
+
+fn pointer_to_constant(ty: Type) -> Type {
+    ty.qualified(Qualifiers { constant: true, ..Qualifiers::default() }).pointer()
 }
 
 pub fn require_count(wanted: usize, takes_more: bool, given: usize, at: At) -> Result<()> {

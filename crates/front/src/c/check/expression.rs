@@ -12,7 +12,7 @@ use super::{Checker, Entity, Name};
 use crate::c::error::{At, Result};
 use crate::c::literal;
 use crate::c::syntax::{OMITTED, TokenKind};
-use crate::c::tree::{Data, Definition, Expr, ExprKind};
+use crate::c::tree::{Data, Definition, Expr, ExprKind, Statement};
 use crate::c::types::{Kind, Length, Qualifiers, Type};
 
 pub fn is_omitted(expression: &Expression) -> bool {
@@ -220,7 +220,7 @@ impl Checker<'_> {
             return Ok(self.global(id, at));
         }
         let id = self.add_local(ty);
-        let lengths = self.lengths.drain(..).map(crate::c::tree::Statement::Evaluate).collect();
+        let lengths = self.lengths.drain(..).map(Statement::Evaluate).collect();
         let code = [lengths, self.initialize_local(id, source)?].concat();
         let place = self.local(id, at);
         Ok(Expr::new(ExprKind::Initialized(code, Box::new(place.clone())), place.ty, at))

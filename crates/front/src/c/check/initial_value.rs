@@ -5,7 +5,8 @@ use fugato_ir::{Datum, OpKind, mask};
 use super::Checker;
 use super::initializer::{Source, Store};
 use crate::c::constant::Constant;
-use crate::c::error::{At, Result};
+use crate::c::error::Result;
+use crate::c::lower::QUAD;
 use crate::c::tree::{Data, Definition, Expr, ExprKind, GlobalId, LocalId, Statement};
 use crate::c::types::{BitField, Field, Type};
 
@@ -110,22 +111,23 @@ impl Checker<'_> {
                 data.write(part.offset, &lanes.to_bytes(ty, self.types().layout.pointer_bits));
             }
             (Some(Constant::Address(global, addend)), None, _) => {
-                drop(data.addresses.insert(part.offset, (global, addend)))
+                data.addresses.insert(part.offset, (global, addend));
             }
             (Some(Constant::Contents(source)), ..) => {
                 data.write(part.offset, &source.bytes[..source.bytes.len().min(size as usize)]);
                 data.addresses
                     .extend(source.addresses.iter().map(|(offset, target)| (part.offset + offset, *target)));
             }
-            _ => return not_constant(value, value.at),
+            _ => return not_constant(value),
         }
         Ok(())
     }
 }
 
-fn not_constant(value: &Expr, at: At) -> Result<()> {
+fn not_constant(value: &Expr) -> Result<()> {
+    let at = value.at;
     match value.ty.lane().is_float() && value.ty.ir().is_none() {
-        true => at.unsupported(crate::c::lower::QUAD),
+        true => at.unsupported(QUAD),
         false => at.mistake("the initializer of a static object must be a constant"),
     }
 }

@@ -11,6 +11,7 @@ mod conversion;
 mod declaration;
 mod declarator;
 mod expression;
+mod float_builtins;
 mod function;
 mod initial_value;
 mod initializer;

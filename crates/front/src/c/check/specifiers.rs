@@ -1,8 +1,8 @@
 //! The words before the declarators: the type, its qualifiers and the storage class.
 
 use lang_c::ast::{
-    DeclarationSpecifier, Extension, FunctionSpecifier, SpecifierQualifier, StorageClassSpecifier,
-    TS18661FloatFormat, TypeName, TypeOf, TypeQualifier, TypeSpecifier,
+    DeclarationSpecifier, Expression, Extension, FunctionSpecifier, SpecifierQualifier,
+    StorageClassSpecifier, TS18661FloatFormat, TypeName, TypeOf, TypeQualifier, TypeSpecifier,
 };
 use lang_c::span::Node;
 
@@ -160,16 +160,22 @@ impl Checker<'_> {
                     _ => name.at.mistake(format!("`{}` is not a type here", name.text)),
                 }
             }
-            TypeSpecifier::TypeOf(query) => match &query.node {
-                TypeOf::Type(name) => self.type_name(name),
-                TypeOf::Expression(operand) => {
-                    let operand = self.expression(operand)?;
-                    let ty = operand.ty.clone();
-                    self.evaluate_for_lengths(operand);
-                    Ok(ty)
-                }
-            },
+            TypeSpecifier::TypeOf(query) => self.type_of(query),
             _ => self.syntax.at(word).unsupported("`_Atomic`"),
+        }
+    }
+
+    /// Its operand is respelled as a `sizeof`.
+    fn type_of(&mut self, query: &Node<TypeOf>) -> Result<Type> {
+        match &query.node {
+            TypeOf::Expression(Node { node: Expression::SizeOfTy(name), .. }) => self.type_name(&name.node.0),
+            TypeOf::Expression(Node { node: Expression::SizeOfVal(operand), .. }) => {
+                let operand = self.expression(&operand.node.0)?;
+                let ty = operand.ty.clone();
+                self.evaluate_for_lengths(operand);
+                Ok(ty)
+            }
+            _ => self.syntax.at(query).mistake("expected a type or an expression"),
         }
     }
 

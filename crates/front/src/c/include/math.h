@@ -26,9 +26,7 @@ typedef double double_t;
 #define FP_ZERO 2
 #define FP_SUBNORMAL 3
 #define FP_NORMAL 4
-#define fpclassify(x) \
-  ({ __auto_type __x = (x); \
-     isnormal(__x) ? FP_NORMAL : isnan(__x) ? FP_NAN : isinf(__x) ? FP_INFINITE : __x ? FP_SUBNORMAL : FP_ZERO; })
+#define fpclassify(x) __builtin_fpclassify(FP_NAN, FP_INFINITE, FP_NORMAL, FP_SUBNORMAL, FP_ZERO, x)
 #define isnan(x) __builtin_isnan(x)
 #define isinf(x) __builtin_isinf(x)
 #define isfinite(x) __builtin_isfinite(x)

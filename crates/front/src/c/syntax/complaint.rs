@@ -15,6 +15,9 @@ struct Stop<'a> {
 pub fn explain(tokens: &Tokens, at: At, expected: &HashSet<&'static str>) -> Mistake {
     let stop = Stop { tokens, index: at.index(), expected };
     let (back, message) = match (stop.unknown_type(), stop.refused_construct()) {
+        (Some(0), _) if tokens.text(stop.index + 1) == "(" => {
+            (0, format!("`{}` needs a type before it", stop.text(0)))
+        }
         (Some(back), _) => (back, format!("unknown type name `{}`", stop.text(back))),
         (_, Some(message)) => (0, message.to_owned()),
         _ => stop.missing_token(),

@@ -152,6 +152,8 @@ impl Respeller<'_> {
         let comma = || self.first_comma(open);
         let suffixes = match self.text(index) {
             "sizeof" if self.text(close + 1) == "{" => vec![(index, "("), (self.partners[close + 1], ")")],
+            // The parser would take `typeof(T[2])` for an expression.
+            "typeof" | "__typeof" | "__typeof__" => vec![(index, "(sizeof"), (close, ")")],
             "_Alignas" => vec![(close, ")))")],
             "_Static_assert" if comma().is_none() => vec![(close - 1, ", \"\"")],
             "__builtin_types_compatible_p" => match comma() {

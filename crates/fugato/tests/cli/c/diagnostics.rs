@@ -141,3 +141,30 @@ fn pragmas_reach_their_loops() {
         [(4, true, Unroll::Times(4)), (5, false, Unroll::Auto), (5, true, Unroll::Never)]
     );
 }
+
+/// Exchanges, drops and repeats the words of valid programs. Whatever is still accepted must be valid IR.
+#[test]
+fn damaged_programs_never_panic() {
+    let (layout, mut random) = (Machine::builtin("cortex-a55").unwrap().layout, fastrand::Rng::with_seed(6));
+    let rounds = std::env::var("EFFORT").map_or(1, |effort| effort.parse().unwrap()) * 40;
+    for name in ["arrays", "builtins", "control", "records", "vectors"] {
+        let text = super::programs::preprocessed(name);
+        let words = Vec::from_iter(text.split_inclusive(|c: char| !c.is_alphanumeric() && c != '_'));
+        let words =
+            Vec::from_iter(words.iter().flat_map(|word| <[&str; 2]>::from(word.split_at(word.len() - 1))));
+        let places = Vec::from_iter((0..words.len()).filter(|&index| !" \n()[]{}".contains(words[index])));
+        for _ in 0..rounds {
+            let (mut damaged, [place, other]) =
+                (words.clone(), [(); 2].map(|()| places[random.usize(..places.len())]));
+            damaged[place] = if random.u8(..8) == 0 { " " } else { words[other] };
+            let context = damaged[place.saturating_sub(20)..(place + 20).min(words.len())].concat();
+            let translate = || fugato_front::c::translate(&damaged.concat(), &layout, &Default::default());
+            let outcome = std::panic::catch_unwind(translate)
+                .unwrap_or_else(|_| panic!("after this damage: {context}"));
+            match outcome {
+                Ok(module) => assert_eq!(fugato::ir::verify(&module), Ok(()), "{context}"),
+                Err(error) => assert!(error.location.line > 0, "{context}"),
+            }
+        }
+    }
+}

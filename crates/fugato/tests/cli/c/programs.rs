@@ -122,3 +122,12 @@ macro_rules! programs {
 }
 
 programs!(arrays builtins control floats initializers integers records vectors);
+
+pub fn preprocessed(name: &str) -> String {
+    let path = folder().join(format!("programs/{name}.c"));
+    let flags = ["-E", "-P", "-ffreestanding", "-I"];
+    String::from_utf8(output(
+        Command::new("clang-22").args(CORES[0].clang).args(flags).arg(folder()).arg(path),
+    ))
+    .unwrap()
+}

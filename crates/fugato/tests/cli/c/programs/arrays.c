@@ -16,7 +16,7 @@ static void variable_lengths(int n) {
   SHOW(sizeof grid), SHOW(sizeof(row)), SHOW(last - grid), SHOW((*--last)[2]), SHOW(last[1][3]), SHOW(sizeof(char[n][2][n]));
   SHOW(((int (*)[n - 2])grid)[3][1]), SHOW(sizeof *last++), SHOW(last - grid);
   typeof(grid[0]) copy;
-  SHOW(sizeof copy);
+  SHOW(sizeof copy), SHOW(sizeof(typeof(row[2]))), SHOW(sizeof(typeof(size_t)));
 }
 
 // Without freeing on each way out, this would take hundreds of megabytes of stack.

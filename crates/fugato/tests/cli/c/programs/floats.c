@@ -9,6 +9,7 @@ static const double rounded[] = {0.1, 1e23, DBL_MIN, DBL_EPSILON, 1 / 3., (float
 static void compare(float a, float b) {
   SHOW(a < b), SHOW(a <= b), SHOW(a > b), SHOW(a >= b), SHOW(a == b), SHOW(a != b), SHOW(!a), SHOW(a ? 1 : 2);
   SHOW(__builtin_isnan(a)), SHOW(!!__builtin_isinf(a)), SHOW(__builtin_isfinite(a)), SHOW(__builtin_isnormal(a));
+  SHOW(__builtin_fpclassify(1, 2, 3, 4, 5, a)), SHOW(__builtin_isinf_sign(a));
   SHOW(!!__builtin_signbit(a)), SHOW(__builtin_isunordered(a, b)), SHOW(__builtin_islessgreater(a, b));
 }
 
