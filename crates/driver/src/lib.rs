@@ -2,6 +2,7 @@
 //!
 //! Each pass reads text and writes text, so what is proven is exactly what the user gets.
 
+mod compile;
 mod rewrite;
 
 use fugato_asm::Module;
@@ -12,6 +13,7 @@ use fugato_pipeline::{LoopOutcome, pipeline_function};
 pub use fugato_pipeline::{Pass, Settings};
 use rayon::prelude::*;
 
+pub use compile::{CompileError, CompileSettings, Compiled, compile, prepare};
 use rewrite::{Reach, Rewritten};
 
 /// The rewritten file, and the account of what was done.

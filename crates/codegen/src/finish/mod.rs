@@ -1,0 +1,119 @@
+//! What comes after allocation: the frame, the last changes to instructions and branches, and the text.
+
+mod branches;
+mod frame;
+mod stepping;
+
+use fugato_asm::routine::{Action, BlockId, Routine};
+use fugato_asm::{Item, print_items};
+use fugato_machine::{Instruction, Machine, Reg};
+use fugato_regalloc::Allocation;
+
+use crate::control::Control;
+use crate::emit::{Selected, SelectedLoop};
+use frame::FrameLayout;
+
+/// A piece of a function's text.
+#[derive(Clone, Debug)]
+pub enum Line {
+    Label(String),
+    Instruction(Instruction),
+    Directive(String),
+    Comment(String),
+    /// The text of an `asm` statement.
+    Verbatim(String),
+}
+
+/// The lines between a function's label and its end.
+pub fn finish(
+    control: &Control,
+    selected: &mut Selected,
+    allocation: &Allocation,
+) -> Result<Vec<Line>, String> {
+    let machine = control.machine;
+    branches::skip_empty_blocks(machine, &mut selected.routine);
+    selected.routine.blocks.iter_mut().for_each(|block| stepping::merge_steps(machine, &mut block.ops));
+    let frame = FrameLayout::new(control, selected, allocation)?;
+    let mut loops = vec![None; selected.routine.blocks.len()];
+    selected.loops.iter().for_each(|found| loops[found.header.0] = Some(found));
+    let mut lines = frame.prologue()?;
+    for (at, block) in selected.routine.blocks.iter().enumerate() {
+        lines.extend(
+            loops[at]
+                .into_iter()
+                .flat_map(|found| facts(machine, &selected.routine, found))
+                .map(Line::Comment),
+        );
+        lines.push(Line::Label(block.label.clone()));
+        for op in &block.ops {
+            match &op.action {
+                Action::Instruction(instruction) | Action::Call { instruction, .. } => {
+                    lines.push(Line::Instruction(instruction.clone()))
+                }
+                Action::Opaque(opaque) => {
+                    let registers = Vec::from_iter(opaque.operands.iter().map(|operand| operand.reg));
+                    lines.push(Line::Verbatim(crate::emit::spell(machine, &opaque.text, &registers)));
+                }
+                Action::Return { .. } => lines.extend(frame.epilogue()?),
+                action => lines.extend(frame.access(action)?.into_iter().map(Line::Instruction)),
+            }
+        }
+    }
+    branches::extend_reach(control, branches::without_unused_labels(lines))
+}
+
+/// The comments that tell the back end what the source knew of a loop.
+fn facts(machine: &Machine, routine: &Routine, found: &SelectedLoop) -> Vec<String> {
+    let BlockId(header) = found.header;
+    let mut facts = Vec::new();
+    for groups in &found.disjoint {
+        let registers = |group: &Vec<usize>| {
+            let mut registers: Vec<Reg> =
+                group.iter().filter_map(|&at| routine.blocks[header].watched[at]).collect();
+            registers.sort();
+            registers.dedup();
+            registers
+        };
+        let groups = Vec::from_iter(groups.iter().map(registers).filter(|group| !group.is_empty()));
+        let all = groups.concat();
+        if groups.len() > 1 && all.iter().enumerate().all(|(at, reg)| !all[..at].contains(reg)) {
+            let names = |group: &Vec<Reg>| {
+                Vec::from_iter(group.iter().map(|&reg| machine.registers.unit_name(reg))).join(" ")
+            };
+            facts.push(format!("fugato: noalias {}", Vec::from_iter(groups.iter().map(names)).join(", ")));
+        }
+    }
+    facts.extend((found.least_trips > 1).then(|| format!("fugato: least-trips {}", found.least_trips)));
+    facts
+}
+
+/// One instruction a bundle. What is written after a bundle joins the one before it, if that is plain.
+pub fn print(machine: &Machine, lines: Vec<Line>) -> String {
+    let mut items: Vec<Item> = Vec::new();
+    let is_plain = |members: &[Instruction]| {
+        members.iter().map(|member| machine.meaning(member)).all(|meaning| {
+            meaning.branches.is_empty()
+                && !meaning.fence
+                && meaning.writes.iter().all(|write| write.port.operand().is_some())
+        })
+    };
+    for line in lines {
+        let item = match (line, items.last_mut()) {
+            (Line::Instruction(suffix), Some(Item::Bundle(members)))
+                if machine.form(suffix.form).suffix && is_plain(members) =>
+            {
+                members.push(suffix);
+                continue;
+            }
+            (Line::Instruction(suffix), _) if machine.form(suffix.form).suffix => {
+                Item::Bundle(machine.one_instruction("nothing", &[]).into_iter().chain([suffix]).collect())
+            }
+            (Line::Instruction(instruction), _) => Item::Bundle(vec![instruction]),
+            (Line::Label(name), _) => Item::Label(name),
+            (Line::Directive(text) | Line::Verbatim(text), _) => Item::Directive(text),
+            (Line::Comment(text), _) => Item::Comment(text),
+        };
+        items.push(item);
+    }
+    print_items(machine, &items, "\n")
+}

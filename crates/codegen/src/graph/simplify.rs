@@ -1,0 +1,280 @@
+//! Canonical forms of arithmetic, and of the operations that only move bits.
+
+use fugato_machine::meaning::{mask, sign_extend};
+
+use super::{Graph, Id, Op, Shape, Sign, Term};
+
+impl Graph {
+    /// A simpler node of the same value. Of two arguments that commute, a constant is the second.
+    pub(super) fn simplify(&mut self, term: Term) -> Option<Id> {
+        if let Some(value) = self.fold(&term) {
+            return Some(self.constant(value, term.shape.bits));
+        }
+        match term.op {
+            Op::Add | Op::Subtract | Op::Multiply => self.simplify_arithmetic(term),
+            Op::And | Op::Or | Op::Xor => self.simplify_logic(term),
+            Op::Not => self.simplify_not(term[0]),
+            Op::ShiftLeft | Op::ShiftRight(_) | Op::RotateRight => {
+                (self.lane_value(term[1], term.shape.lane) == Some(0)).then_some(term[0])
+            }
+            Op::Minimum(sign) => self.order_clamp(term, sign),
+            Op::Compare(relation) => self.simplify_comparison(term, relation),
+            Op::Select => self.simplify_select(term),
+            Op::Extend(sign) => self.simplify_extension(term, sign),
+            Op::Narrow if !term.shape.is_vector() => Some(self.extract(term[0], 0, term.shape.bits)),
+            Op::Narrow => self.simplify_narrowing(term[0], term.shape),
+            Op::Pad => self.simplify_padding(term),
+            Op::Extract(low) => self.simplify_extraction(term[0], low, term.shape.bits),
+            Op::Concat => self.simplify_concat(term),
+            Op::Splat => (!term.shape.is_vector()).then_some(term[0]),
+            _ => None,
+        }
+    }
+
+    /// Padding is left alone: as zeros it would make a negative number long.
+    fn fold(&self, term: &Term) -> Option<u128> {
+        let mut values = [0; 3];
+        for (value, &argument) in values.iter_mut().zip(term.arguments()) {
+            *value = self.value(argument)?;
+        }
+        self.apply(term, values).filter(|_| term.op != Op::Pad)
+    }
+
+    fn simplify_arithmetic(&mut self, term: Term) -> Option<Id> {
+        let Term { op, shape, .. } = term;
+        let number = self.signed_lane_value(term[1], shape.lane)?;
+        let unsigned = number as u128 & mask(shape.lane);
+        match op {
+            Op::Multiply if number == 0 => Some(term[1]),
+            Op::Multiply if unsigned.is_power_of_two() => {
+                let amount = self.uniform(unsigned.ilog2().into(), shape);
+                Some(self.make(Op::ShiftLeft, shape, &[term[0], amount]))
+            }
+            Op::Add if number == 0 => Some(term[0]),
+            Op::Add => {
+                let inner = self.as_op(term[0], Op::Add, shape.lane)?;
+                let sum = self.signed_lane_value(inner[1], shape.lane)?.wrapping_add(number);
+                let sum = self.uniform(sum, shape);
+                Some(self.make(Op::Add, shape, &[inner[0], sum]))
+            }
+            Op::Subtract => {
+                let negated = self.uniform(number.wrapping_neg(), shape);
+                Some(self.make(Op::Add, shape, &[term[0], negated]))
+            }
+            _ => None,
+        }
+    }
+
+    fn simplify_logic(&mut self, term: Term) -> Option<Id> {
+        let (op, bits, [a, b]) = (term.op, term.shape.bits, [term[0], term[1]]);
+        let is_covered =
+            |ones: u128| ones & ones.wrapping_add(1) == 0 && self.fits(a, Sign::Unsigned, ones.count_ones());
+        match (op, self.value(b)) {
+            (Op::And, Some(0)) => Some(b),
+            (Op::And, Some(ones)) if is_covered(ones) => Some(a),
+            (Op::Or | Op::Xor, Some(0)) => Some(a),
+            (Op::Or, Some(ones)) if ones == mask(bits) => Some(b),
+            (Op::Xor, Some(ones)) if ones == mask(bits) => Some(self.make(Op::Not, term.shape, &[a])),
+            (Op::And | Op::Or, _) if a == b => Some(a),
+            _ if term.shape.lane == 1 => self.combine_conditions(term),
+            (Op::Or, _) => self.find_rotation(a, b).or_else(|| self.find_rotation(b, a)),
+            _ => None,
+        }
+    }
+
+    fn find_rotation(&mut self, right: Id, left: Id) -> Option<Id> {
+        let shape = self[right].shape;
+        let right = self.as_op(right, Op::ShiftRight(Sign::Unsigned), shape.lane)?;
+        let left = self.as_op(left, Op::ShiftLeft, shape.lane).filter(|left| left[0] == right[0])?;
+        let width = u128::from(shape.lane);
+        let completes = |amount: Id, rest: Id| match (self.value(amount), self.value(rest)) {
+            (Some(amount), Some(rest)) => amount.checked_add(rest) == Some(width),
+            _ => self
+                .as_op(rest, Op::Subtract, shape.lane)
+                .is_some_and(|rest| self.value(rest[0]) == Some(width) && rest[1] == amount),
+        };
+        let rotates = !shape.is_vector() && (completes(right[1], left[1]) || completes(left[1], right[1]));
+        rotates.then(|| self.make(Op::RotateRight, shape, right.arguments()))
+    }
+
+    /// A clamp takes its minimum first.
+    fn order_clamp(&mut self, term: Term, sign: Sign) -> Option<Id> {
+        let lane = term.shape.lane;
+        let inner = self.as_op(term[0], Op::Maximum(Sign::Signed), lane)?;
+        let (floor, ceiling) =
+            (self.signed_lane_value(inner[1], lane)?, self.signed_lane_value(term[1], lane)?);
+        (floor <= ceiling && (sign == Sign::Signed || floor >= 0)).then(|| {
+            let capped = self.make(Op::Minimum(Sign::Signed), term.shape, &[inner[0], term[1]]);
+            self.make(Op::Maximum(Sign::Signed), term.shape, &[capped, inner[1]])
+        })
+    }
+
+    fn simplify_extension(&mut self, term: Term, sign: Sign) -> Option<Id> {
+        let (shape, inner) = (term.shape, self[term[0]]);
+        let is_alike = inner.shape.count() == shape.count();
+        match inner.op {
+            _ if inner.shape.bits == shape.bits => Some(term[0]),
+            Op::Extend(first) if is_alike && (first == sign || first == Sign::Unsigned) => {
+                Some(self.make(inner.op, shape, inner.arguments()))
+            }
+            Op::Compare(relation)
+                if shape.is_vector() && sign == Sign::Signed && self.bits(inner[0]) == shape.bits =>
+            {
+                Some(self.make(Op::Mask(relation), shape, inner.arguments()))
+            }
+            Op::Extract(0) if !shape.is_vector() && self.fits(inner[0], sign, inner.shape.bits) => {
+                Some(self.resize(inner[0], sign, shape))
+            }
+            Op::Extract(low) if !shape.is_vector() && low + inner.shape.bits == self.bits(inner[0]) => {
+                let whole =
+                    Some(Shape::scalar(self.bits(inner[0]))).filter(|whole| whole.bits <= shape.bits)?;
+                let amount = self.uniform(low.into(), whole);
+                let shifted = self.make(Op::ShiftRight(sign), whole, &[inner[0], amount]);
+                Some(self.resize(shifted, sign, shape))
+            }
+            _ => None,
+        }
+    }
+
+    /// Each lane extended or cut.
+    pub fn resize(&mut self, value: Id, sign: Sign, shape: Shape) -> Id {
+        match self.bits(value).cmp(&shape.bits) {
+            std::cmp::Ordering::Less => self.make(Op::Extend(sign), shape, &[value]),
+            std::cmp::Ordering::Equal => value,
+            std::cmp::Ordering::Greater => self.make(Op::Narrow, shape, &[value]),
+        }
+    }
+
+    fn simplify_padding(&mut self, term: Term) -> Option<Id> {
+        let (bits, inner) = (term.shape.bits, self[term[0]]);
+        match inner.op {
+            _ if inner.shape.bits == bits => Some(term[0]),
+            Op::Constant(value) if bits <= super::CONSTANT_BITS => {
+                Some(self.constant(sign_extend(value, inner.shape.bits) as u128, bits))
+            }
+            Op::Undefined => Some(self.leaf(Op::Undefined, bits)),
+            Op::Extract(0) if self.bits(inner[0]) >= bits => Some(self.extract(inner[0], 0, bits)),
+            Op::Extend(_) if !inner.shape.is_vector() && bits <= 32 => {
+                Some(self.make(inner.op, term.shape, inner.arguments()))
+            }
+            Op::Extract(0) | Op::Pad => Some(self.make(Op::Pad, term.shape, inner.arguments())),
+            _ => None,
+        }
+    }
+
+    fn simplify_extraction(&mut self, whole: Id, low: u32, bits: u32) -> Option<Id> {
+        let inner = self[whole];
+        let first_bits = inner.arguments().first().map_or(0, |&first| self.bits(first));
+        let is_scalar = !inner.shape.is_vector();
+        match inner.op {
+            _ if inner.shape.bits == bits => Some(whole),
+            Op::Undefined => Some(self.leaf(Op::Undefined, bits)),
+            Op::Extract(inner_low) => Some(self.extract(inner[0], low + inner_low, bits)),
+            Op::Concat | Op::Pad if low + bits <= first_bits => Some(self.extract(inner[0], low, bits)),
+            Op::Concat if low >= first_bits => Some(self.extract(inner[1], low - first_bits, bits)),
+            Op::Pad if low >= first_bits => Some(self.leaf(Op::Undefined, bits)),
+            Op::Extend(_) if is_scalar && low + bits <= first_bits => Some(self.extract(inner[0], low, bits)),
+            Op::Extend(_) | Op::Pad if is_scalar && low == 0 => {
+                Some(self.make(inner.op, Shape::scalar(bits), inner.arguments()))
+            }
+            Op::Extend(Sign::Unsigned) if is_scalar && low >= first_bits => Some(self.constant(0, bits)),
+            Op::Splat if low.is_multiple_of(first_bits) && bits.is_multiple_of(first_bits) => {
+                Some(self.make(Op::Splat, Shape { lane: first_bits, bits }, inner.arguments()))
+            }
+            Op::And if low == 0 && self.value(inner[1]).is_some_and(|kept| kept.trailing_ones() >= bits) => {
+                Some(self.extract(inner[0], 0, bits))
+            }
+            Op::ShiftRight(_) if is_scalar => {
+                let low = u32::try_from(self.value(inner[1])?).ok()?.checked_add(low)?;
+                let is_whole_part = low.is_multiple_of(bits) && low + bits == inner.shape.bits;
+                is_whole_part.then(|| self.extract(inner[0], low, bits))
+            }
+            Op::Multiply if is_scalar && low == bits && inner.shape.bits == 2 * bits => {
+                [Sign::Signed, Sign::Unsigned].into_iter().find_map(|sign| {
+                    let factors = self.unextended(inner, sign, Shape::scalar(bits))?;
+                    Some(self.make(Op::MultiplyHigh(sign), Shape::scalar(bits), &factors))
+                })
+            }
+            _ if low == 0 => self.simplify_narrowing(whole, Shape::scalar(bits)),
+            _ => None,
+        }
+    }
+
+    /// The two arguments of a term as `narrow` values, if they are extensions of such.
+    fn unextended(&mut self, term: Term, sign: Sign, narrow: Shape) -> Option<[Id; 2]> {
+        let fits = |id: Id| match narrow.is_vector() {
+            true => self
+                .as_op(id, Op::Extend(sign), term.shape.lane)
+                .is_some_and(|it| self.bits(it[0]) == narrow.bits),
+            false => self.fits(id, sign, narrow.bits),
+        };
+        let is_wide_enough = term.shape.count() == narrow.count() && term.shape.lane > narrow.lane;
+        (is_wide_enough && fits(term[0]) && fits(term[1]))
+            .then(|| [0, 1].map(|at| self.resize(term[at], sign, narrow)))
+    }
+
+    /// Finds the narrow operation that was done in wide lanes.
+    fn simplify_narrowing(&mut self, wide: Id, shape: Shape) -> Option<Id> {
+        let inner = Some(self[wide]).filter(|inner| inner.shape.count() == shape.count())?;
+        match inner.op {
+            Op::Extend(sign) => Some(self.resize(inner[0], sign, shape)),
+            Op::Maximum(Sign::Signed) | Op::Minimum(Sign::Signed) => {
+                self.find_saturation(inner, shape).or_else(|| {
+                    [Sign::Signed, Sign::Unsigned].into_iter().filter(|_| shape.is_vector()).find_map(
+                        |sign| {
+                            let arguments = self.unextended(inner, sign, shape)?;
+                            let is_minimum = matches!(inner.op, Op::Minimum(_));
+                            Some(self.make(
+                                if is_minimum { Op::Minimum(sign) } else { Op::Maximum(sign) },
+                                shape,
+                                &arguments,
+                            ))
+                        },
+                    )
+                })
+            }
+            _ => None,
+        }
+    }
+
+    /// Scalars below a word are left alone, because this is how they saturate where a core lacks the operation.
+    fn find_saturation(&mut self, clamp: Term, shape: Shape) -> Option<Id> {
+        let lane = clamp.shape.lane;
+        let is_clamp = clamp.op == Op::Maximum(Sign::Signed) && (shape.is_vector() || shape.bits >= 32);
+        let capped = self.as_op(clamp[0], Op::Minimum(Sign::Signed), lane).filter(|_| is_clamp)?;
+        let bounds = (self.signed_lane_value(clamp[1], lane)?, self.signed_lane_value(capped[1], lane)?);
+        let sign =
+            [Sign::Signed, Sign::Unsigned].into_iter().find(|&sign| sign.range(shape.lane) == bounds)?;
+        let exact = self[capped[0]];
+        let op = match exact.op {
+            Op::Add => Op::AddSaturating(sign),
+            Op::Subtract => Op::SubtractSaturating(sign),
+            _ => return None,
+        };
+        let arguments = self.unextended(exact, sign, shape)?;
+        Some(self.make(op, shape, &arguments))
+    }
+
+    fn simplify_concat(&mut self, term: Term) -> Option<Id> {
+        let (low, high) = (self[term[0]], self[term[1]]);
+        match (low.op, high.op) {
+            (_, Op::Undefined) => Some(self.make(Op::Pad, term.shape, &[term[0]])),
+            (Op::Extract(first), Op::Extract(second))
+                if low[0] == high[0] && second == first + low.shape.bits =>
+            {
+                Some(self.extract(low[0], first, term.shape.bits))
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Sign {
+    /// The least and the greatest number of so many bits. Unsigned ones have at most 127.
+    pub fn range(self, bits: u32) -> (i128, i128) {
+        match self {
+            Self::Signed => (!(mask(bits - 1) as i128), mask(bits - 1) as i128),
+            Self::Unsigned => (0, mask(bits) as i128),
+        }
+    }
+}

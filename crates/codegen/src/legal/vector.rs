@@ -1,0 +1,268 @@
+//! Vector operations that a core lacks: on more lanes or fewer, in steps, or lane by lane.
+
+use fugato_machine::meaning::Operator;
+
+use super::Builder;
+use crate::graph::{Id, Lanes, Op, Relation, Shape, Sign, Term};
+
+impl Builder<'_> {
+    pub(super) fn split_vector(&mut self, term: Term) -> Id {
+        if let Some(stepped) = self.resize_in_steps(term) {
+            return stepped;
+        }
+        let [low, high] = match term.op {
+            Op::Splat => [self.make(Op::Splat, term.shape.half(), term.arguments()); 2],
+            Op::Mask(_) if term.shape.count() == 2 => return self.lane_by_lane(term),
+            _ => self.on_each_half(term),
+        };
+        self.graph().concat(low, high)
+    }
+
+    /// Cores double or halve the width of lanes, and convert between integers and floats of one width.
+    fn resize_in_steps(&mut self, term: Term) -> Option<Id> {
+        let (op, shape, from) = (term.op, term.shape, self.bits(term[0]));
+        let has_vectors =
+            self.patterns.does(Op::Add, Shape { lane: 16, bits: self.widths.vector }, self.widths.vector);
+        let middle = match op {
+            _ if !has_vectors => return None,
+            Op::Extend(_) if shape.bits > 2 * from => {
+                self.make(op, shape.with_lane(shape.lane / 2), &[term[0]])
+            }
+            Op::Narrow if from > 2 * shape.bits => self.make(op, shape.with_lane(2 * shape.lane), &[term[0]]),
+            Op::Float(Operator::FloatFromSigned) if from < shape.bits => {
+                self.resize(term[0], Sign::Signed, shape)
+            }
+            Op::Float(Operator::FloatFromUnsigned) if from < shape.bits => {
+                self.resize(term[0], Sign::Unsigned, shape)
+            }
+            Op::FloatTruncate(sign) if from > shape.bits => {
+                let wide = self.make(op, shape.with_lane(from / shape.count()), &[term[0]]);
+                return Some(self.resize(wide, sign, shape));
+            }
+            _ => return None,
+        };
+        // Simplified, two extensions would be one again.
+        if matches!(op, Op::Extend(_)) && self.program.graph[middle].op == op {
+            return Some(self.extend_again(op, shape, middle));
+        }
+        Some(self.make(op, shape, &[middle]))
+    }
+
+    fn extend_again(&mut self, op: Op, shape: Shape, value: Id) -> Id {
+        if shape.bits <= self.widths.vector {
+            return self.graph().verbatim(op, shape, &[value]);
+        }
+        let [low, high] = self.on_each_half(Term::new(op, shape, &[value]));
+        self.graph().concat(low, high)
+    }
+
+    pub(super) fn expand_vector(&mut self, term: Term) -> Option<Id> {
+        let (op, shape) = (term.op, term.shape);
+        if !op.is_lanewise() && op != Op::Splat {
+            return None;
+        }
+        if let Some(expanded) = self.on_more_lanes(term).or_else(|| self.resize_in_steps(term)) {
+            return Some(expanded);
+        }
+        let first_bits = self.bits(term[0]);
+        let has_lanes = self.has_lanes_of(shape.lane);
+        Some(match op {
+            _ if op.ignores_lanes() && shape.bits <= self.widths.integer => {
+                self.make(op, Shape::scalar(shape.bits), term.arguments())
+            }
+            Op::Select => {
+                let word = Shape::scalar(self.widths.least_integer);
+                let ones = self.resize(term[0], Sign::Signed, word);
+                let mask = self.make(Op::Splat, Shape { lane: word.bits, ..shape }, &[ones]);
+                self.choose(mask, shape, term[1], term[2])
+            }
+            Op::Mask(relation) => self.expand_mask(term, relation),
+            Op::Divide(sign) if self.program.graph.lane_value(term[1], shape.lane).is_some() => {
+                self.divide(sign, shape, term[0], term[1])
+            }
+            Op::MultiplyHigh(sign) if has_lanes && self.has_products_of(2 * shape.lane) => {
+                let wide = shape.with_lane(2 * shape.lane);
+                let factors = [0, 1].map(|at| self.resize(term[at], sign, wide));
+                let product = self.make(Op::Multiply, wide, &factors);
+                let high = self.with_number(Op::ShiftRight(Sign::Unsigned), wide, product, shape.lane.into());
+                self.resize(high, sign, shape)
+            }
+            _ if op != Op::Splat && self.patterns.may_do(op, shape.half(), first_bits / 2) => {
+                self.split_vector(term)
+            }
+            _ => has_lanes
+                .then(|| self.expand_plainly(term))
+                .flatten()
+                .unwrap_or_else(|| self.lane_by_lane(term)),
+        })
+    }
+
+    fn has_lanes_of(&self, lane: u32) -> bool {
+        let bits = self.widths.vector;
+        lane < bits && self.patterns.may_do(Op::ShiftLeft, Shape { lane, bits }, bits)
+    }
+
+    fn has_products_of(&self, lane: u32) -> bool {
+        self.patterns.does(Op::Multiply, Shape { lane, bits: self.widths.vector }, self.widths.vector)
+    }
+
+    /// The added lanes hold anything, and their results are dropped.
+    fn on_more_lanes(&mut self, term: Term) -> Option<Id> {
+        let is_shared = |at: usize| at == 0 && matches!(term.op, Op::Splat | Op::Select);
+        let first_bits = self.bits(term[0]);
+        let op = match term.op {
+            Op::Mask(relation) => Op::Mask(Relation { outcomes: Relation::EQUAL, ..relation }),
+            op => op,
+        };
+        let mut factors = (0..8)
+            .map(|power| 1 << power)
+            .take_while(|factor| term.shape.bits * factor <= self.widths.vector);
+        let factor = factors.find(|&factor| {
+            let shape = Shape { bits: term.shape.bits * factor, ..term.shape };
+            self.patterns.may_do(op, shape, if is_shared(0) { first_bits } else { first_bits * factor })
+        });
+        let factor = factor.filter(|&factor| factor > 1)?;
+        let widen = |(at, &argument): (usize, &Id)| {
+            let (bits, inner) = (self.bits(argument) * factor, self.program.graph[argument]);
+            let lane = self.bits(argument) / term.shape.count();
+            match self.program.graph.lane_value(argument, lane.max(1)) {
+                _ if is_shared(at) => argument,
+                Some(value) => self.number(value as i128, Shape { lane, bits }),
+                None if inner.op == Op::Splat => {
+                    self.make(Op::Splat, Shape { bits, ..inner.shape }, inner.arguments())
+                }
+                None => self.fit(argument, bits),
+            }
+        };
+        let arguments: Vec<Id> = term.arguments().iter().enumerate().map(widen).collect();
+        let wide = self.make(term.op, Shape { bits: term.shape.bits * factor, ..term.shape }, &arguments);
+        Some(self.fit(wide, term.shape.bits))
+    }
+
+    fn expand_mask(&mut self, term: Term, relation: Relation) -> Id {
+        let shape = term.shape;
+        let does = |relation| self.patterns.does(Op::Mask(relation), shape, shape.bits);
+        let has_floats = relation.is_float && does(Relation::float(Relation::EQUAL));
+        if does(relation.negated()) || (has_floats && relation.outcomes & Relation::UNORDERED != 0) {
+            let inverse = self.make(Op::Mask(relation.negated()), shape, term.arguments());
+            self.make(Op::Not, shape, &[inverse])
+        } else if has_floats && relation.outcomes.count_ones() > 1 {
+            let parts = super::float::split_outcomes(relation)
+                .map(|part| self.make(Op::Mask(part), shape, term.arguments()));
+            self.make(Op::Or, shape, &parts)
+        } else {
+            self.lane_by_lane(term)
+        }
+    }
+
+    fn lane_by_lane(&mut self, term: Term) -> Id {
+        let (count, lane) = (term.shape.count(), Shape::scalar(term.shape.lane));
+        let each = |index: u32| {
+            let arguments = Vec::from_iter(term.arguments().iter().map(|&argument| match term.op {
+                Op::Splat => argument,
+                _ => self.lane(argument, self.bits(argument) / count, index),
+            }));
+            if let Op::Mask(relation) = term.op {
+                let holds = self.make(Op::Compare(relation), Shape::BIT, &arguments);
+                return self.resize(holds, Sign::Signed, lane);
+            }
+            self.make(term.op, lane, &arguments)
+        };
+        let lanes: Vec<Id> = (0..count).map(each).collect();
+        self.join(&lanes)
+    }
+
+    pub fn lane(&mut self, vector: Id, lane: u32, index: u32) -> Id {
+        self.graph().extract(vector, index * lane, lane)
+    }
+
+    pub fn with_lane(&mut self, vector: Id, index: u32, value: Id) -> Id {
+        let (bits, lane) = (self.bits(vector), self.bits(value));
+        if bits == lane {
+            return value;
+        }
+        let is_opaque = !matches!(self.program.graph[vector].op, Op::Concat | Op::Undefined | Op::Pad);
+        if is_opaque && let Some(inserted) = self.insert(vector, index, value) {
+            return self.fit(inserted, bits);
+        }
+        let (mut halves, each) = (self.halves(vector), bits / lane / 2);
+        let side = (index / each) as usize;
+        halves[side] = self.with_lane(halves[side], index % each, value);
+        self.graph().concat(halves[0], halves[1])
+    }
+
+    /// A whole register with the value put in, if the core can do that.
+    pub(super) fn insert(&mut self, vector: Id, index: u32, value: Id) -> Option<Id> {
+        let shape = Shape { lane: self.bits(value), bits: self.widths.vector };
+        (self.bits(vector) <= shape.bits && self.patterns.may_do(Op::Insert, shape, shape.bits)).then(|| {
+            let arguments =
+                [self.fit(vector, shape.bits), value, self.graph().constant(index.into(), u8::BITS)];
+            self.graph().make(Op::Insert, shape, &arguments)
+        })
+    }
+
+    /// Lanes of `source`, as many as a power of two. Where an index is missing, any value will do.
+    pub fn shuffle(&mut self, source: Id, lane: u32, indices: &[Option<u32>]) -> Id {
+        let shape = Shape::vector(lane, indices.len() as u32);
+        let wanted = || (0..).zip(indices).filter_map(|(at, index): (u32, _)| Some((at, (*index)?)));
+        let Some((first_at, first)) = wanted().next() else {
+            return self.graph().leaf(Op::Undefined, shape.bits);
+        };
+        if first % shape.count() == first_at && wanted().all(|(at, index)| index + first_at == first + at) {
+            return self.graph().extract(source, (first - first_at) * lane, shape.bits);
+        }
+        if wanted().all(|(_, index)| index == first) {
+            let value = self.lane(source, lane, first);
+            return self.make(Op::Splat, shape, &[value]);
+        }
+        let piece_bits = (self.bits(source) / 2).max(shape.bits).min(self.widths.vector).max(lane);
+        let each = piece_bits / lane;
+        let mut pieces = Vec::from_iter(wanted().map(|(_, index)| index / each));
+        pieces.sort();
+        pieces.dedup();
+        if shape.bits > piece_bits || pieces.len() > 2 || each > 16 {
+            let (low, high) = indices.split_at(indices.len() / 2);
+            let halves = [self.shuffle(source, lane, low), self.shuffle(source, lane, high)];
+            return self.join(&halves);
+        }
+        let mut lanes = Lanes([Lanes::ANY; 16]);
+        wanted().for_each(|(at, index)| {
+            lanes.0[at as usize] = (index % each + each * u32::from(index / each != pieces[0])) as u8
+        });
+        let source = self.fit(source, self.bits(source).max(piece_bits));
+        let sources = Vec::from_iter(pieces.iter().map(|&piece| self.lane(source, piece_bits, piece)));
+        let shuffled = self.graph().make(Op::Shuffle(lanes), Shape { lane, bits: piece_bits }, &sources);
+        self.fit(shuffled, shape.bits)
+    }
+
+    /// Ways to do a shuffle that no one instruction does.
+    pub(super) fn shuffle_alternatives(&mut self, term: Term, lanes: Lanes) -> Vec<Id> {
+        let (shape, count) = (term.shape, term.shape.count());
+        let index =
+            |at: u32| Some(u32::from(lanes.0[at as usize])).filter(|&index| index != u32::from(Lanes::ANY));
+        let parts = Vec::from_iter((0..count).map(|at| match index(at) {
+            Some(index) => self.lane(term[(index / count) as usize], shape.lane, index % count),
+            None => self.graph().leaf(Op::Undefined, shape.lane),
+        }));
+        let mut found = vec![self.join(&parts)];
+        let (bytes, table_bits) = (Shape { lane: 8, ..shape }, self.widths.vector);
+        if self.patterns.does(Op::Lookup, bytes, table_bits) {
+            let size = shape.lane / 8;
+            let look_up = |(side, &table): (u32, &Id)| {
+                let from = |byte: u32| {
+                    index(byte / size)
+                        .filter(|index| index / count == side)
+                        .map(|index| index % count * size + byte % size)
+                };
+                let indices = (0..bytes.count())
+                    .fold(0, |all, byte| all | u128::from(from(byte).unwrap_or(0xff)) << (8 * byte));
+                let arguments = [self.fit(table, table_bits), self.graph().constant(indices, shape.bits)];
+                self.graph().make(Op::Lookup, bytes, &arguments)
+            };
+            let sides: Vec<Id> = (0..).zip(term.arguments()).map(look_up).collect();
+            found
+                .extend(sides.into_iter().reduce(|first, second| self.make(Op::Or, shape, &[first, second])));
+        }
+        found
+    }
+}

@@ -1,0 +1,196 @@
+//! From kernel IR to assembly text, for any core that has a description.
+//!
+//! `patterns` reads what each instruction computes off its meaning. `lower` puts a function in the same terms,
+//! with `legal` expanding what the core lacks. `cover` chooses instructions by cost and `emit` writes them with
+//! virtual registers. After allocation, `finish` adds the frame. `docs/codegen.md` tells more.
+//!
+//! The text has one instruction a bundle, and comments that state what the source knew of each loop. Nothing here
+//! knows a source language, a core or a mnemonic.
+
+mod control;
+mod convention;
+mod cover;
+mod data;
+mod emit;
+mod finish;
+mod flow;
+mod graph;
+mod legal;
+mod lower;
+mod patterns;
+mod program;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use fugato_ir::{Function, FunctionId, Linkage, Module, OpKind, Position, Scalar, Symbol, UnaryOp};
+use fugato_machine::Machine;
+use fugato_machine::meaning::Operator;
+use fugato_regalloc::{AllocationError, allocate_routine};
+use rayon::prelude::*;
+
+use control::Control;
+pub use convention::{CallPlan, Convention, Location, Piece};
+use graph::{Op, Shape};
+use patterns::Patterns;
+
+const FUNCTION_ALIGNMENT: u32 = 16;
+
+/// Why a function could not be compiled, and where in its source.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    pub message: String,
+    pub position: Position,
+}
+
+impl Error {
+    pub fn at(position: Position, message: impl Into<String>) -> Self {
+        Self { message: message.into(), position }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
+#[derive(Clone, Debug, Default)]
+pub struct Generated {
+    pub text: String,
+    /// Where the source has each loop, by the label that starts it.
+    pub loops: BTreeMap<String, Position>,
+    /// The functions whose accesses must keep their number, width and order.
+    pub volatile: BTreeSet<String>,
+    /// Each function after selection, with virtual registers.
+    pub selected: Vec<String>,
+    constants: BTreeMap<String, Vec<u8>>,
+}
+
+/// What is read off a description once, for any number of modules.
+pub struct Generator<'m> {
+    patterns: Patterns<'m>,
+    /// Whether to keep [`Generated::selected`].
+    pub keeps_selected: bool,
+}
+
+impl<'m> Generator<'m> {
+    pub fn new(machine: &'m Machine) -> Self {
+        Self { patterns: Patterns::new(machine, true), keeps_selected: false }
+    }
+
+    /// Quicker to make: it knows vector instructions only if the module may have a use for them.
+    pub fn for_module(machine: &'m Machine, module: &Module) -> Self {
+        let uses_lanes = |function: &Function| {
+            function.values.values().any(|value| value.ty.is_vector())
+                || function
+                    .ops
+                    .values()
+                    .any(|op| matches!(op.kind, OpKind::Unary(UnaryOp::SwapBytes) | OpKind::SetMemory { .. }))
+        };
+        Self {
+            patterns: Patterns::new(machine, module.functions.values().any(uses_lanes)),
+            keeps_selected: false,
+        }
+    }
+
+    /// What the optimizer should know of the core.
+    pub fn costs(&self) -> fugato_opt::Costs {
+        let (machine, banks) = (self.patterns.machine, self.patterns.banks);
+        let fuses = |&(_, bits): &(Scalar, u32)| {
+            self.patterns.does(Op::Float(Operator::FloatMultiplyAdd), Shape::scalar(bits), bits)
+        };
+        let is_free = |reg: &fugato_machine::Reg| {
+            reg.file == banks.integer && *reg != machine.abi.link && !machine.abi.reserved.contains(reg)
+        };
+        fugato_opt::Costs {
+            register_bits: banks.word,
+            registers: machine.registers.units().filter(is_free).count() as u32,
+            fused_multiply_add: [(Scalar::F16, 16), (Scalar::F32, 32), (Scalar::F64, 64)]
+                .iter()
+                .copied()
+                .filter(fuses)
+                .map(|it| it.0)
+                .collect(),
+            indexed_addressing: self.patterns.has_indexed_loads(),
+        }
+    }
+
+    /// Recurses over regions, so call it on a stack of [`fugato_ir::STACK_BYTES`], as the threads of the current
+    /// rayon pool must have too.
+    pub fn generate(&self, module: &Module) -> Result<Generated, Error> {
+        let is_emitted = |(_, function): &(FunctionId, &Function)| {
+            function.body.is_some() && function.linkage != Linkage::InlineOnly
+        };
+        let functions =
+            Vec::from_iter(module.functions.iter().filter(is_emitted).map(|(id, _)| id).enumerate());
+        let parts: Vec<_> =
+            functions.par_iter().map(|&(number, id)| self.function(module, id, number)).collect();
+        let mut whole = Generated { text: "\t.text\n".into(), ..Generated::default() };
+        for part in parts {
+            let part = part?;
+            whole.text += &part.text;
+            whole.loops.extend(part.loops);
+            whole.volatile.extend(part.volatile);
+            whole.selected.extend(part.selected);
+            whole.constants.extend(part.constants);
+        }
+        let machine = self.patterns.machine;
+        for (id, global) in &module.globals {
+            data::print_global(
+                &mut whole.text,
+                machine,
+                module,
+                &data::symbol_name(machine, module, Symbol::Global(id)),
+                global,
+            );
+        }
+        whole
+            .constants
+            .iter()
+            .for_each(|(name, contents)| data::print_constant(&mut whole.text, name, contents));
+        whole.text += "\t.section\t.note.GNU-stack,\"\",@progbits\n";
+        Ok(whole)
+    }
+
+    fn function(&self, module: &Module, id: FunctionId, number: usize) -> Result<Generated, Error> {
+        let (machine, function, control) =
+            (self.patterns.machine, &module.functions[id], Control::new(&self.patterns));
+        let name = data::symbol_name(machine, module, Symbol::Function(id));
+        let program = lower::lower(&self.patterns, module, function)?;
+        let mut selected = emit::select(
+            program,
+            &control,
+            &name,
+            &format!("{}block{number}_", machine.syntax.local_prefix),
+        )?;
+        let mut generated = Generated::default();
+        generated.selected.extend(self.keeps_selected.then(|| selected.routine.print(machine)));
+        let allocation =
+            allocate_routine(machine, &mut selected.routine, &[]).map_err(|error| match error {
+                AllocationError::Shortage { origin, .. } => {
+                    Error::at(selected.positions[origin as usize], error.to_string())
+                }
+                _ => Error::at(function.position, error.to_string()),
+            })?;
+        let lines = finish::finish(&control, &mut selected, &allocation)
+            .map_err(|message| Error::at(function.position, message))?;
+
+        let unwinds = machine.registers.file(machine.abi.stack_pointer.file).dwarf.is_some();
+        let [start, end] = if unwinds { ["\t.cfi_startproc\n", "\t.cfi_endproc\n"] } else { ["", ""] };
+        data::start_symbol(&mut generated.text, &name, function.linkage, "function", FUNCTION_ALIGNMENT);
+        generated.text +=
+            &format!("{start}{}{end}\t.size\t{name}, .-{name}\n", finish::print(machine, lines));
+        let label = |found: &emit::SelectedLoop| selected.routine.blocks[found.header.0].label.clone();
+        generated.loops = selected.loops.iter().map(|found| (label(found), found.position)).collect();
+        generated.volatile.extend(selected.routine.ops().any(|op| op.memory.is_volatile).then_some(name));
+        generated.constants = selected
+            .constants
+            .into_iter()
+            .filter_map(|symbol| Some((symbol.name, symbol.contents?)))
+            .collect();
+        Ok(generated)
+    }
+}

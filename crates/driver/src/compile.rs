@@ -1,0 +1,124 @@
+//! From kernel IR to assembly: optimize, generate code, and then treat that like any other assembly.
+
+use fugato_base::LoopRemark;
+use fugato_codegen::{Generated, Generator};
+use fugato_ir::{Module, STACK_BYTES};
+use fugato_machine::Machine;
+
+use crate::{Settings, optimize};
+
+pub use fugato_codegen::Error as CompileError;
+
+#[derive(Clone, Debug)]
+pub struct CompileSettings {
+    /// Its `target` is filled in from the description.
+    pub opt: fugato_opt::Options,
+    /// Whether the passes over the kernel IR run at all.
+    pub optimize_ir: bool,
+    pub back_end: Settings,
+    /// Whether to dump the code after selection, and as the back end gets it.
+    pub dump_machine_code: bool,
+}
+
+impl Default for CompileSettings {
+    fn default() -> Self {
+        Self {
+            opt: Default::default(),
+            optimize_ir: true,
+            back_end: Settings::default(),
+            dump_machine_code: false,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Compiled {
+    pub text: String,
+    /// One for each innermost loop that is left, with its line in the source.
+    pub loops: Vec<LoopRemark>,
+    pub warnings: Vec<String>,
+    /// Each with its title.
+    pub dumps: Vec<(String, String)>,
+}
+
+/// Runs only the passes over the kernel IR, and gives their dumps.
+pub fn prepare(module: &mut Module, machine: &Machine, settings: &CompileSettings) -> Vec<(String, String)> {
+    on_large_stacks(|| optimize_ir(module, &Generator::for_module(machine, module), settings))
+}
+
+/// Compiles a module to assembly text. Only the last steps, from machine code to machine code, are proven.
+///
+/// # Errors
+/// If the module needs something that the core's description cannot provide.
+pub fn compile(
+    mut module: Module,
+    machine: &Machine,
+    settings: &CompileSettings,
+) -> Result<Compiled, CompileError> {
+    on_large_stacks(|| {
+        let mut generator = Generator::for_module(machine, &module);
+        generator.keeps_selected = settings.dump_machine_code;
+        let mut dumps = optimize_ir(&mut module, &generator, settings);
+        let generated = generator.generate(&module)?;
+        if settings.dump_machine_code {
+            dumps.extend([
+                ("select".to_owned(), generated.selected.concat()),
+                ("allocate".to_owned(), generated.text.clone()),
+            ]);
+        }
+        finish(&generated, machine, settings, dumps)
+    })
+}
+
+fn optimize_ir(
+    module: &mut Module,
+    generator: &Generator,
+    settings: &CompileSettings,
+) -> Vec<(String, String)> {
+    if !settings.optimize_ir {
+        return Vec::new();
+    }
+    let options = fugato_opt::Options { target: generator.costs(), ..settings.opt.clone() };
+    fugato_opt::optimize(module, &options)
+        .dumps
+        .into_iter()
+        .map(|dump| (dump.pass.to_owned(), dump.text))
+        .collect()
+}
+
+fn finish(
+    generated: &Generated,
+    machine: &Machine,
+    settings: &CompileSettings,
+    mut dumps: Vec<(String, String)>,
+) -> Result<Compiled, CompileError> {
+    let strict_memory = settings.back_end.strict_memory || !generated.volatile.is_empty();
+    let lines = Vec::from_iter(generated.text.lines());
+    let optimized =
+        optimize(&generated.text, machine, &Settings { strict_memory, ..settings.back_end.clone() });
+    let mut optimized = optimized.map_err(|mistake| {
+        let line = mistake.span.and_then(|span| lines.get(span.line_in(&generated.text) - 1));
+        let place = line.map(|line| format!(" in `{}`", line.trim())).unwrap_or_default();
+        CompileError::at(Default::default(), format!("the assembly is malformed{place}: {mistake}"))
+    })?;
+    for remark in &mut optimized.loops {
+        let label = lines.get(remark.line.wrapping_sub(1)).and_then(|line| line.strip_suffix(':'));
+        remark.line =
+            label.and_then(|label| generated.loops.get(label)).map_or(0, |position| position.line as usize);
+    }
+    dumps.extend(optimized.dumps.into_iter().map(|dump| {
+        (
+            dump.subject.map_or_else(|| dump.pass.to_string(), |subject| format!("{} {subject}", dump.pass)),
+            dump.text,
+        )
+    }));
+    Ok(Compiled { text: optimized.text, loops: optimized.loops, warnings: optimized.warnings, dumps })
+}
+
+/// The passes recurse over regions, and run on several threads.
+fn on_large_stacks<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    match rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build() {
+        Ok(pool) => pool.install(work),
+        Err(_) => work(),
+    }
+}
