@@ -23,6 +23,7 @@ pub use usage::Usage;
 const HOISTING_DISCOUNT: Cost = 16;
 /// The copies into a tuple, which allocation usually removes.
 const FOR_JOINING: Cost = 4;
+const MOST_RETRIES: u8 = 3;
 
 /// Costs are cut off here. Along a chain of expansions that each use a value twice, they would double forever.
 const HORIZON: Cost = 1 << 48;
@@ -47,10 +48,10 @@ struct Way {
     choice: Choice,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 enum Label {
-    #[default]
-    Unknown,
+    /// With how many tries have failed.
+    Unknown(u8),
     InProgress,
     Done(Vec<Way>),
 }
@@ -98,17 +99,17 @@ impl<'p> Cover<'p> {
     }
 
     fn label(&mut self, id: Id) -> &[Way] {
-        self.labels.resize(self.labels.len().max(id.index() + 1), Label::Unknown);
+        self.labels.resize(self.labels.len().max(id.index() + 1), Label::Unknown(0));
         match self.labels[id.index()] {
             Label::InProgress => self.cycles += 1,
             Label::Done(_) => {}
-            Label::Unknown => {
+            Label::Unknown(failures) => {
                 self.labels[id.index()] = Label::InProgress;
                 let cycles = self.cycles;
                 let ways = self.find_ways(id);
                 // It may have failed only because a node that it needs was asking.
-                let is_final = !ways.is_empty() || cycles == self.cycles;
-                self.labels[id.index()] = if is_final { Label::Done(ways) } else { Label::Unknown };
+                let is_final = !ways.is_empty() || cycles == self.cycles || failures == MOST_RETRIES;
+                self.labels[id.index()] = if is_final { Label::Done(ways) } else { Label::Unknown(failures + 1) };
             }
         }
         if let Label::Done(ways) = &self.labels[id.index()] { ways } else { &[] }

@@ -198,6 +198,10 @@ pub(super) fn bit_of(graph: &mut Graph, whole: Id, shape: Shape, position: u32) 
             None => bit_of(graph, term[0], Shape::scalar(graph.bits(term[0])), position),
         },
         Op::Extract(low) => inner(0, low + position),
+        Op::Extend(sign) => match (graph.bits(term[0]), sign) {
+            (bits, Sign::Unsigned) if position >= bits => graph.constant(0, 1),
+            (bits, _) => bit_of(graph, term[0], Shape::scalar(bits), position.min(bits - 1)),
+        },
         Op::Constant(_) | Op::Flags(_) => graph.extract(whole, position, 1),
         Op::And | Op::Or | Op::Xor | Op::Not if reads_flags(graph) => {
             let arguments =
