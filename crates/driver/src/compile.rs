@@ -36,6 +36,8 @@ pub struct Compiled {
     pub text: String,
     /// One for each innermost loop that is left, with its line in the source.
     pub loops: Vec<LoopRemark>,
+    /// For each of `loops`, the file that its line is in.
+    pub loop_files: Vec<String>,
     pub warnings: Vec<String>,
     /// Each with its title.
     pub dumps: Vec<(String, String)>,
@@ -66,7 +68,7 @@ pub fn compile(
                 ("allocate".to_owned(), generated.text.clone()),
             ]);
         }
-        finish(&generated, machine, settings, dumps)
+        finish(&generated, &module.files, machine, settings, dumps)
     })
 }
 
@@ -82,12 +84,13 @@ fn optimize_ir(
     fugato_opt::optimize(module, &options)
         .dumps
         .into_iter()
-        .map(|dump| (dump.pass.to_owned(), dump.text))
+        .map(|dump| (format!("ir-{}", dump.pass), dump.text))
         .collect()
 }
 
 fn finish(
     generated: &Generated,
+    files: &[String],
     machine: &Machine,
     settings: &CompileSettings,
     mut dumps: Vec<(String, String)>,
@@ -101,10 +104,12 @@ fn finish(
         let place = line.map(|line| format!(" in `{}`", line.trim())).unwrap_or_default();
         CompileError::at(Default::default(), format!("the assembly is malformed{place}: {mistake}"))
     })?;
+    let mut loop_files = Vec::new();
     for remark in &mut optimized.loops {
         let label = lines.get(remark.line.wrapping_sub(1)).and_then(|line| line.strip_suffix(':'));
-        remark.line =
-            label.and_then(|label| generated.loops.get(label)).map_or(0, |position| position.line as usize);
+        let position = label.and_then(|label| generated.loops.get(label)).copied().unwrap_or_default();
+        remark.line = position.line as usize;
+        loop_files.push(files.get(position.file as usize).cloned().unwrap_or_default());
     }
     dumps.extend(optimized.dumps.into_iter().map(|dump| {
         (
@@ -112,7 +117,13 @@ fn finish(
             dump.text,
         )
     }));
-    Ok(Compiled { text: optimized.text, loops: optimized.loops, warnings: optimized.warnings, dumps })
+    Ok(Compiled {
+        text: optimized.text,
+        loops: optimized.loops,
+        loop_files,
+        warnings: optimized.warnings,
+        dumps,
+    })
 }
 
 /// The passes recurse over regions, and run on several threads.

@@ -21,14 +21,16 @@
 //! assert_eq!(optimized.loops[0].status, LoopStatus::Pipelined);
 //! ```
 
+mod compile;
 #[doc(hidden)]
 pub mod host;
 mod optimize;
 mod source;
 
+pub use compile::{compile, compile_module};
 pub use fugato_asm::{Include, Source, SourceError, SourceFile};
 pub use fugato_base::{Diagnostic, LoopRemark, LoopStatus, PipelineFigures, Span};
-pub use fugato_driver::{Dump, Optimized, Pass, Settings};
+pub use fugato_driver::{CompileSettings, Compiled, Dump, Optimized, Pass, Settings};
 pub use fugato_ir as ir;
 pub use fugato_machine::Machine;
 pub use fugato_sched as sched;

@@ -28,6 +28,8 @@ enum Command {
     Cc(cli::cc::Arguments),
     /// Prove that two assembly files do the same, or check the bundles of one
     Check(cli::check::Arguments),
+    /// Compile C, MLIR or LLVM IR to assembly with pipelined loops
+    Compile(cli::compile::Arguments),
     /// Pipeline the loops of an assembly file
     Optimize(cli::optimize::Arguments),
     /// Call a function in the simulator, and print its cycles and results
@@ -42,6 +44,7 @@ fn run(command: Command) -> Result<ExitCode, Failure> {
     let done = match command {
         Command::Cc(arguments) => return cli::cc::run(&arguments),
         Command::Check(arguments) => cli::check::run(&arguments),
+        Command::Compile(arguments) => cli::compile::run(&arguments),
         Command::Optimize(arguments) => cli::optimize::run(&arguments),
         Command::Run(arguments) => cli::run::run(&arguments),
         Command::Schedule(arguments) => cli::schedule::run(&arguments),

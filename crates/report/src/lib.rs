@@ -25,3 +25,13 @@ pub fn line(file: &str, remark: &LoopRemark) -> String {
 pub fn json(loops: &[LoopRemark]) -> String {
     format!("{:#}\n", serde_json::json!({ "loops": loops }))
 }
+
+/// The same for loops that may be in several source files, each with the name of its own.
+pub fn json_with_files<'a>(loops: impl Iterator<Item = (&'a str, &'a LoopRemark)>) -> String {
+    let with_file = |(file, remark)| {
+        let mut object = serde_json::json!(remark);
+        object["file"] = serde_json::json!(file);
+        object
+    };
+    format!("{:#}\n", serde_json::json!({ "loops": Vec::from_iter(loops.map(with_file)) }))
+}

@@ -3,6 +3,7 @@
 mod assembly;
 pub mod cc;
 pub mod check;
+pub mod compile;
 mod excerpt;
 mod failure;
 mod input;

@@ -31,6 +31,18 @@ pub struct Arguments {
 /// The options that steer the passes, for every command that runs them.
 #[derive(clap::Args)]
 pub struct PassOptions {
+    #[command(flatten)]
+    search: SearchOptions,
+    /// Leave out a pass; may repeat
+    #[arg(long, value_name = "PASS", value_delimiter = ',', value_parser = pass_parser())]
+    disable: Vec<Pass>,
+    /// Print on standard error what a pass leaves; may repeat
+    #[arg(long, value_name = "PASS", value_delimiter = ',', value_parser = pass_parser(), hide_possible_values = true)]
+    dump: Vec<Pass>,
+}
+
+#[derive(clap::Args)]
+pub struct SearchOptions {
     /// How loops are scheduled
     #[arg(long, default_value_t, value_parser = engine_parser())]
     engine: Engine,
@@ -40,29 +52,35 @@ pub struct PassOptions {
     /// Keep the number, width and order of all accesses, as volatile ones need
     #[arg(long)]
     strict_memory: bool,
-    /// Leave out a pass; may repeat
-    #[arg(long, value_name = "PASS", value_delimiter = ',', value_parser = pass_parser())]
-    disable: Vec<Pass>,
-    /// Print on standard error what a pass leaves; may repeat
-    #[arg(long, value_name = "PASS", value_delimiter = ',', value_parser = pass_parser(), hide_possible_values = true)]
-    dump: Vec<Pass>,
 }
 
-impl PassOptions {
+impl SearchOptions {
     pub fn settings(&self) -> Settings {
         Settings {
             engine: self.engine,
             effort: self.effort,
             strict_memory: self.strict_memory,
-            disabled: self.disable.iter().copied().collect(),
-            dumped: self.dump.iter().copied().collect(),
+            ..Settings::default()
         }
     }
 }
 
+impl PassOptions {
+    pub fn settings(&self) -> Settings {
+        Settings {
+            disabled: self.disable.iter().copied().collect(),
+            dumped: self.dump.iter().copied().collect(),
+            ..self.search.settings()
+        }
+    }
+}
+
+pub fn back_end_passes() -> impl Iterator<Item = PossibleValue> {
+    Pass::ALL.into_iter().map(|(_, name, purpose)| PossibleValue::new(name).help(purpose))
+}
+
 fn pass_parser() -> impl TypedValueParser<Value = Pass> {
-    let names = Pass::ALL.map(|(_, name, purpose)| PossibleValue::new(name).help(purpose));
-    PossibleValuesParser::new(names).try_map(|name| name.parse::<Pass>())
+    PossibleValuesParser::new(back_end_passes()).try_map(|name| name.parse::<Pass>())
 }
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use fugato_asm::{SourceError, SourceFile};
 use fugato_base::Diagnostic;
 use fugato_front::c::Location;
-use fugato_front::llvm;
+use fugato_front::{llvm, mlir};
 use fugato_ir::{Flags, Module, OpKind, Position, STACK_BYTES};
 use fugato_machine::Machine;
 
@@ -72,7 +72,10 @@ pub fn translate(
     let translated = match options.language {
         Language::C => return on_large_stack(|| c::translate(file, &machine.layout, options)),
         Language::Llvm => on_large_stack(|| llvm::translate(&file.text, &file.name, &machine.layout)),
-        Language::Mlir => Err(Diagnostic::new("this language is not supported")),
+        Language::Mlir => on_large_stack(|| {
+            let options = mlir::Options { bare_pointers: options.bare_pointers };
+            mlir::translate(&file.text, &file.name, &machine.layout, &options)
+        }),
     };
     let mut module = translated.map_err(|diagnostic| error_in(file.clone(), diagnostic))?;
     relax_floats(&mut module, options);

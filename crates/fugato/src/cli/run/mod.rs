@@ -12,11 +12,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use fugato::{Language, Source};
+use fugato::{Language, Source, SourceFile};
 use fugato_base::{Diagnostic, Span};
+use fugato_ir::Linkage;
 use fugato_machine::Machine;
 use fugato_sim::{FaultKind, Kind, Program, Simulator, Value};
 
+use super::compile::CompileOptions;
 use super::failure::describe;
 use super::{Failure, SourceArguments, TargetOptions, write_bytes, write_text};
 use array::Array;
@@ -61,6 +63,9 @@ pub struct Arguments {
     interpret: bool,
 
     #[command(flatten)]
+    passes: CompileOptions,
+
+    #[command(flatten)]
     source: SourceArguments,
 }
 
@@ -97,7 +102,8 @@ fn run_source(
     machine: &Machine,
 ) -> Result<Outcome, Failure> {
     let (file, source_options) = options.source.read(&options.input, language)?;
-    let module = fugato::translate(&file, machine, &source_options)?;
+    let mut module = fugato::translate(&file, machine, &source_options)?;
+    options.passes.dump_translation(&module);
     let defined = || module.functions.iter().filter(|(_, function)| function.body.is_some());
     let Some((id, function)) = defined().find(|(_, function)| function.name == call.function) else {
         return Err(no_such_function(
@@ -110,7 +116,12 @@ fn run_source(
     if options.interpret {
         return interpret::interpret(options, &call, &file, &module, id);
     }
-    Err(Failure::new(format!("{} is not assembly; compile it with -S first, or give --interpret", file.name)))
+    // A static function would be dropped.
+    module.functions[id].linkage = Linkage::External;
+    let text = options.passes.compile(module, &file, machine)?.text;
+    let assembly = SourceFile { name: format!("<{} as assembly>", file.name), text };
+    let no_includes = |name: &str| Err(format!("an `asm` statement cannot include `{name}`"));
+    simulate(options, &call, &file.name, &Source::expand(assembly, machine, &no_includes)?)
 }
 
 fn simulate(options: &Arguments, call: &Call, name: &str, source: &Source) -> Result<Outcome, Failure> {

@@ -21,12 +21,10 @@ pub fn fit(call: &mut Call, function: &Function) -> Result<(), Diagnostic> {
     let kinds = signature.parameters.iter().map(kind_of).collect::<Result<Vec<_>, _>>()?;
     let results = signature.results.iter().map(kind_of).collect::<Result<Vec<_>, _>>()?;
     if kinds.len() != call.arguments.len() {
+        let (count, plural) = (call.arguments.len(), if call.arguments.len() == 1 { "" } else { "s" });
         let types = Vec::from_iter(signature.parameters.iter().map(|parameter| parameter.ty.to_string()));
-        let message = format!(
-            "`{name}` takes ({}), but the call has {} arguments",
-            types.join(", "),
-            call.arguments.len()
-        );
+        let message =
+            format!("`{name}` takes ({}), but the call has {count} argument{plural}", types.join(", "));
         return Err(Diagnostic::at(call.span, message));
     }
     for (((argument, span), parameter), kind) in
