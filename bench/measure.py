@@ -1,4 +1,4 @@
-"""Measures `fugato optimize` and `fugato run` with the referee, and prints Markdown. See README.md."""
+"""Measures `fugato optimize` or `compile`, and `fugato run` with the referee, and prints Markdown. See README.md."""
 
 from __future__ import annotations
 
@@ -39,12 +39,28 @@ class Measurement:
     failures: list[str] = field(default_factory=list)
 
 
-def run_referee(fugato: Path, target: str, paths: list[Path], size: int | None, folder: Path) -> list[Row]:
+@dataclass(frozen=True)
+class Subject:
+    """The program, and which of its commands is measured."""
+
+    program: Path
+    verb: str
+
+    @property
+    def compiles(self) -> bool:
+        return self.verb == "compile"
+
+    def arguments(self, kernel: Kernel, work: Path) -> list[str]:
+        return [str(kernel.path), *kernel.flags] if self.compiles else [str(work / "input.s")]
+
+
+def run_referee(subject: Subject, target: str, paths: list[Path], size: int | None, folder: Path) -> list[Row]:
     print(f"{target}: refereeing {len(paths)} kernels at size {size or 'as given'}", file=sys.stderr)
     figures = folder / "figures.json"
-    program = shlex.quote(str(fugato)).replace("{", "{{").replace("}", "}}")
+    program = shlex.quote(str(subject.program)).replace("{", "{{").replace("}", "}}")
     command = [sys.executable, str(HERE / "referee/referee.py"), target, *map(str, paths)]
-    command += ["--with", f"{program} optimize {{s}} --target {target} -o {{out}}"]
+    source = "{c} {flags}" if subject.compiles else "{s}"
+    command += ["--with", f"{program} {subject.verb} {source} --target {target} -o {{out}}"]
     command += ["--keep", str(folder), "--json", str(figures), *([f"--size={size}"] if size else [])]
     done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
     if not figures.exists():
@@ -52,10 +68,11 @@ def run_referee(fugato: Path, target: str, paths: list[Path], size: int | None, 
     return [Row(**row) for row in json.loads(figures.read_text())]
 
 
-def measure_resources(measurement: Measurement, fugato: Path, target: str, work: Path) -> None:
+def measure_resources(measurement: Measurement, subject: Subject, target: str, kernel: Kernel, work: Path) -> None:
     """GNU time reads the peak, because a child of this process would inherit Python's."""
     peak = work / "peak.txt"
-    command = ["time", "--format=%M", f"--output={peak}", str(fugato), "optimize", str(work / "input.s")]
+    command = ["time", "--format=%M", f"--output={peak}", str(subject.program), subject.verb]
+    command += subject.arguments(kernel, work)
     seconds = []
     for _ in range(TIMED_RUNS):
         started = time.perf_counter()
@@ -73,20 +90,22 @@ def measure_simulator(measurement: Measurement, fugato: Path, target: str, kerne
             measurement.deviations[when] = simulated_cycles(fugato, work / name, target, call) / cycles - 1
 
 
-def measure_target(fugato: Path, target: str, paths: list[Path], size: int | None, folder: Path) -> list[Measurement]:
-    timed = run_referee(fugato, target, paths, size, folder / "timed")
-    small = timed if size == SMALL_SIZE else run_referee(fugato, target, paths, SMALL_SIZE, folder / "small")
+def measure_target(
+    subject: Subject, target: str, paths: list[Path], size: int | None, folder: Path
+) -> list[Measurement]:
+    timed = run_referee(subject, target, paths, size, folder / "timed")
+    small = timed if size == SMALL_SIZE else run_referee(subject, target, paths, SMALL_SIZE, folder / "small")
     measurements = [Measurement(*rows) for rows in zip(timed, small, strict=True)]
     for path, measurement in zip(paths, measurements, strict=True):
-        work = folder / "timed" / path.stem
+        work, kernel = folder / "timed" / path.stem, Kernel.read(path, not subject.compiles, size)
         if wrong := [row for row in (measurement.timed, measurement.small) if not row.speedup]:
-            measurement.failures.append(f"referee: {wrong[0].failure or 'the input has no cost'}")
+            measurement.failures.append(f"referee: {wrong[0].failure or 'no peer has a cost'}")
         try:
-            measure_resources(measurement, fugato, target, work)
+            measure_resources(measurement, subject, target, kernel, work)
         except Failure as failure:
-            measurement.failures.append(f"optimize: {failure}")
+            measurement.failures.append(f"{subject.verb}: {failure}")
         try:
-            measure_simulator(measurement, fugato, target, Kernel.read(path, True, size), work)
+            measure_simulator(measurement, subject.program, target, kernel, work)
         except Failure as failure:
             measurement.failures.append(f"run: {failure}")
     return measurements
@@ -97,12 +116,14 @@ def cell(value: float | None, style: str) -> str:
 
 
 def speedup_cells(row: Row) -> list[str]:
-    return [cell(row.peers.get("input"), "{:.0f}"), cell(row.cost, "{:.0f}"), cell(row.speedup, "{:.2f}x")]
+    best = min(row.peers.values(), default=None)
+    return [cell(best, "{:.0f}"), cell(row.cost, "{:.0f}"), cell(row.speedup, "{:.2f}x")]
 
 
-def print_table(measurements: list[Measurement]) -> None:
-    small = [f"{title}, n = {SMALL_SIZE}" for title in ("Input", "Ours", "Speed-up")]
-    titles = ["Kernel", "Input", "Ours", "Speed-up", *small, "`run` before", "`run` after"]
+def print_table(subject: Subject, measurements: list[Measurement]) -> None:
+    timed = ["Best peer" if subject.compiles else "Input", "Ours", "Speed-up"]
+    small = [f"{title}, n = {SMALL_SIZE}" for title in timed]
+    titles = ["Kernel", *timed, *small, "`run` before", "`run` after"]
     lines = [titles, ["---"] + ["---:"] * (len(titles) - 1)]
     for item in measurements:
         deviations = [cell(item.deviations.get(when), "{:+.1%}") for when in ("before", "after")]
@@ -111,7 +132,7 @@ def print_table(measurements: list[Measurement]) -> None:
         print(f"| {' | '.join(line)} |")
 
 
-def print_summary(measurements: list[Measurement]) -> None:
+def print_summary(subject: Subject, measurements: list[Measurement]) -> None:
     def figures(pick: Callable[[Measurement], float | None]) -> list[tuple[float, str]]:
         return [(value, item.timed.kernel) for item in measurements if (value := pick(item)) is not None]
 
@@ -124,10 +145,11 @@ def print_summary(measurements: list[Measurement]) -> None:
             mean = statistics.geometric_mean(min(value, CAP) for value, _ in found)
             print(f"{label(title, found)}: geomean {mean:.2f}x, worst {min(found)[0]:.2f}x ({min(found)[1]})")
     times, peaks = figures(lambda item: item.milliseconds), figures(lambda item: item.megabytes)
-    for title, unit, found in [("Wall time of `optimize`", "ms", times), ("Peak memory of `optimize`", "MB", peaks)]:
+    for title, unit, found in [("Wall time", "ms", times), ("Peak memory", "MB", peaks)]:
         if found:
             median, (most, name) = statistics.median(value for value, _ in found), max(found)
-            print(f"{label(title, found)}: median {median:.0f} {unit}, maximum {most:.0f} {unit} ({name})")
+            heading = label(f"{title} of `{subject.verb}`", found)
+            print(f"{heading}: median {median:.0f} {unit}, maximum {most:.0f} {unit} ({name})")
     if found := figures(lambda item: max(map(abs, item.deviations.values()), default=None)):
         print(f"{label('Worst deviation of `run` from the referee', found)}: {max(found)[0]:.1%} ({max(found)[1]})")
     for item in measurements:
@@ -154,16 +176,18 @@ def main() -> int:
     parser.add_argument("--fugato", type=Path, required=True, help="the program to measure")
     parser.add_argument("--target", action="append", choices=emulated, help="may repeat")
     parser.add_argument("--size", type=int, help="time every kernel at this size")
+    parser.add_argument("--compile", action="store_true", help="compile the C, against the best peer")
     args = parser.parse_args()
+    subject = Subject(args.fugato.resolve(), "compile" if args.compile else "optimize")
 
     paths, failed = kernel_files(args.kernels), False
     for target in args.target or DEFAULT_TARGETS:
         with tempfile.TemporaryDirectory() as scratch:
-            measurements = measure_target(args.fugato.resolve(), target, paths, args.size, Path(scratch))
+            measurements = measure_target(subject, target, paths, args.size, Path(scratch))
         print(f"### {target}, modelled cycles\n")
-        print_table(measurements)
+        print_table(subject, measurements)
         print()
-        print_summary(measurements)
+        print_summary(subject, measurements)
         print(flush=True)
         failed |= any(item.failures for item in measurements)
     return int(failed)

@@ -1,4 +1,4 @@
-"""Optimizes what several compilers make of the kernels, and compares the results under QEMU. See README.md."""
+"""Optimizes or compiles the kernels in several ways, and compares the results under QEMU. See README.md."""
 
 from __future__ import annotations
 
@@ -44,8 +44,8 @@ class Tally:
         self.failures += other.failures
 
 
-def optimize(fugato: Path, core: str, work: Path) -> Tally:
-    command = [str(fugato), "optimize", str(work / "input.s"), "--target", core, "-o", str(work / "output.s")]
+def rewrite(fugato: Path, arguments: list[str], core: str, work: Path) -> Tally:
+    command = [str(fugato), *arguments, "--target", core, "-o", str(work / "output.s")]
     account = run([*command, "--remarks", str(work / "remarks.json"), "--dump", "modulo"]).stderr.decode().splitlines()
     loops = json.loads((work / "remarks.json").read_text())["loops"]
     pipelined = [loop for loop in loops if loop["status"] == "pipelined"]
@@ -59,7 +59,7 @@ def optimize(fugato: Path, core: str, work: Path) -> Tally:
     )
 
 
-def verify(fugato: Path, target_name: str, kernel: Kernel, work: Path) -> dict[str, Tally]:
+def verify_optimize(fugato: Path, target_name: str, kernel: Kernel, work: Path) -> dict[str, Tally]:
     target = TARGETS[target_name]
     work.mkdir(parents=True)
     target.build_harness(kernel, work)
@@ -73,8 +73,33 @@ def verify(fugato: Path, target_name: str, kernel: Kernel, work: Path) -> dict[s
         build, tally = f"{compiler[0]} for {core}", Tally()
         try:
             run([*compiler, "-O3", *kernel.flags, "-S", str(kernel.path), "-o", str(work / "input.s")])
-            tally = optimize(fugato, core, work)
+            tally = rewrite(fugato, ["optimize", str(work / "input.s")], core, work)
             compare(results(compiler, "input"), results(compiler, "output"), True)
+        except Failure as failure:
+            tally.failures.append(str(failure))
+        tally.failures = [f"{kernel.name}, {build}: {failure}" for failure in tally.failures]
+        tallies[build] = tally
+    return tallies
+
+
+def verify_compile(fugato: Path, core: str, kernel: Kernel, work: Path) -> dict[str, Tally]:
+    """From the C and from clang's LLVM IR, against the referee's reference and within its tolerances."""
+    target = TARGETS[core]
+    work.mkdir(parents=True)
+    target.build_harness(kernel, work)
+    clang = [CLANG, *target.clang_flags, str(kernel.path)]
+    run([*clang, "-O0", "-c", "-o", str(work / "reference.o")])
+    expected = target.results(target.link(work / "reference.o"), kernel)
+
+    tallies = {}
+    for level in [None, "-O1", "-O2"]:
+        build, tally = f"{f'LLVM IR at {level}' if level else 'C'} for {core}", Tally()
+        try:
+            source = [str(work / "input.ll")] if level else [str(kernel.path), *kernel.flags]
+            if level:
+                run([*clang, level, *kernel.flags, "-S", "-emit-llvm", "-o", *source])
+            tally = rewrite(fugato, ["compile", *source], core, work)
+            compare(expected, target.results(target.link(work / "output.s"), kernel), False)
         except Failure as failure:
             tally.failures.append(str(failure))
         tally.failures = [f"{kernel.name}, {build}: {failure}" for failure in tally.failures]
@@ -87,9 +112,12 @@ def main() -> int:
     parser.add_argument("folders", nargs="+", type=Path, help="of kernel files")
     parser.add_argument("--fugato", type=Path, required=True, help="the program to test")
     parser.add_argument("--problems", type=Path, help="write each pipelined loop's scheduling problem here")
+    parser.add_argument("--compile", action="store_true", help="test `compile`, and not `optimize`")
     args = parser.parse_args()
 
-    kernels = [Kernel.read(path, True) for folder in args.folders for path in sorted(folder.glob("*.c"))]
+    verify = verify_compile if args.compile else verify_optimize
+    paths = [path for folder in args.folders for path in sorted(folder.glob("*.c"))]
+    kernels = [Kernel.read(path, not args.compile) for path in paths]
     totals: dict[str, Tally] = {}
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(TARGETS["cortex-a55"].jobs) as pool:
         jobs = [(target, kernel, Path(scratch, target, kernel.name)) for target in BUILDS for kernel in kernels]

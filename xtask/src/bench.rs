@@ -18,6 +18,9 @@ pub struct Arguments {
     /// Time every kernel at this size, not at its own
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     size: Option<u32>,
+    /// Measure `compile` on the C against the best peer, and not `optimize` on clang's assembly
+    #[arg(long)]
+    compile: bool,
     /// Measure this program and build nothing
     #[arg(long, value_name = "PROGRAM")]
     fugato: Option<PathBuf>,
@@ -31,5 +34,6 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     measure.arg(root().join("bench/measure.py")).arg("--fugato").arg(fugato);
     measure.args(arguments.target.iter().map(|target| format!("--target={target}")));
     measure.args(arguments.size.map(|size| format!("--size={size}")));
+    measure.args(arguments.compile.then_some("--compile"));
     execute(measure.args(&arguments.kernels))
 }

@@ -19,6 +19,7 @@ mod legal;
 mod lower;
 mod patterns;
 mod program;
+mod survey;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -33,6 +34,7 @@ use control::Control;
 pub use convention::{CallPlan, Convention, Location, Piece};
 use graph::{Op, Shape};
 use patterns::Patterns;
+pub use survey::Operation;
 
 const FUNCTION_ALIGNMENT: u32 = 16;
 

@@ -284,7 +284,11 @@ impl<'p> Cover<'p> {
                 }
                 Bound::Node(node, place) => {
                     let is_tied = attempt.pattern.result == Some(slot as u8);
+                    let kind = code.variables.get(slot).map(|variable| variable.kind);
                     let tie = match is_tied {
+                        _ if matches!(kind, Some(VariableKind::Register(class)) if self.is_short(node, class)) => {
+                            cost::FOR_COPY
+                        }
                         true if self.outlives(node, attempt.root) => cost::FOR_COPY,
                         _ => cost::FOR_REGISTER * Cost::from(is_tied),
                     };

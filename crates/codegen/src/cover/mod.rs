@@ -9,7 +9,7 @@ mod numbers;
 mod usage;
 
 use fugato_machine::selection::{Candidate, VariableKind};
-use fugato_machine::{Binding, FileId, Instruction, Machine, Operand, Reg};
+use fugato_machine::{Binding, ClassId, FileId, Instruction, Machine, Operand, Reg};
 
 use crate::flow::Flow;
 use crate::graph::{Id, Op, Shape, Term};
@@ -109,7 +109,8 @@ impl<'p> Cover<'p> {
                 let ways = self.find_ways(id);
                 // It may have failed only because a node that it needs was asking.
                 let is_final = !ways.is_empty() || cycles == self.cycles || failures == MOST_RETRIES;
-                self.labels[id.index()] = if is_final { Label::Done(ways) } else { Label::Unknown(failures + 1) };
+                self.labels[id.index()] =
+                    if is_final { Label::Done(ways) } else { Label::Unknown(failures + 1) };
             }
         }
         if let Label::Done(ways) = &self.labels[id.index()] { ways } else { &[] }
@@ -186,6 +187,12 @@ impl<'p> Cover<'p> {
     fn outlives(&mut self, id: Id, user: Id) -> bool {
         let (own, user) = (self.usage.of(&self.build.program, id), self.usage.of(&self.build.program, user));
         own.users > 1 || own.depth < user.depth
+    }
+
+    /// Whether the node fills fewer units than an operand of that class, and so must be copied into one.
+    pub fn is_short(&self, id: Id, class: ClassId) -> bool {
+        let class = self.build.machine.registers.class(class);
+        self.build.bits(id) <= class.bits * (class.tuple - 1)
     }
 
     /// The ways that need no pattern.

@@ -304,19 +304,20 @@ impl Emitter<'_, '_> {
                     };
                     let described = machine.registers.class(class);
                     Operand::Reg(match source {
-                        Some((_, reg)) if !is_result && described.contains(reg) => reg,
+                        Some((node, reg))
+                            if !is_result && described.contains(reg) && !self.cover.is_short(node, class) =>
+                        {
+                            reg
+                        }
                         _ => {
                             let own = described.bits * described.tuple;
                             let reg = self.fresh(
                                 described.file,
                                 if is_result { own.max(self.cover.build.bits(root)) } else { own },
                             )?;
-                            match source {
-                                Some((node, from)) => ops.push(self.copy(reg, from, node)),
-                                None => unset.extend(
-                                    (0..described.tuple).map(|unit| machine.registers.member(reg, unit)),
-                                ),
-                            }
+                            unset
+                                .extend((0..described.tuple).map(|unit| machine.registers.member(reg, unit)));
+                            ops.extend(source.map(|(node, from)| self.copy(reg, from, node)));
                             reg
                         }
                     })
@@ -330,6 +331,7 @@ impl Emitter<'_, '_> {
         let result = pattern.result.and_then(|slot| operands[usize::from(slot)].reg());
         let instructions = instantiate(machine, code, operands)
             .ok_or_else(|| self.error("internal error: chosen code does not fit"))?;
+        unset.retain(|unit| ops.iter().all(|copy| !copy.writes(machine).contains(unit)));
         for instruction in instructions {
             let op = machine
                 .copied(&instruction)

@@ -112,6 +112,8 @@ pub struct Graph {
     terms: Vec<Term>,
     known: Vec<Known>,
     ids: FxHashMap<Term, Id>,
+    /// Whether a scalar sum that is clamped in a wider width stays so, because the core has nothing better.
+    pub keeps_clamps: bool,
 }
 
 impl Index<Id> for Graph {

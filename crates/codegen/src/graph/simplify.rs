@@ -4,6 +4,9 @@ use fugato_machine::meaning::{mask, sign_extend};
 
 use super::{Graph, Id, Op, Shape, Sign, Term};
 
+/// Narrower scalars are computed in a wider width, so what is done there must not be folded back.
+const LEAST_WORD: u32 = 32;
+
 impl Graph {
     /// A simpler node of the same value. Of two arguments that commute, a constant is the second.
     pub(super) fn simplify(&mut self, term: Term) -> Option<Id> {
@@ -154,7 +157,7 @@ impl Graph {
             }
             Op::Undefined => Some(self.leaf(Op::Undefined, bits)),
             Op::Extract(0) if self.bits(inner[0]) >= bits => Some(self.extract(inner[0], 0, bits)),
-            Op::Extend(_) if !inner.shape.is_vector() && bits <= 32 => {
+            Op::Extend(_) if !inner.shape.is_vector() && bits <= LEAST_WORD => {
                 Some(self.make(inner.op, term.shape, inner.arguments()))
             }
             Op::Extract(0) | Op::Pad => Some(self.make(Op::Pad, term.shape, inner.arguments())),
@@ -189,7 +192,9 @@ impl Graph {
                 let is_whole_part = low.is_multiple_of(bits) && low + bits == inner.shape.bits;
                 is_whole_part.then(|| self.extract(inner[0], low, bits))
             }
-            Op::Multiply if is_scalar && low == bits && inner.shape.bits == 2 * bits => {
+            Op::Multiply
+                if is_scalar && bits >= LEAST_WORD && low == bits && inner.shape.bits == 2 * bits =>
+            {
                 [Sign::Signed, Sign::Unsigned].into_iter().find_map(|sign| {
                     let factors = self.unextended(inner, sign, Shape::scalar(bits))?;
                     Some(self.make(Op::MultiplyHigh(sign), Shape::scalar(bits), &factors))
@@ -237,10 +242,10 @@ impl Graph {
         }
     }
 
-    /// Scalars below a word are left alone, because this is how they saturate where a core lacks the operation.
     fn find_saturation(&mut self, clamp: Term, shape: Shape) -> Option<Id> {
         let lane = clamp.shape.lane;
-        let is_clamp = clamp.op == Op::Maximum(Sign::Signed) && (shape.is_vector() || shape.bits >= 32);
+        let is_clamp = clamp.op == Op::Maximum(Sign::Signed)
+            && (shape.is_vector() || (shape.bits >= LEAST_WORD && !self.keeps_clamps));
         let capped = self.as_op(clamp[0], Op::Minimum(Sign::Signed), lane).filter(|_| is_clamp)?;
         let bounds = (self.signed_lane_value(clamp[1], lane)?, self.signed_lane_value(capped[1], lane)?);
         let sign =
@@ -260,7 +265,9 @@ impl Graph {
         match (low.op, high.op) {
             (_, Op::Undefined) => Some(self.make(Op::Pad, term.shape, &[term[0]])),
             (Op::Extract(first), Op::Extract(second))
-                if low[0] == high[0] && second == first + low.shape.bits =>
+                if low[0] == high[0]
+                    && second == first + low.shape.bits
+                    && first.is_multiple_of(term.shape.bits) =>
             {
                 Some(self.extract(low[0], first, term.shape.bits))
             }

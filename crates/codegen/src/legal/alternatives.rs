@@ -18,6 +18,9 @@ impl Builder<'_> {
             Op::Extend(sign) if !term.shape.is_vector() => {
                 self.extension_alternatives(term, sign, is_covered)
             }
+            Op::Extract(low) if low > 0 && (2..8).contains(&term.shape.bits) => {
+                vec![self.graph().extract(term[0], low, 8)]
+            }
             Op::Extract(low) => Vec::from_iter(self.extract_by_shift(term, low)),
             Op::Concat => self.concat_alternatives(term),
             Op::Select => self.select_alternatives(term, is_covered),

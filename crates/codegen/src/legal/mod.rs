@@ -68,11 +68,15 @@ pub struct Builder<'p> {
 
 impl<'p> Builder<'p> {
     pub fn new(patterns: &'p Patterns<'p>, frame: Frame) -> Self {
+        let (mut program, word) =
+            (Program { blocks: vec![Block::default()], frame, ..Program::default() }, patterns.banks.word);
+        program.graph.keeps_clamps = patterns.banks.float != patterns.banks.integer
+            || !patterns.does(Op::AddSaturating(Sign::Signed), Shape::scalar(word), word);
         Self {
             patterns,
             machine: patterns.machine,
             widths: Widths::new(patterns),
-            program: Program { blocks: vec![Block::default()], frame, ..Program::default() },
+            program,
             block: 0,
             position: Position::default(),
             guard: None,

@@ -136,7 +136,11 @@ impl Builder<'_> {
         };
         let arguments: Vec<Id> = term.arguments().iter().enumerate().map(widen).collect();
         let wide = self.make(term.op, Shape { bits: term.shape.bits * factor, ..term.shape }, &arguments);
-        Some(self.fit(wide, term.shape.bits))
+        Some(match term.op {
+            // Simplified, this would be the narrow splat again.
+            Op::Splat => self.graph().verbatim(Op::Extract(0), Shape::scalar(term.shape.bits), &[wide]),
+            _ => self.fit(wide, term.shape.bits),
+        })
     }
 
     fn expand_mask(&mut self, term: Term, relation: Relation) -> Id {

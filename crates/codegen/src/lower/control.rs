@@ -42,6 +42,12 @@ impl<'a> Lowering<'a, '_> {
                 }
                 _ => {
                     match self.pure(data) {
+                        // A pointer's step waits for the end of its loop, and an offset goes into its access.
+                        Some(id)
+                            if matches!(data.kind, OpKind::Address { .. }) && data.operands.len() == 1 =>
+                        {
+                            self.values[data.results[0]] = id;
+                        }
                         Some(id) => self.define(data.results[0], id),
                         None => self.effect(data)?,
                     }

@@ -8,6 +8,8 @@ pub mod cost;
 mod derive;
 mod lift;
 mod primitives;
+#[cfg(test)]
+mod tests;
 
 use fugato_machine::selection::{Candidate, Variable};
 use fugato_machine::{ClassId, FileId, FormId, Machine, Reg};
