@@ -1,22 +1,22 @@
-//! Fuses a product into the sum that is its only use, where both allow it and the target can.
+//! Fuses a product into the sums that are its only uses, where both allow it and the target can.
 
 use fugato_ir::{BinaryOp, Builder, Flags, Function, Op, OpKind, SecondaryMap, UnaryOp, Value};
 
 use crate::Context;
 use crate::analysis::nest::Nest;
-use crate::edit::{append, rewrite, use_counts};
+use crate::edit::{append, rewrite};
 use crate::shape::{Inspect, Shape};
 
 /// A carried float counts as this many operations late, which puts recurrences first.
 const CARRIED_LATENESS: u32 = 1000;
 
 pub fn run(function: &mut Function, context: Context) -> bool {
-    let (uses, nest, lateness) = (use_counts(function), Nest::new(function), lateness(function));
+    let (nest, lateness) = (Nest::new(function), lateness(function));
+    let is_needed = needed_unfused(function);
     let mut changed = false;
     rewrite(function, |builder, op| {
         let function = &*builder.function;
-        if matches!(function[op].kind, OpKind::Binary(BinaryOp::FAdd | BinaryOp::FSub))
-            && function[op].flags.contains(Flags::CONTRACT)
+        if is_fusing_sum(function, op)
             && let sum = function[op].results[0]
             && context.target.fused_multiply_add.contains(&function.ty(sum).scalar)
         {
@@ -24,12 +24,15 @@ pub fn run(function: &mut Function, context: Context) -> bool {
                 let product = function[op].operands[*side];
                 matches!(function.shape(product), Shape::Binary(BinaryOp::FMul, ..))
                     && function.flags(product).contains(Flags::CONTRACT)
-                    && uses[product] == 1
+                    && !is_needed[product]
                     && nest.depth(product) == nest.depth(sum)
             };
-            if let Some(side) =
-                (0..2).filter(is_fusible).max_by_key(|&side| lateness[function[op].operands[side]])
-            {
+            // Of two products the later is fused, but a subtracted one unless the other is on a recurrence.
+            let urgency = |&side: &usize| {
+                let subtracted = side == 1 && function[op].kind == OpKind::Binary(BinaryOp::FSub);
+                lateness[function[op].operands[side]] + if subtracted { CARRIED_LATENESS / 2 } else { 0 }
+            };
+            if let Some(side) = (0..2).filter(is_fusible).max_by_key(urgency) {
                 fuse(builder, op, side, &lateness);
                 changed = true;
             }
@@ -39,8 +42,25 @@ pub fn run(function: &mut Function, context: Context) -> bool {
     changed
 }
 
+fn is_fusing_sum(function: &Function, op: Op) -> bool {
+    matches!(function[op].kind, OpKind::Binary(BinaryOp::FAdd | BinaryOp::FSub))
+        && function[op].flags.contains(Flags::CONTRACT)
+}
+
+/// Whether something uses a value that could not fuse it.
+fn needed_unfused(function: &Function) -> SecondaryMap<Value, bool> {
+    let mut is_needed = SecondaryMap::new();
+    for op in function.all_ops() {
+        let operands = &function[op].operands;
+        if !is_fusing_sum(function, op) || operands[0] == operands[1] {
+            operands.iter().for_each(|&operand| is_needed[operand] = true);
+        }
+    }
+    is_needed
+}
+
 /// The length of the longest chain of operations that leads to each value.
-pub fn lateness(function: &Function) -> SecondaryMap<Value, u32> {
+fn lateness(function: &Function) -> SecondaryMap<Value, u32> {
     let mut lateness = SecondaryMap::new();
     for op in function.all_ops() {
         let data = &function[op];

@@ -39,6 +39,7 @@ const REUSE: Pass = Pass { name: "reuse", run: loops::reuse::run };
 const STREAMS: Pass = Pass { name: "streams", run: loops::streams::run_on_innermost };
 const OUTER_STREAMS: Pass = Pass { name: "outer-streams", run: loops::streams::run_on_outer };
 const REASSOCIATE: Pass = Pass { name: "reassociate", run: loops::reassociate::run };
+const SPLIT: Pass = Pass { name: "split", run: loops::split::run };
 const DEMAND: Pass = Pass { name: "demand", run: demand::run };
 const CONTRACT: Pass = Pass { name: "contract", run: contract::run };
 const STEPS: Pass = Pass { name: "steps", run: loops::steps::run };
@@ -51,7 +52,8 @@ const CANONICAL: &[Pass] = &[
 ];
 
 /// These shape loops for the machine. `keep` leaves slots for `promote`; `demand` drops the flags that
-/// `streams` reads; `contract` hides sums and products.
+/// `streams` reads; `contract` hides sums and products; `split` leaves a loop for `unroll`, whose
+/// remainder runs exactly once behind its guard.
 const LOWERING: &[Pass] = &[
     ROTATE,
     HOIST,
@@ -67,6 +69,10 @@ const LOWERING: &[Pass] = &[
     DEMAND,
     CONTRACT,
     HOIST,
+    SPLIT,
+    UNROLL,
+    GUARD,
+    UNROLL,
 ];
 
 /// These run at the start, and after any other pass that changes something.

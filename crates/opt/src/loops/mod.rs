@@ -9,6 +9,7 @@ pub mod raise;
 pub mod reassociate;
 pub mod reuse;
 pub mod rotate;
+pub mod split;
 pub mod steps;
 pub mod streams;
 mod trips;

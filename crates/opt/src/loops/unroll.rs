@@ -4,10 +4,14 @@ use fugato_ir::{BinaryOp, Builder, Flags, Function, LoopHints, Op, OpKind, Unrol
 
 use crate::Context;
 use crate::edit::{Copier, Substitution, append, rewrite, yields};
+use crate::shape::Inspect;
 
 /// Limits on unrolling that no pragma asked for: trips, and operations that result.
-const MOST_TRIPS: u128 = 32;
+const MOST_TRIPS: u128 = 16;
 const LARGEST: u128 = 320;
+
+/// A division or a math function takes many instructions, and counts as this many operations.
+const SIZE_OF_EXPENSIVE: u128 = 16;
 
 /// How many operations unrolling may add to one function.
 const MOST_GROWTH: u128 = 20_000;
@@ -49,7 +53,7 @@ fn decide(function: &Function, op: Op, substitution: &Substitution) -> Option<(C
         return None;
     }
     let ops = function.ops_within(body);
-    let size = ops.iter().filter(|&&inner| !function[inner].operands.is_empty()).count() as u128;
+    let size: u128 = ops.iter().map(|&inner| size_of(function, inner)).sum();
     let is_plain = ops.iter().all(|&inner| {
         !function[inner].kind.is_loop() && !matches!(function[inner].kind, OpKind::Call(_) | OpKind::Asm(_))
     });
@@ -68,6 +72,15 @@ fn decide(function: &Function, op: Op, substitution: &Substitution) -> Option<(C
             Some((Copies::Some(times.into()), u128::from(times) * size.max(1)))
         }
         _ => None,
+    }
+}
+
+fn size_of(function: &Function, op: Op) -> u128 {
+    let divides = matches!(function[op].kind, OpKind::Binary(operator) if operator.is_division());
+    if divides || function.is_expensive(op) {
+        SIZE_OF_EXPENSIVE
+    } else {
+        (!function[op].operands.is_empty()).into()
     }
 }
 

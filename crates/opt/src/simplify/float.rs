@@ -30,6 +30,10 @@ impl Simplifier<'_> {
     pub(super) fn float_unary(&mut self, operator: UnaryOp, a: Value) -> Option<Value> {
         match (operator, self.shape(a)) {
             (UnaryOp::FNeg, Shape::Unary(UnaryOp::FNeg, x)) => Some(x),
+            (UnaryOp::FNeg, Shape::Binary(FMul, x, factor)) if self.number(factor).is_some() => {
+                let negated = self.unary(UnaryOp::FNeg, factor);
+                Some(self.flagged(FMul, self.function.flags(a), x, negated))
+            }
             (UnaryOp::FAbs, Shape::Unary(UnaryOp::FNeg | UnaryOp::FAbs, x)) => Some(self.unary(operator, x)),
             _ => None,
         }

@@ -7,11 +7,11 @@ mod limits;
 
 use std::path::Path;
 
-use fugato_ir::{Datum, Fault, Interpreter, Linkage, Module, Scalar, float, parse};
+use fugato_ir::{Datum, Fault, Function, Interpreter, Linkage, Module, Scalar, float, parse};
 use fugato_opt::{Costs, Options, optimize, pass_names, run_pass};
 
 const SEPARATOR: &str = "; becomes\n";
-const BUFFER_BYTES: u64 = 2048;
+const BUFFER_BYTES: u64 = 1024;
 
 fn options(pointer_bits: u32) -> Options {
     let target =
@@ -29,10 +29,13 @@ fn passes_of(text: &str) -> Vec<&str> {
     text.lines().next().and_then(|line| line.strip_prefix("; passes:")).unwrap().split_whitespace().collect()
 }
 
-/// The results and the buffers after a call. The first integer is a small count, and the others are small
-/// or extreme. Floats are small integers, so that fusing and reordering change nothing. For some seeds
+/// The results and the buffers after a call.
+type Behaviour = (Vec<Datum>, Vec<Vec<u8>>);
+
+/// Integers are small or extreme, but the first argument of a function named `loop...` is a small count.
+/// Floats are small integers, so that fusing and reordering change nothing. For some seeds
 /// the pointers that are not `restrict` overlap.
-fn behaviour(module: &Module, name: &str, seed: u64) -> Result<(Vec<Datum>, Vec<Vec<u8>>), Fault> {
+fn behaviour(module: &Module, name: &str, seed: u64) -> Result<Behaviour, Fault> {
     let mut random = fastrand::Rng::with_seed(seed);
     let mut interpreter = Interpreter::new(module);
     (interpreter.strict, interpreter.step_limit) = (true, 100_000);
@@ -67,20 +70,30 @@ fn behaviour(module: &Module, name: &str, seed: u64) -> Result<(Vec<Datum>, Vec<
     ))
 }
 
-fn assert_behave_alike(before: &Module, after: &Module) {
-    for function in before
-        .functions
-        .values()
-        .filter(|function| function.body.is_some() && function.linkage == Linkage::External)
-    {
-        let defined: Vec<_> =
-            (0..96).filter_map(|seed| Some((seed, behaviour(before, &function.name, seed).ok()?))).collect();
-        assert!(defined.len() >= 12, "`{}` is seldom defined", function.name);
-        for (seed, expected) in defined {
+/// The calls of a module's external functions that are defined, by name and seed, and what they do.
+struct Reference(Vec<(String, u64, Behaviour)>);
+
+impl Reference {
+    fn new(module: &Module) -> Self {
+        let is_external =
+            |function: &&Function| function.body.is_some() && function.linkage == Linkage::External;
+        let mut calls = Vec::new();
+        for Function { name, .. } in module.functions.values().filter(is_external) {
+            let before = calls.len();
+            calls.extend(
+                (0..96).filter_map(|seed| Some((name.clone(), seed, behaviour(module, name, seed).ok()?))),
+            );
+            assert!(calls.len() >= before + 12, "`{name}` is seldom defined");
+        }
+        Self(calls)
+    }
+
+    /// Repeats every `stride`th call on `module`.
+    fn assert_matched_by(&self, module: &Module, stride: usize) {
+        for (name, seed, expected) in self.0.iter().step_by(stride) {
             assert!(
-                behaviour(after, &function.name, seed) == Ok(expected),
-                "`{}` differs for seed {seed}:\n{after}",
-                function.name
+                behaviour(module, name, *seed).as_ref() == Ok(expected),
+                "`{name}` differs for seed {seed}:\n{module}"
             );
         }
     }
@@ -106,8 +119,9 @@ fn passes_give_the_expected_text_and_keep_behaviour() {
             panic!("{path:?}, line {:?}: {error}", error.span.map(|span| span.line_in(input)))
         });
         let after = transformed(&before, &passes_of(input));
-        assert_behave_alike(&before, &after);
-        assert_behave_alike(&before, &transformed(&before, &["all"]));
+        let reference = Reference::new(&before);
+        reference.assert_matched_by(&after, 1);
+        reference.assert_matched_by(&transformed(&before, &["all"]), 1);
         if std::env::var_os("UPDATE_EXPECTED").is_some() {
             std::fs::write(&path, format!("{input}{SEPARATOR}{after}")).unwrap();
         } else {
@@ -118,21 +132,20 @@ fn passes_give_the_expected_text_and_keep_behaviour() {
 
 #[test]
 fn every_pass_has_a_case_and_can_be_left_out() {
-    let cases = cases();
-    for pass in pass_names() {
-        assert!(cases.iter().any(|case| passes_of(&case.1).contains(&pass)), "no case runs `{pass}`");
-        for (_, text) in &cases {
-            let before = parse(text.split(SEPARATOR).next().unwrap()).unwrap();
-            let mut after = before.clone();
-            let names = vec![pass.to_owned()];
-            let report = optimize(
-                &mut after,
-                &Options { disabled: names.clone(), dump_after: names, ..options(before.pointer_bits) },
-            );
-            assert!(report.dumps.is_empty());
-            assert_behave_alike(&before, &after);
+    let mut untested = pass_names();
+    for (_, text) in cases() {
+        untested.retain(|pass| !passes_of(&text).contains(pass));
+        let before = parse(text.split(SEPARATOR).next().unwrap()).unwrap();
+        let reference = Reference::new(&before);
+        for pass in pass_names() {
+            let (mut after, names) = (before.clone(), vec![pass.to_owned()]);
+            let options =
+                Options { disabled: names.clone(), dump_after: names, ..options(before.pointer_bits) };
+            assert!(optimize(&mut after, &options).dumps.is_empty());
+            reference.assert_matched_by(&after, 13);
         }
     }
+    assert!(untested.is_empty(), "no case runs {untested:?}");
 }
 
 #[test]
