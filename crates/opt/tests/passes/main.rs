@@ -11,7 +11,7 @@ use fugato_ir::{Datum, Fault, Function, Interpreter, Linkage, Module, Scalar, fl
 use fugato_opt::{Costs, Options, optimize, pass_names, run_pass};
 
 const SEPARATOR: &str = "; becomes\n";
-const BUFFER_BYTES: u64 = 1024;
+const BUFFER_BYTES: u64 = 2048;
 
 fn options(pointer_bits: u32) -> Options {
     let target =
