@@ -46,6 +46,14 @@ pub struct PipelineFigures {
     pub least_trip_count: u64,
     /// Run-time tests that accesses do not overlap.
     pub overlap_guards: usize,
+    /// The branches that may leave the loop, besides the one that counts it.
+    pub exits: usize,
+    /// The conditionals that became selects, predicates or skips.
+    pub converted_branches: usize,
+    /// The loads of the scheduled body that run ahead of an exit.
+    pub speculated_loads: usize,
+    /// The loads of the scheduled body that take their values from registers.
+    pub removed_loads: usize,
 }
 
 /// A number of cycles as remarks print it: with at most two decimals, and none that are not needed.

@@ -1,6 +1,6 @@
 //! The late back end. It rewrites register-allocated code, and knows no target by name.
 //!
-//! [`pipeline_function`] adds a software-pipelined fast path beside each counted loop, and
+//! [`pipeline_function`] adds a software-pipelined fast path beside each loop, and
 //! [`schedule_function`] reorders and bundles straight code. Both give edits against the input's text.
 //! Neither is trusted: the driver has their output proven.
 
@@ -8,6 +8,7 @@ mod analysis;
 mod body;
 mod bundles;
 mod emit;
+mod flow;
 mod kernel;
 mod layout;
 mod loops;
@@ -19,6 +20,7 @@ mod search;
 mod sequence;
 mod settings;
 mod site;
+mod speculation;
 mod straight;
 mod timer;
 mod variant;

@@ -1,16 +1,20 @@
 //! Pipelines the innermost loops of a function, and says what became of each.
 
-use fugato_asm::{Edit, FlowGraph, Function, Liveness, Loop, Module, innermost_loops};
+use fugato_asm::{Edit, FlowGraph, Function, Liveness, Loop, LoopFacts, Module, innermost_loops};
 use fugato_base::{LoopRemark, LoopStatus, PipelineFigures};
 use fugato_sched::Bounds;
 use rayon::prelude::*;
 
+use crate::flow::Setting;
 use crate::layout::Layout;
 use crate::search::{Pipeline, Search};
 use crate::site::{self, Site};
 use crate::straight::{self, Surroundings};
 use crate::timer::Timer;
-use crate::{Code, Pass, Refusal, Settings, emit};
+use crate::{Code, Pass, Refusal, Settings};
+
+/// A loop with branches is charged no more than this times its quickest path, which may be the usual one.
+const RARE_PATH_ALLOWANCE: f64 = 1.1;
 
 /// What a pass left, as text.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -46,11 +50,12 @@ pub fn pipeline_function(module: &Module, function: &Function, settings: &Settin
     }
     let context =
         Context { module, function, graph, liveness: &Liveness::new(module, function, graph), settings };
-    loops.par_iter().map(|found| context.outcome(found)).collect()
+    let facts = LoopFacts::of_loops(module, function, graph, &loops);
+    loops.par_iter().zip(&facts).map(|(found, facts)| context.outcome(found, facts)).collect()
 }
 
 impl Context<'_> {
-    fn outcome(&self, found: &Loop) -> LoopOutcome {
+    fn outcome(&self, found: &Loop, facts: &LoopFacts) -> LoopOutcome {
         let remark = LoopRemark {
             function: self.function.name.clone(),
             line: self.module.statements[self.graph.blocks[found.header].statements[0]].line,
@@ -62,35 +67,43 @@ impl Context<'_> {
             pipeline: None,
         };
         let mut outcome = LoopOutcome { remark, edits: Vec::new(), kernel_label: None, dumps: Vec::new() };
-        if let Err(refusal) = self.pipeline(found, &mut outcome) {
+        if let Err(refusal) = self.pipeline(found, facts, &mut outcome) {
             outcome.remark.reason = refusal.to_string();
         }
         outcome
     }
 
-    fn pipeline(&self, found: &Loop, outcome: &mut LoopOutcome) -> Result<(), Refusal> {
+    fn pipeline(&self, found: &Loop, facts: &LoopFacts, outcome: &mut LoopOutcome) -> Result<(), Refusal> {
         let Self { module, function, graph, liveness, settings } = *self;
-        let code = site::plain_body(module, graph, found)?;
+        if facts.keep {
+            return Err(Refusal::Keep);
+        }
+        let setting = Setting { module, function, graph, liveness, found };
+        let code = site::movable_body(module, graph, found)?;
         let timer = Timer::new(module.machine);
-        outcome.remark.cycles_before = Some(timer.period(&timer.prepare(&code)));
+        let periods = [true, false].map(|takes_branches| timer.period(&timer.prepare(&setting.path(takes_branches))));
+        let mean = (periods[0] + periods[1]) / 2.0;
+        outcome.remark.cycles_before = Some(mean);
         if let Some(pass) = [Pass::Pipeline, Pass::Modulo].into_iter().find(|&pass| !settings.allows(pass)) {
             return Err(Refusal::Disabled(pass));
         } else if function.is_rigid {
             return Err(Refusal::Rigid);
         }
-        let layout = Layout::new(module, function, graph, found.header)?;
-        let site = Site::new(module, (graph, liveness), found.header, &code, layout.unwind.as_ref())?;
-        let mut search =
-            Search::new((&site, &layout.labels), settings, &timer, self.fallback_cycles(&timer, code));
+        let layout = Layout::new(setting)?;
+        let site = Site::new(setting, &code, facts, layout.unwind.as_ref(), settings)?;
+        let fallback = match found.blocks.len() {
+            1 => self.fallback_cycles(&timer, code),
+            _ => mean.min(RARE_PATH_ALLOWANCE * periods[0].min(periods[1])),
+        };
+        let mut search = Search::new((&site, &layout.labels), settings, &timer, fallback);
         let result = search.run();
         if let Some(bounds) = &search.bounds {
             note_bounds(&mut outcome.remark, bounds, 1);
         }
         let pipeline = result?;
-        let test = emit::count_test(&site, &layout.labels, pipeline.least_trip_count)?;
-        outcome.edits = layout.edits(&test, &pipeline)?;
+        outcome.edits = layout.edits(&site, &pipeline)?;
         outcome.kernel_label = Some(layout.labels.kernel.clone());
-        note_pipeline(&mut outcome.remark, &pipeline);
+        note_pipeline(&mut outcome.remark, &site, &pipeline);
         outcome.dumps = self.dumps(&outcome.remark, pipeline);
         Ok(())
     }
@@ -140,7 +153,7 @@ fn note_bounds(remark: &mut LoopRemark, bounds: &Bounds, copies: u32) {
     remark.rec_mii = Some(bounds.recurrence.to_f64() / f64::from(copies));
 }
 
-fn note_pipeline(remark: &mut LoopRemark, pipeline: &Pipeline) {
+fn note_pipeline(remark: &mut LoopRemark, site: &Site, pipeline: &Pipeline) {
     note_bounds(remark, &pipeline.bounds, pipeline.shape.copies);
     remark.status = LoopStatus::Pipelined;
     remark.reason = pipeline.limit.clone();
@@ -153,5 +166,9 @@ fn note_pipeline(remark: &mut LoopRemark, pipeline: &Pipeline) {
         proven: false,
         least_trip_count: pipeline.least_trip_count as u64,
         overlap_guards: pipeline.overlap_guards,
+        exits: site.exits,
+        converted_branches: site.conditionals,
+        speculated_loads: pipeline.speculated_loads,
+        removed_loads: pipeline.removed_loads,
     });
 }

@@ -7,13 +7,15 @@ use fugato_sched::{Arc, Problem, RegisterClass};
 
 use crate::body::{Body, Source, Webs};
 use crate::memory::{Accesses, Dependence};
-use crate::{bundles, resources};
+use crate::speculation::Wait;
+use crate::{bundles, flow, resources};
 
 #[derive(Clone)]
 pub(crate) struct LoopProblem {
     /// Its values are numbered as the body's, and its register classes as the machine's files.
     pub problem: Problem,
     /// For each of the body's operations that runs in the loop, its number in the problem.
+    /// A skip has that of the operation after it.
     pub numbers: Vec<Option<usize>>,
     /// Each is an operation, the operand that is forwarded if it shares a cycle with its producer, and that producer.
     pub forwardings: Vec<(usize, usize, usize)>,
@@ -23,12 +25,18 @@ pub(crate) struct LoopProblem {
 
 impl LoopProblem {
     /// `pool` holds the registers that the pipeline may take.
-    pub fn new(body: &Body, webs: &Webs, accesses: &Accesses, may_guard: bool, pool: &[Reg]) -> Self {
+    pub fn new(body: &Body, webs: &Webs, accesses: &Accesses, waits: &[Wait], may_guard: bool, pool: &[Reg]) -> Self {
         let machine = body.machine;
         let mut problem =
             resources::problem(machine, &Vec::from_iter(body.in_loop().map(|(_, own)| &own.instruction)));
         let mut numbers = vec![None; body.operations.len()];
-        body.in_loop().enumerate().for_each(|(number, (at, _))| numbers[at] = Some(number));
+        let skips = Vec::from_iter(body.in_loop().map(|(_, own)| flow::is_skip(&own.instruction)));
+        let mut number = 0;
+        for ((at, _), &is_skip) in body.in_loop().zip(&skips) {
+            numbers[at] = Some(number);
+            number += usize::from(!is_skip);
+        }
+        resources::join_to_next(&mut problem, &skips);
         problem.values = body
             .values
             .iter()
@@ -43,6 +51,11 @@ impl LoopProblem {
         let mut graph = Self { problem, numbers, forwardings: Vec::new(), guarded: Vec::new() };
         graph.order_values(body, webs);
         graph.order_webs(body, webs);
+        for &Wait { exit, access, distance, .. } in waits {
+            // An exit does not cancel the rest of its bundle, and no two exits share a cycle.
+            let is_later = bundles::has_bundles(machine) || flow::is_exit(&body.operations[access].instruction);
+            graph.arc(exit, access, is_later.into(), distance, None);
+        }
         for dependence in accesses.dependences() {
             let Dependence { from, to, distance, latency, .. } = dependence;
             if may_guard && dependence.is_guardable {
@@ -121,9 +134,10 @@ impl LoopProblem {
                 for (old, new, distance) in successions.chain(wrap) {
                     let Some((from, to)) = body.definition(old).zip(body.definition(new)) else { continue };
                     self.arc(from, to, 1, distance, None);
-                    readers[old]
-                        .iter()
-                        .for_each(|&(reader, age)| self.arc(reader, to, 0, distance - age, None));
+                    for &(reader, age) in &readers[old] {
+                        let is_skip = flow::is_skip(&body.operations[reader].instruction);
+                        self.arc(reader, to, is_skip.into(), distance - age, None);
+                    }
                 }
             }
         }

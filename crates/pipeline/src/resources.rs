@@ -40,6 +40,25 @@ pub(crate) fn problem(machine: &Machine, instructions: &[&Instruction]) -> Probl
     problem
 }
 
+/// Makes each marked operation a part of the next. If the two cannot share a cycle, the next stands for both.
+pub(crate) fn join_to_next(problem: &mut Problem, is_marked: &[bool]) {
+    for at in (0..is_marked.len()).rev().filter(|&at| is_marked[at]) {
+        let first = problem.operations.remove(at);
+        let fits = |table: &Vec<Usage>| {
+            table.iter().all(|usage| {
+                let same = table.iter().filter(|other| (other.resource, other.cycle) == (usage.resource, usage.cycle));
+                same.map(|other| other.amount).sum::<u32>() <= problem.resources[usage.resource].capacity
+            })
+        };
+        let own = &problem.operations[at].alternatives;
+        let both = own.iter().flat_map(|own| first.alternatives.iter().map(move |other| [&own[..], other].concat()));
+        let both: Vec<_> = both.filter(fits).collect();
+        if !both.is_empty() {
+            problem.operations[at].alternatives = both;
+        }
+    }
+}
+
 fn add_resource(problem: &mut Problem, name: String, capacity: u32) -> usize {
     problem.resources.push(Resource { name, capacity });
     problem.resources.len() - 1

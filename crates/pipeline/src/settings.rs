@@ -9,14 +9,19 @@ use fugato_sched::{Effort, Engine};
 /// A step that can be switched off or dumped. They run in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Pass {
+    Convert,
+    Exits,
     Split,
     Unroll,
+    Speculate,
+    Forward,
     Fold,
     Copies,
     Hoist,
     Spill,
     Guard,
     Modulo,
+    HardwareLoop,
     Borrow,
     Pipeline,
     Schedule,
@@ -25,17 +30,22 @@ pub enum Pass {
 
 impl Pass {
     /// Each pass with its name and what it does.
-    pub const ALL: [(Self, &str, &str); 12] = [
+    pub const ALL: [(Self, &str, &str); 17] = [
+        (Self::Convert, "convert", "turn branches within a loop into selects and predicates"),
+        (Self::Exits, "exits", "pipeline while loops, and loops that may end early"),
         (Self::Split, "split", "replace instructions by equivalent forms"),
         (Self::Unroll, "unroll", "unroll a loop before scheduling it"),
+        (Self::Speculate, "speculate", "let loads pass exits where they cannot fault"),
+        (Self::Forward, "forward", "replace loads by values that the loop already has"),
         (Self::Fold, "fold", "fold pointer steps into offsets"),
         (Self::Copies, "copies", "propagate copies"),
         (Self::Hoist, "hoist", "move invariants before the loop"),
         (Self::Spill, "spill", "reload invariants when registers are short"),
         (Self::Guard, "guard", "let loads pass stores, under run-time guards"),
         (Self::Modulo, "modulo", "solve the loop's scheduling problem"),
+        (Self::HardwareLoop, "hardware-loop", "make a kernel a hardware loop where the input has none"),
         (Self::Borrow, "borrow", "save live registers and use them"),
-        (Self::Pipeline, "pipeline", "add a pipelined fast path to each counted loop"),
+        (Self::Pipeline, "pipeline", "add a pipelined fast path to each loop"),
         (Self::Schedule, "schedule", "schedule and bundle straight code"),
         (Self::Prove, "prove", "prove the output equivalent to the input"),
     ];

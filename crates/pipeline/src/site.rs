@@ -1,25 +1,33 @@
 //! A loop in its function: whether it is one that we pipeline, and what surrounds it.
 
-use fugato_asm::{Block, FlowGraph, Liveness, Loop, Module, StatementKind, UnitSet, UnwindState};
-use fugato_machine::meaning::BranchKind;
+use fugato_asm::{Block, FlowGraph, Loop, LoopFacts, Module, StatementKind, UnitSet, UnwindState};
 use fugato_machine::{Machine, Reg};
 
 use crate::analysis::{Control, Count, Linear, Trace, hardware_loop_end};
+use crate::flow::{self, Setting, Superblock};
 use crate::refusal::MOST_INSTRUCTIONS;
 use crate::sequence::{self, Step};
-use crate::{Code, Refusal};
+use crate::{Code, Pass, Refusal, Settings};
 
-/// A single-block loop whose trip count is known on entry.
 pub(crate) struct Site<'m> {
     pub machine: &'m Machine,
-    /// The body without its closing branch.
+    /// The body, without the branch that counts its iterations.
     pub steps: Vec<Step>,
-    pub count: Count,
+    /// None for a while loop. A loop with exits may end before its count does.
+    pub count: Option<Count>,
+    /// How many of the steps may leave the loop.
+    pub exits: usize,
+    pub conditionals: usize,
+    pub facts: LoopFacts,
     /// The trip count, if the code before the loop fixes it.
     pub trip_count: Option<u64>,
     pub is_nested: bool,
     /// Whether the original loop must run the last iteration, because a pipeline cannot leave as it does.
     pub leaves_last_iteration: bool,
+    /// The block to go on with, if the fast path may run the last iteration.
+    pub follower: Option<usize>,
+    /// Whether the kernel may be a hardware loop.
+    pub allows_hardware_loop: bool,
     /// What the original loop and the fast path read.
     pub live_on_entry: UnitSet,
     /// What must be right when the fast path ends.
@@ -30,12 +38,11 @@ pub(crate) struct Site<'m> {
     pub borrowable: Vec<Reg>,
 }
 
-/// The code of a loop that is a single block, all of which may be moved.
-pub(crate) fn plain_body(module: &Module, graph: &FlowGraph, found: &Loop) -> Result<Code, Refusal> {
+/// The bundles of a loop, if all of them may be moved.
+pub(crate) fn movable_body(module: &Module, graph: &FlowGraph, found: &Loop) -> Result<Code, Refusal> {
     let machine = module.machine;
     let excerpt = |span| module.code(span).split_whitespace().take(12).collect::<Vec<_>>().join(" ");
-    let mut code = Code::new();
-    let mut obstacle = (found.blocks.len() > 1).then_some(Refusal::Branches);
+    let (mut code, mut obstacle) = (Code::new(), None);
     for &at in found.blocks.iter().flat_map(|&block| &graph.blocks[block].statements) {
         match &module.statements[at].kind {
             StatementKind::Bundle(bundle) => {
@@ -44,7 +51,7 @@ pub(crate) fn plain_body(module: &Module, graph: &FlowGraph, found: &Loop) -> Re
                 }
                 for (instruction, &span) in bundle.instructions.iter().zip(&bundle.spans) {
                     let meaning = machine.meaning(instruction);
-                    if meaning.branches.iter().any(|branch| branch.kind == BranchKind::Call) {
+                    if meaning.calls() {
                         obstacle = Some(Refusal::Calls);
                     } else if meaning.fence {
                         obstacle = Some(Refusal::Fence(excerpt(span)));
@@ -64,42 +71,42 @@ pub(crate) fn plain_body(module: &Module, graph: &FlowGraph, found: &Loop) -> Re
 
 impl<'m> Site<'m> {
     pub fn new(
-        module: &Module<'m>,
-        (graph, liveness): (&FlowGraph, &Liveness),
-        header: usize,
+        setting: Setting<'m>,
         code: &Code,
+        facts: &LoopFacts,
         unwind: Option<&UnwindState>,
+        settings: &Settings,
     ) -> Result<Self, Refusal> {
-        let (machine, block) = (module.machine, &graph.blocks[header]);
-        let all_steps = sequence::steps(machine, code);
-        if block.jumps.first() != Some(&header) {
-            return Err(Refusal::Uncounted);
-        }
-        let count = Count::new(machine, &all_steps)?;
-        let (control, steps): (Vec<Step>, Vec<Step>) =
-            all_steps.into_iter().partition(|step| step.is_control(machine));
-        let live_on_entry = liveness.live_in[header].clone();
+        let Setting { module, graph, liveness, found, .. } = setting;
+        let Superblock { steps, count, control, follower, conditionals } = Superblock::new(setting, code, settings)?;
+        let live_on_entry = liveness.live_in[found.header].clone();
         let mut site = Self {
-            machine,
+            machine: module.machine,
+            exits: steps.iter().filter(|step| flow::is_exit(&step.instruction)).count(),
             steps,
+            leaves_last_iteration: count.as_ref().is_some_and(|count| count.ends_on_distance),
             count,
+            conditionals,
+            facts: facts.clone(),
             trip_count: None,
-            is_nested: is_nested(graph, header),
-            leaves_last_iteration: true,
+            is_nested: is_nested(graph, found),
+            follower: None,
+            allows_hardware_loop: false,
             live_after: live_on_entry.clone(),
             live_on_entry,
             free: Vec::new(),
             borrowable: Vec::new(),
         };
         site.check_control(&control)?;
-        if !site.count.ends_on_distance {
-            site.leaves_last_iteration = false;
-        } else if block.falls_through && block.jumps.len() == 1 && block.exits.is_empty() {
-            site.consider_exit(&control, &liveness.live_in[header + 1]);
+        if let Some(follower) = follower.filter(|_| site.leaves_last_iteration) {
+            site.consider_follower(&control, follower, &liveness.live_in[follower]);
         }
-        if let [entry] = Vec::from_iter(block.predecessors.iter().filter(|&&other| other != header))[..] {
+        let entries = graph.blocks[found.header].predecessors.iter().filter(|other| !found.blocks.contains(other));
+        if let [entry] = Vec::from_iter(entries)[..] {
             site.learn_from_entry(module, &graph.blocks[*entry]);
         }
+        site.allows_hardware_loop = site.exits == 0
+            && (site.is_hardware_loop() || (settings.allows(Pass::HardwareLoop) && site.can_form_hardware_loop()));
         site.sort_registers(unwind);
         Ok(site)
     }
@@ -108,8 +115,30 @@ impl<'m> Site<'m> {
         set.contains(self.machine.registers.unit_number(reg))
     }
 
+    /// The register in which the core counts the original loop, if it does.
+    pub fn hardware_counter(&self) -> Option<Reg> {
+        if let Control::Hardware { counter } = self.count.as_ref()?.control { Some(counter) } else { None }
+    }
+
     pub fn is_hardware_loop(&self) -> bool {
-        matches!(self.count.control, Control::Hardware { .. })
+        self.hardware_counter().is_some()
+    }
+
+    /// Whether the kernel's passes are counted by a shift and a mask, whatever its size.
+    pub fn needs_round_unroll(&self) -> bool {
+        self.allows_hardware_loop && self.is_hardware_loop()
+    }
+
+    /// Whether the registers of a hardware loop are unused here, and wide enough.
+    fn can_form_hardware_loop(&self) -> bool {
+        let machine = self.machine;
+        let Some((end, count)) = hardware_loop_end(machine).zip(self.count.as_ref()) else { return false };
+        let is_spare = |reg: Reg| {
+            let is_written = |step: &Step| machine.writes(&step.instruction).any(|(written, _)| written == reg);
+            !self.is_in(&self.live_after, reg) && !self.steps.iter().any(is_written)
+        };
+        machine.reads(&end).all(|(reg, _)| is_spare(reg))
+            && machine.writes(&end).all(|(reg, _)| machine.registers.file(reg.file).bits == count.bits)
     }
 
     /// The closing instructions are dropped, so nothing may need what else they do.
@@ -126,7 +155,7 @@ impl<'m> Site<'m> {
     }
 
     /// The fast path may leave by itself, unless the exit reads what the loop's control or ours leaves behind.
-    fn consider_exit(&mut self, control: &[Step], live_at_exit: &UnitSet) {
+    fn consider_follower(&mut self, control: &[Step], follower: usize, live_at_exit: &UnitSet) {
         let machine = self.machine;
         let closing = control
             .iter()
@@ -140,7 +169,7 @@ impl<'m> Site<'m> {
                 .any(|reg| self.is_in(live_at_exit, reg))
         };
         if !closing.into_iter().any(is_left_behind) {
-            self.leaves_last_iteration = false;
+            (self.leaves_last_iteration, self.follower) = (false, Some(follower));
             self.live_after.union_with(live_at_exit);
         }
     }
@@ -148,12 +177,10 @@ impl<'m> Site<'m> {
     /// The only block before the loop may fix its count, or still hold a hardware loop's count.
     fn learn_from_entry(&mut self, module: &Module, entry: &Block) {
         let machine = self.machine;
+        let Some(count) = &mut self.count else { return };
         let is_transparent = |bundle: &&fugato_asm::Bundle| {
             let mut meanings = bundle.instructions.iter().map(|instruction| machine.meaning(instruction));
-            bundle.undescribed.is_empty()
-                && meanings.all(|meaning| {
-                    !meaning.fence && meaning.branches.iter().all(|branch| branch.kind != BranchKind::Call)
-                })
+            bundle.undescribed.is_empty() && meanings.all(|meaning| !meaning.fence && !meaning.calls())
         };
         let tail: Vec<_> =
             entry.bundles(module).rev().map(|(_, bundle)| bundle).take_while(is_transparent).collect();
@@ -161,7 +188,7 @@ impl<'m> Site<'m> {
             machine,
             &sequence::steps(machine, tail.iter().rev().map(|bundle| &bundle.instructions)),
         );
-        let bits = self.count.bits;
+        let bits = count.bits;
         let value = |reg: Reg| match trace.result(reg) {
             Some(result)
                 if result.bits >= bits || result.sum.as_constant().is_some_and(|value| value >= 0) =>
@@ -171,21 +198,20 @@ impl<'m> Site<'m> {
             _ => trace.written().all(|written| written != reg).then(|| reg.into()),
         };
         let add_term = |sum: Linear, (&reg, &factor): (&Reg, &i64)| Some(sum + value(reg)? * factor);
-        let distance =
-            self.count.distance.terms.iter().try_fold(Linear::from(self.count.distance.constant), add_term);
+        let distance = count.distance.terms.iter().try_fold(Linear::from(count.distance.constant), add_term);
         let fixed = distance
             .and_then(|distance| distance.wrapped(bits).as_constant())
             .filter(|&distance| distance >= 0);
-        self.trip_count = fixed.map(|distance| (distance / self.count.step) as u64 + 1);
+        self.trip_count = fixed.map(|distance| (distance / count.step) as u64 + 1);
 
-        let Control::Hardware { counter } = self.count.control else { return };
+        let Control::Hardware { counter } = count.control else { return };
         let mut integers = machine.registers.units().filter(|reg| reg.file == machine.abi.stack_pointer.file);
         if let Some(distance) = fixed {
-            self.count.distance = distance.into();
+            count.distance = distance.into();
         } else if let Some(source) =
             integers.find(|&reg| value(reg).is_some() && value(reg) == value(counter))
         {
-            self.count.distance = Linear::from(source) - 1;
+            count.distance = Linear::from(source) - 1;
             self.live_on_entry.insert(machine.registers.unit_number(source));
         }
     }
@@ -215,13 +241,14 @@ impl<'m> Site<'m> {
 }
 
 /// Whether the loop can be entered again once it is left.
-fn is_nested(graph: &FlowGraph, header: usize) -> bool {
+fn is_nested(graph: &FlowGraph, found: &Loop) -> bool {
     let mut seen = vec![false; graph.blocks.len()];
-    let mut pending: Vec<usize> = graph.successors(header).filter(|&next| next != header).collect();
+    let successors = found.blocks.iter().flat_map(|&block| graph.successors(block));
+    let mut pending: Vec<usize> = successors.filter(|next| !found.blocks.contains(next)).collect();
     while let Some(block) = pending.pop() {
         if !std::mem::replace(&mut seen[block], true) {
             pending.extend(graph.successors(block));
         }
     }
-    seen[header]
+    seen[found.header]
 }

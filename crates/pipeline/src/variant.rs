@@ -3,12 +3,13 @@
 use fugato_machine::{FormId, Reg};
 use fugato_sched::Bounds;
 
-use crate::analysis::{Inductions, Trace};
-use crate::body::{Body, Stepping, Webs};
+use crate::analysis::{Evolution, Inductions, Trace};
+use crate::body::{Body, ClosedForm, Stepping, Webs};
 use crate::memory::Accesses;
 use crate::problem::LoopProblem;
 use crate::site::Site;
-use crate::{Dump, Pass, Refusal, Settings, sequence};
+use crate::speculation::{self, Alignment, Speculation, Wait};
+use crate::{Dump, Pass, Refusal, Settings, flow, sequence};
 
 /// The choices that make a variant.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,6 +18,8 @@ pub(crate) struct Shape {
     pub split: Vec<FormId>,
     /// Iterations of the input in one of the body.
     pub copies: u32,
+    pub speculation: Speculation,
+    pub forwards: bool,
     pub folds: bool,
     pub stepping: Stepping,
     pub hoists: bool,
@@ -30,6 +33,8 @@ pub(crate) struct Variant<'m> {
     pub body: Body<'m>,
     pub webs: Webs,
     pub accesses: Accesses,
+    pub alignment: Option<Alignment>,
+    pub waits: Vec<Wait>,
     pub problem: LoopProblem,
     pub bounds: Bounds,
     pub dumps: Vec<Dump>,
@@ -39,7 +44,7 @@ impl Shape {
     pub fn plain(settings: &Settings) -> Self {
         let (folds, hoists, guards) =
             (settings.allows(Pass::Fold), settings.allows(Pass::Hoist), settings.allows(Pass::Guard));
-        Self { split: Vec::new(), copies: 1, folds, stepping: Stepping::Addition, hoists, guards, spills: 0 }
+        Self { split: Vec::new(), copies: 1, speculation: Speculation::None, forwards: false, folds, stepping: Stepping::Addition, hoists, guards, spills: 0 }
     }
 }
 
@@ -55,22 +60,43 @@ impl<'m> Variant<'m> {
         let mut dump = |pass: Pass, body: &Body| {
             dumps.extend(settings.dumped.contains(&pass).then(|| Dump { pass, text: body.to_string() }));
         };
-        let lift =
-            |steps: &[sequence::Step]| Body::lift(machine, steps, |reg| site.is_in(&site.live_after, reg));
+        let lift = |steps: &[sequence::Step], turns| Body::lift(machine, steps, turns, |reg| site.is_in(&site.live_after, reg));
+        let address_bits = machine.memory.address_bits;
 
+        if settings.dumped.contains(&Pass::Convert) {
+            dump(Pass::Convert, &lift(&site.steps, 1)?);
+        }
         let once = sequence::split(machine, &site.steps, &shape.split);
         if settings.dumped.contains(&Pass::Split) {
-            dump(Pass::Split, &lift(&once)?);
+            dump(Pass::Split, &lift(&once, 1)?);
         }
         let steps = sequence::repeated(&once, shape.copies);
-        let mut body = lift(&steps)?;
+        let mut body = lift(&steps, shape.copies)?;
         dump(Pass::Unroll, &body);
 
         let trace = Trace::new(machine, &steps);
-        let inductions = Inductions::new(&trace, machine.memory.address_bits);
-        let accesses = Accesses::new(machine, &steps, &trace, Some(&inductions), settings);
-        body.assumptions = &site.count.assumptions | &accesses.assumptions;
-        body.close_inductions(&trace, &inductions);
+        let inductions = Inductions::new(&trace, address_bits);
+        let mut accesses = Accesses::new(machine, &steps, &trace, Some(&inductions), settings);
+        accesses.learn(&site.facts.origins, &inductions, address_bits);
+        body.assumptions = accesses.assumptions.clone();
+        body.assumptions.extend(site.count.iter().flat_map(|count| count.assumptions.clone()));
+        if site.exits == 0 {
+            body.close_inductions(&trace, &inductions);
+        } else {
+            let trace = Trace::new(machine, &once);
+            body.close_inductions(&trace, &Inductions::new(&trace, address_bits));
+            body.closed_forms.extend(remaining_count(site, shape.copies));
+        }
+        if shape.forwards {
+            body.forward_loads(&mut accesses);
+        }
+        dump(Pass::Forward, &body);
+        let alignment = (shape.speculation == Speculation::Aligned).then(|| Alignment::new(&body, &accesses, shape.copies));
+        let alignment = alignment.flatten().filter(|alignment| alignment.bytes <= machine.memory.granule.into());
+        if shape.speculation == Speculation::Predicated {
+            body.predicate_loads();
+        }
+        dump(Pass::Speculate, &body);
         if shape.folds {
             body.fold_addresses(&accesses, shape.stepping);
         }
@@ -84,15 +110,31 @@ impl<'m> Variant<'m> {
             body.hoist_invariants();
         }
         dump(Pass::Hoist, &body);
+        if site.exits > 0 {
+            body.preserve_results()?;
+        }
+        dump(Pass::Exits, &body);
         body.spill_invariants(borrowable, shape.spills);
         dump(Pass::Spill, &body);
 
         let webs = Webs::new(&body);
         let pool: Vec<_> = site.free.iter().chain(borrowable).copied().collect();
-        let problem = LoopProblem::new(&body, &webs, &accesses, shape.guards, &pool);
+        let waits = speculation::waits(&body, &accesses, alignment.as_ref());
+        let problem = LoopProblem::new(&body, &webs, &accesses, &waits, shape.guards, &pool);
         let bounds = fugato_sched::bounds(&problem.problem)
             .map_err(|error| Refusal::Unschedulable(error.to_string()))?;
-        Ok(Self { shape, body, webs, accesses, problem, bounds, dumps })
+        Ok(Self { shape, body, webs, accesses, alignment, waits, problem, bounds, dumps })
+    }
+
+    /// Whether an exit of the first iteration needs the registers as they came: a narrow induction that is
+    /// recomputed loses its upper bits.
+    pub fn needs_first_iteration_apart(&self, site: &Site) -> bool {
+        let machine = site.machine;
+        let before_exits = || site.steps.iter().map(|step| &step.instruction).take_while(|own| !flow::is_exit(own));
+        self.body.closed_forms.iter().any(|closed| {
+            closed.bits < machine.registers.file(closed.reg.file).bits
+                && before_exits().flat_map(|own| machine.writes(own)).all(|(reg, _)| reg != closed.reg)
+        })
     }
 
     /// The least cycles for an iteration of the input, if the body could be unrolled at will.
@@ -116,4 +158,11 @@ impl<'m> Variant<'m> {
             },
         }
     }
+}
+
+/// A kernel with exits counts by itself, and tells the original hardware loop what is left.
+fn remaining_count(site: &Site, copies: u32) -> Option<ClosedForm> {
+    let (count, stride) = (site.count.as_ref()?, -i64::from(copies));
+    let evolution = Evolution { start: count.distance.clone() + 1 + stride, stride: stride.into(), ..Evolution::default() };
+    Some(ClosedForm { reg: site.hardware_counter()?, bits: count.bits, evolution })
 }

@@ -7,7 +7,6 @@ use fugato_machine::{Instruction, Machine, Reg};
 
 use super::condition::Relation;
 use super::{Evolution, Inductions, Linear, Trace};
-use crate::Refusal;
 use crate::sequence::Step;
 
 /// Larger steps could overflow the constants that are derived from them.
@@ -38,17 +37,17 @@ pub(crate) enum Control {
 }
 
 impl Count {
-    /// `steps` is one pass through the loop, whose first branch goes back to its start.
-    pub fn new(machine: &Machine, steps: &[Step]) -> Result<Self, Refusal> {
-        let trace = Trace::new(machine, steps);
-        let closing = steps.iter().position(|step| step.is_control(machine)).ok_or(Refusal::Uncounted)?;
+    /// `steps` is one pass through the loop. The branch at `closing` goes on if it is a back edge and is
+    /// taken, or if it is an exit and is not.
+    pub fn new(machine: &Machine, steps: &[Step], closing: usize, is_back_edge: bool) -> Option<Self> {
         let meaning = machine.meaning(&steps[closing].instruction);
         if !matches!(meaning.node(meaning.branches[0].target), Node::Immediate(_)) {
-            return Self::of_hardware_loop(machine, steps, closing).ok_or(Refusal::Uncounted);
+            return Self::of_hardware_loop(machine, steps, closing);
         }
-        let relation = trace.taken[closing].as_ref().and_then(|taken| taken.relation());
-        let inductions = Inductions::new(&trace, machine.memory.address_bits);
-        relation.and_then(|relation| Self::of_relation(&relation, &inductions)).ok_or(Refusal::Uncounted)
+        let trace = Trace::new(machine, steps);
+        let mut relation = trace.taken[closing].as_ref()?.relation()?;
+        relation.holds = relation.holds.map(|is_taken| is_taken == is_back_edge);
+        Self::of_relation(&relation, &Inductions::new(&trace, machine.memory.address_bits))
     }
 
     fn of_hardware_loop(machine: &Machine, steps: &[Step], closing: usize) -> Option<Self> {
@@ -99,5 +98,5 @@ impl Count {
 
 /// The instruction that closes a hardware loop, on a core that has them.
 pub(crate) fn hardware_loop_end(machine: &Machine) -> Option<Instruction> {
-    machine.recipe("hardware_loop_end", &[], &mut |class| Reg::new_virtual(class.file, 0))?.pop()
+    machine.one_instruction("hardware_loop_end", &[])
 }

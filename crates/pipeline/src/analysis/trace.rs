@@ -11,6 +11,7 @@ use fugato_machine::{FileId, Instruction, Machine, Meaning, Operand, Reg};
 
 use super::Linear;
 use super::condition::{Comparison, Condition};
+use crate::flow;
 use crate::sequence::Step;
 
 /// Flags and predicates are followed bit by bit up to this width.
@@ -60,10 +61,12 @@ impl<'m> Trace<'m> {
             held: BTreeMap::new(),
             greatest: Vec::new(),
         };
+        let mut may_be_skipped = false;
         for bundle in steps.chunk_by(|a, b| a.bundle == b.bundle) {
             let mut pending = Vec::new();
             for step in bundle {
-                let written = trace.evaluate(&step.instruction, &pending);
+                let written = trace.evaluate(&step.instruction, &pending, may_be_skipped);
+                may_be_skipped = flow::is_skip(&step.instruction);
                 pending.extend(written);
             }
             trace.held.extend(pending);
@@ -82,10 +85,10 @@ impl<'m> Trace<'m> {
 
     /// The greatest value of something that we do not follow, if it is small.
     pub fn greatest(&self, unknown: Reg) -> Option<i64> {
-        self.greatest[unknown.virtual_number()? as usize]
+        *self.greatest.get(unknown.virtual_number()? as usize)?
     }
 
-    fn evaluate(&mut self, instruction: &Instruction, pending: &[(Reg, Term)]) -> Vec<(Reg, Term)> {
+    fn evaluate(&mut self, instruction: &Instruction, pending: &[(Reg, Term)], may_be_skipped: bool) -> Vec<(Reg, Term)> {
         let machine = self.machine;
         let meaning = machine.meaning(instruction);
         let scope = &mut Scope { instruction, meaning, pending, known: vec![None; meaning.nodes.len()] };
@@ -96,8 +99,8 @@ impl<'m> Trace<'m> {
         self.taken.push(taken);
         let result = |(reg, write): (Reg, &fugato_machine::meaning::Write)| {
             let bits = meaning.width(write.value).min(MOST_NUMBER_BITS);
-            match write.guard.map_or_else(|| self.term(scope, write.value), |_| Term::Unknown) {
-                Term::Unknown if write.guard.is_some() => (reg, self.unknown(MOST_NUMBER_BITS, None)),
+            match self.term(scope, write.value) {
+                _ if may_be_skipped || write.guard.is_some() => (reg, self.unknown(MOST_NUMBER_BITS, None)),
                 Term::Unknown => (reg, self.unknown(bits, None)),
                 term => (reg, term),
             }

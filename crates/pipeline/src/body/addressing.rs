@@ -4,10 +4,12 @@
 //! from stage to stage. A form without offsets steps a pointer of its own. Inductions that nothing reads
 //! any more are recomputed after the loop.
 
+use std::collections::BTreeSet;
+
 use fugato_machine::meaning::Location;
 use fugato_machine::{Instruction, Operand, Reg};
 
-use super::{Body, ClosedForm, Cursor, Operation, Place, Source, Value, placeholder};
+use super::{Body, ClosedForm, Cursor, Operation, Source, Value, placeholder};
 use crate::analysis::{Inductions, Linear, Trace};
 use crate::emit::Builder;
 use crate::memory::Accesses;
@@ -24,13 +26,21 @@ pub(crate) enum Stepping {
 }
 
 impl Body<'_> {
+    /// `trace` is of the whole body. If that has exits it is of one turn, and only registers that step
+    /// themselves are closed, since they are right after any number of turns.
     pub fn close_inductions(&mut self, trace: &Trace, inductions: &Inductions) {
-        let machine = self.machine;
+        let (machine, has_exits) = (self.machine, !self.exits().is_empty());
         let closed_form = |reg: Reg| {
             let result = trace.result(reg).filter(|_| reg.file == machine.abi.stack_pointer.file)?;
             let bits = result.bits.min(machine.registers.file(reg.file).bits);
-            let evolution = inductions.evolution(&result.sum, bits)?;
-            let stride = evolution.stride.as_constant()?;
+            let mut evolution = inductions.evolution(&result.sum, bits)?;
+            let mut stride = evolution.stride.as_constant()?;
+            if has_exits && evolution.start != Linear::from(reg) + stride {
+                return None;
+            } else if has_exits {
+                stride = stride.checked_mul(self.turns.into())?;
+                (evolution.start, evolution.stride) = (Linear::from(reg) + stride, stride.into());
+            }
             let is_computable = matches!(bits, 32 | 64)
                 && bits <= machine.memory.address_bits
                 && stride.unsigned_abs() < 1 << 24;
@@ -41,14 +51,15 @@ impl Body<'_> {
                 evolution,
             })
         };
-        self.closed_forms = self.results.iter().filter_map(|&(reg, _)| closed_form(reg)).collect();
+        let registers: BTreeSet<Reg> = self.results.iter().map(|&(reg, _)| reg).collect();
+        self.closed_forms = registers.into_iter().filter_map(closed_form).collect();
         self.results.retain(|&(reg, _)| self.closed_forms.iter().all(|closed| closed.reg != reg));
     }
 
     /// An access keeps its addressing if something else needs the pointer that it steps.
     pub fn fold_addresses(&mut self, accesses: &Accesses, stepping: Stepping) {
         let mut chosen: Vec<usize> =
-            (0..self.operations.len()).filter(|&at| accesses.strided(at).is_some()).collect();
+            (0..self.operations.len()).filter(|&at| accesses.strided(at).is_some() && !self.replaced_loads.contains_key(&at)).collect();
         // Forms that take the fewest offsets pick their cursors first.
         chosen.sort_by_cached_key(|&at| self.with_offset(at, 1).is_some());
         loop {
@@ -90,8 +101,8 @@ impl Body<'_> {
         let Some(instruction) = self.with_offset(at, 0).filter(|_| !is_private) else {
             self.has_private_pointers = true;
             return match stepping {
-                Stepping::SideEffect => self.step_by_side_effect(at, start, stride),
-                Stepping::Addition => self.step_by_addition(at, start, stride),
+                Stepping::SideEffect if !self.is_skippable(at) => self.step_by_side_effect(at, start, stride),
+                _ => self.step_by_addition(at, start, stride),
             };
         };
         self.readdress(at, instruction);
@@ -112,14 +123,7 @@ impl Body<'_> {
         let pointer = (base, Source::Value { value, distance: 1 });
         self.values.push(Value { operation: Some(self.operations.len()), home: base, initial: vec![start] });
         self.operations[at].inputs.push(pointer);
-        let (inputs, outputs) = (vec![pointer], vec![(sum, value)]);
-        self.operations.push(Operation {
-            instruction: addition,
-            inputs,
-            outputs,
-            place: Place::Loop,
-            cursor: None,
-        });
+        self.operations.push(Operation::new(addition, vec![pointer], vec![(sum, value)]));
     }
 
     fn step_by_side_effect(&mut self, at: usize, start: Linear, stride: i64) {
@@ -144,7 +148,7 @@ impl Body<'_> {
     }
 
     /// The access at that offset from a new base, if that costs no more than the access did.
-    fn with_offset(&self, at: usize, offset: i64) -> Option<Instruction> {
+    pub(super) fn with_offset(&self, at: usize, offset: i64) -> Option<Instruction> {
         let base = placeholder(self.machine.abi.stack_pointer.file, BASE_OPERAND);
         self.machine.readdress_cheaply(&self.operations[at].instruction, base, offset, None)
     }

@@ -4,39 +4,57 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fugato_machine::{Instruction, Machine, Operand, Reg};
 
-use super::{Body, Operation, Place, Source, Value, operand_of, placeholder};
-use crate::Refusal;
+use super::{Body, Operation, Source, Value, operand_of, placeholder};
+use crate::{Refusal, flow};
 use crate::sequence::Step;
 
 impl<'m> Body<'m> {
-    /// There is one operation for each step. `is_needed` tells which registers matter after an iteration.
+    /// There is one operation for each step, and the steps are `turns` iterations of the input.
+    /// `is_needed` tells which registers matter after an iteration.
     pub fn lift(
         machine: &'m Machine,
         steps: &[Step],
+        turns: u32,
         is_needed: impl Fn(Reg) -> bool,
     ) -> Result<Self, Refusal> {
         let mut body = Self {
             machine,
             operations: Vec::new(),
             values: Vec::new(),
+            turns,
             results: Vec::new(),
             closed_forms: Vec::new(),
             cursors: Vec::new(),
             has_private_pointers: false,
             spilled: Vec::new(),
+            preloads: Vec::new(),
+            replaced_loads: BTreeMap::new(),
+            predicated: Vec::new(),
             assumptions: BTreeSet::new(),
         };
         let mut latest: BTreeMap<Reg, usize> = BTreeMap::new();
-        for bundle in steps.chunk_by(|a, b| a.bundle == b.bundle) {
-            let before = latest.clone();
-            for step in bundle {
-                let unsupported = || Refusal::Unsupported(machine.print(&step.instruction));
-                body.add(&step.instruction, &before, &mut latest).ok_or_else(unsupported)?;
+        let has_exits = steps.iter().any(|step| flow::is_exit(&step.instruction));
+        let mut after_turns = Vec::new();
+        for (turn, steps) in (0..).zip(steps.chunks((steps.len() / turns as usize).max(1))) {
+            for bundle in steps.chunk_by(|a, b| a.bundle == b.bundle) {
+                let before = latest.clone();
+                for step in bundle {
+                    let unsupported = || Refusal::Unsupported(machine.print(&step.instruction));
+                    body.add(&step.instruction, turn, &before, &mut latest).ok_or_else(unsupported)?;
+                }
             }
+            let needed = latest.iter().filter(|&(&reg, _)| is_needed(reg));
+            after_turns.push(Vec::from_iter(needed.map(|(&reg, &value)| (reg, Source::Value { value, distance: 0 }))));
+        }
+        body.results = after_turns.pop().unwrap_or_default();
+        if has_exits {
+            body.results.iter_mut().for_each(|(reg, source)| *source = Source::Invariant(*reg));
+            body.results.extend(after_turns.concat());
         }
 
         // What seemed invariant at the top of the body comes from the last iteration, if the loop writes it.
-        for (_, source) in body.operations.iter_mut().flat_map(|operation| &mut operation.inputs) {
+        let inputs = body.operations.iter_mut().flat_map(|operation| &mut operation.inputs);
+        for (_, source) in inputs.chain(&mut body.results) {
             if let Source::Invariant(reg) = *source
                 && let Some(&value) = latest.get(&reg)
             {
@@ -44,8 +62,6 @@ impl<'m> Body<'m> {
                 body.values[value].initial = vec![reg.into()];
             }
         }
-        let needed = latest.into_iter().filter(|&(reg, _)| is_needed(reg));
-        body.results = needed.map(|(reg, value)| (reg, Source::Value { value, distance: 0 })).collect();
         body.bind_invariant_members();
         Ok(body)
     }
@@ -53,6 +69,7 @@ impl<'m> Body<'m> {
     fn add(
         &mut self,
         original: &Instruction,
+        turn: u32,
         before: &BTreeMap<Reg, usize>,
         latest: &mut BTreeMap<Reg, usize>,
     ) -> Option<()> {
@@ -83,7 +100,9 @@ impl<'m> Body<'m> {
             if reg.index < write.port.member || reg == machine.abi.stack_pointer {
                 return None;
             }
-            if write.guard.is_some() {
+            // A converted load writes a temporary that matters only if the load runs.
+            let is_converted_load = reg.virtual_number().is_some() && !machine.meaning(original).accesses.is_empty();
+            if (write.guard.is_some() || self.is_skippable(self.operations.len())) && !is_converted_load {
                 inputs.push((unit, source(latest, reg)));
             }
             outputs.push((unit, self.values.len()));
@@ -101,7 +120,7 @@ impl<'m> Body<'m> {
             return None;
         }
         let instruction = machine.with_forwarding(&renamed, |_| false)?;
-        self.operations.push(Operation { instruction, inputs, outputs, place: Place::Loop, cursor: None });
+        self.operations.push(Operation { turn, ..Operation::new(instruction, inputs, outputs) });
         Some(())
     }
 

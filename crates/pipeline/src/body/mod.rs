@@ -4,19 +4,22 @@
 //! a use at distance `d` finds `d` initial values; the loop's own control is not part of the body.
 
 mod addressing;
+mod exits;
+mod forward;
 mod lift;
 mod print;
 mod simplify;
 mod spill;
 mod webs;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use fugato_machine::meaning::Write;
 use fugato_machine::{Instruction, Machine, Operand, Reg};
 
 use crate::analysis::{Evolution, Linear};
 pub(crate) use addressing::Stepping;
+pub(crate) use forward::Preload;
 pub(crate) use webs::Webs;
 
 /// An operand's placeholder is its number times this, so that the members of tuples do not collide.
@@ -27,7 +30,10 @@ pub(crate) struct Body<'m> {
     pub machine: &'m Machine,
     pub operations: Vec<Operation>,
     pub values: Vec<Value>,
-    /// The registers that the code after the loop, or its next iteration, expects a value in.
+    /// Iterations of the input in one of the body.
+    pub turns: u32,
+    /// The registers that the code after the loop, or its next iteration, expects a value in. A body
+    /// with exits lists them for the start of each turn instead.
     pub results: Vec<(Reg, Source)>,
     /// Results that are computed afresh after the loop, not carried through it.
     pub closed_forms: Vec<ClosedForm>,
@@ -36,6 +42,11 @@ pub(crate) struct Body<'m> {
     pub has_private_pointers: bool,
     /// Invariants that the body reloads. They take the first slots of the fast path's frame.
     pub spilled: Vec<Reg>,
+    pub preloads: Vec<Preload>,
+    /// The loads that have become copies, as they were.
+    pub replaced_loads: BTreeMap<usize, Operation>,
+    /// The loads that are predicated on the exit before them.
+    pub predicated: Vec<usize>,
     /// Sums that must be 0 on entry for all this to hold.
     pub assumptions: BTreeSet<Linear>,
 }
@@ -48,6 +59,8 @@ pub(crate) struct Operation {
     pub inputs: Vec<(Reg, Source)>,
     pub outputs: Vec<(Reg, usize)>,
     pub place: Place,
+    /// The iteration of the input that it belongs to, within the body. Only exits and stores care.
+    pub turn: u32,
     /// If it addresses through a cursor: which, and how far from that cursor's start in iteration 0.
     pub cursor: Option<(usize, i64)>,
 }
@@ -100,6 +113,10 @@ impl Source {
 }
 
 impl Operation {
+    pub fn new(instruction: Instruction, inputs: Vec<(Reg, Source)>, outputs: Vec<(Reg, usize)>) -> Self {
+        Self { instruction, inputs, outputs, place: Place::Loop, turn: 0, cursor: None }
+    }
+
     pub fn input(&self, unit: Reg) -> Option<Source> {
         self.inputs.iter().find(|(own, _)| *own == unit).map(|&(_, source)| source)
     }
@@ -158,6 +175,17 @@ impl Body<'_> {
     /// The operation that defines the value anew in every iteration.
     pub fn definition(&self, value: usize) -> Option<usize> {
         self.values[value].operation.filter(|&at| self.operations[at].place == Place::Loop)
+    }
+
+    /// A new value that each iteration copies from that one.
+    fn add_copy(&mut self, value: usize) -> Option<usize> {
+        let (home, copy) = (self.values[value].home, self.values.len());
+        let [to, from] = [0, 1].map(|operand| placeholder(home.file, operand));
+        let instruction = self.machine.copy(to, from)?;
+        self.values.push(Value { operation: Some(self.operations.len()), home, initial: Vec::new() });
+        let source = Source::Value { value, distance: 0 };
+        self.operations.push(Operation::new(instruction, vec![(from, source)], vec![(to, copy)]));
+        Some(copy)
     }
 
     /// A value that is computed before the loop and never changes.

@@ -5,6 +5,7 @@ use fugato_machine::meaning::Node;
 
 use super::{Body, Operation, Place, Source, Webs};
 use crate::analysis::Linear;
+use crate::flow;
 
 /// A value is not kept alive for more iterations than this, just to save copying it.
 const GREATEST_DISTANCE: usize = 8;
@@ -15,7 +16,7 @@ impl Body<'_> {
         let machine = self.machine;
         let is_root = |operation: &Operation| {
             let meaning = machine.meaning(&operation.instruction);
-            !meaning.accesses.is_empty() || meaning.writes.is_empty()
+            !meaning.accesses.is_empty() || (meaning.writes.is_empty() && !flow::is_skip(&operation.instruction))
         };
         let definition = |&(_, source): &(Reg, Source)| self.values[source.value()?.0].operation;
         let roots = (0..self.operations.len()).filter(|&at| is_root(&self.operations[at]));
@@ -24,6 +25,7 @@ impl Body<'_> {
         while let Some(at) = pending.pop() {
             if !std::mem::replace(&mut is_needed[at], true) {
                 pending.extend(self.operations[at].inputs.iter().filter_map(definition));
+                pending.extend(self.is_skippable(at).then(|| at - 1));
             }
         }
         for (operation, _) in self.operations.iter_mut().zip(is_needed).filter(|(_, is_needed)| !is_needed) {
@@ -66,7 +68,7 @@ impl Body<'_> {
     /// The same data before it was copied. That value takes over the copy's initial values.
     fn look_through_copy(&mut self, source: Source, webs: &Webs) -> Option<Source> {
         let (copy, distance) = source.value()?;
-        let operation = &self.operations[self.definition(copy)?];
+        let operation = &self.operations[self.definition(copy).filter(|&at| !self.is_skippable(at))?];
         let (_, from) = self.machine.copied(&operation.instruction)?;
         let origin = operation.input(from)?;
         let Some((value, lag)) = origin.value() else { return (distance == 0).then_some(origin) };
@@ -112,10 +114,12 @@ impl Body<'_> {
             let operation = &self.operations[at];
             let meaning = self.machine.meaning(&operation.instruction);
             let is_pure = meaning.accesses.is_empty()
+ && !self.is_skippable(at)
                 && meaning.nodes.iter().all(|(node, _)| *node != Node::NextAddress);
             let is_constant = |&(_, source): &(Reg, Source)| match source.value() {
                 Some((value, _)) => {
-                    self.values[value].operation.is_some() && self.definition(value).is_none()
+                    let is_alone = || webs.of(value).slots.concat() == [value];
+                    self.definition(value).is_none() && (self.values[value].operation.is_some() || is_alone())
                 }
                 None => true,
             };

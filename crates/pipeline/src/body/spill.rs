@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use fugato_machine::{Operand, Reg};
 
-use super::{Body, Operation, Place, Source, Value, placeholder};
+use super::{Body, Operation, Source, Value, placeholder};
 use crate::emit::Frame;
 
 impl Body<'_> {
@@ -39,7 +39,7 @@ impl Body<'_> {
         let (_, offset) = Frame::new(self.machine, &saved).slots.pop()?;
         let bindings =
             [("d", Operand::Reg(data)), ("base", Operand::Reg(base)), ("offset", Operand::Imm(offset))];
-        let [reload] = self.machine.recipe("restore", &bindings, &mut |_| data)?.try_into().ok()?;
+        let reload = self.machine.one_instruction("restore", &bindings)?;
         self.spilled.push(reg);
         for &(at, input) in uses {
             let value = self.values.len();
@@ -49,13 +49,8 @@ impl Body<'_> {
                 initial: Vec::new(),
             });
             self.operations[at].inputs[input].1 = Source::Value { value, distance: 0 };
-            self.operations.push(Operation {
-                instruction: reload.clone(),
-                inputs: vec![(base, Source::Invariant(stack_pointer))],
-                outputs: vec![(data, value)],
-                place: Place::Loop,
-                cursor: None,
-            });
+            let inputs = vec![(base, Source::Invariant(stack_pointer))];
+            self.operations.push(Operation::new(reload.clone(), inputs, vec![(data, value)]));
         }
         Some(())
     }

@@ -33,6 +33,20 @@ impl<'m> Builder<'m> {
         Reg::new_virtual(file, self.next_virtual - size)
     }
 
+    /// Leaves the first virtual registers to the caller.
+    pub fn reserve(&mut self, count: u32) {
+        self.next_virtual = self.next_virtual.max(count);
+    }
+
+    /// Adds the access, at that address.
+    pub fn access(&mut self, access: &Instruction, address: &Linear) -> Result<(), Refusal> {
+        let (machine, any) = (self.machine, self.fresh());
+        let offset = machine.readdress_cheaply(access, any, address.constant, None).map_or(0, |_| address.constant);
+        let base = self.compute(&(address.clone() - offset), machine.memory.address_bits)?;
+        self.push(machine.readdress(access, base, offset, None).ok_or(Refusal::Offsets)?);
+        Ok(())
+    }
+
     pub fn push(&mut self, instruction: Instruction) {
         self.code.push(vec![instruction]);
     }

@@ -5,7 +5,7 @@ use fugato_machine::{Instruction, Operand, Reg};
 use super::entry::{check_clobbers, implied_writes};
 use super::{Builder, Labels};
 use crate::Refusal;
-use crate::analysis::{Linear, hardware_loop_end};
+use crate::analysis::{Count, Linear, hardware_loop_end};
 use crate::kernel::Expansion;
 use crate::site::Site;
 
@@ -13,26 +13,43 @@ use crate::site::Site;
 #[derive(Clone)]
 pub(crate) struct Counter<'a> {
     site: &'a Site<'a>,
+    count: &'a Count,
     labels: &'a Labels,
-    /// In a hardware loop it holds the iterations for the kernel and the remainder. Otherwise it counts
-    /// down what is left of the distance after one more pass.
+    /// For a hardware loop it holds the iterations for the kernel and the remainder, times the step.
+    /// Otherwise it counts down what is left of the distance after one more pass.
     reg: Reg,
     in_flight: i64,
     unroll: i64,
-    /// Whether it is tested by its sign, because the body needs the flags. Then a huge count ends the kernel early.
-    by_sign: bool,
+    method: Method,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Method {
+    Hardware,
+    Borrow,
+    /// The body needs the flags, so the sign is tested. Then a huge count ends the kernel early.
+    Sign,
 }
 
 impl<'a> Counter<'a> {
-    pub fn new(site: &'a Site<'a>, labels: &'a Labels, expansion: &Expansion, builder: &mut Builder) -> Self {
-        let copies = i64::from(expansion.timetable.variant.shape.copies);
-        let (in_flight, unroll) = (expansion.in_flight * copies, expansion.unroll * copies);
-        Self { site, labels, reg: builder.fresh(), in_flight, unroll, by_sign: false }
+    pub fn new(site: &'a Site<'a>, labels: &'a Labels, expansion: &Expansion, builder: &mut Builder) -> Option<Self> {
+        let (count, turns) = (site.count.as_ref()?, i64::from(expansion.turns()));
+        let (in_flight, unroll) = (expansion.in_flight * turns, expansion.unroll * turns);
+        // The count of a new hardware loop must not overflow, so it has to leave an iteration out.
+        let fits = site.is_hardware_loop() || in_flight > 0 || site.leaves_last_iteration;
+        let is_hardware = site.allows_hardware_loop && fits && (unroll * count.step).count_ones() == 1;
+        let method = if is_hardware { Method::Hardware } else { Method::Borrow };
+        Some(Self { site, count, labels, reg: builder.fresh(), in_flight, unroll, method })
     }
 
     /// The fewest iterations for which the fast path is right.
     pub fn least_trip_count(&self) -> i64 {
         self.in_flight + self.unroll + i64::from(self.site.leaves_last_iteration)
+    }
+
+    /// What a pass takes off the distance.
+    fn pass(&self) -> i64 {
+        self.unroll * self.count.step
     }
 
     /// The code that ends a pass of the kernel.
@@ -41,14 +58,13 @@ impl<'a> Counter<'a> {
         expansion: &Expansion,
         builder: &mut Builder,
     ) -> Result<Vec<Instruction>, Refusal> {
-        let site = self.site;
-        if site.is_hardware_loop() {
+        let (site, bits) = (self.site, self.count.bits);
+        if self.method == Method::Hardware {
             return Ok(Vec::from_iter(hardware_loop_end(site.machine)));
         }
-        let (bits, step) = (site.count.bits, self.unroll * site.count.step);
         let bindings = [
             ("counter", Operand::Reg(self.reg)),
-            ("step", Operand::Imm(step)),
+            ("step", Operand::Imm(self.pass())),
             ("target", Operand::label(&self.labels.kernel)),
         ];
         builder.recipe(&format!("count_down{bits}"), &bindings)?;
@@ -56,8 +72,8 @@ impl<'a> Counter<'a> {
             |reg: Reg| expansion.timetable.variant.webs.all.iter().any(|web| web.fixed == Some(reg));
         let mut code = builder.take().concat();
         if implied_writes(site, code.iter()).any(is_needed) {
-            self.by_sign = true;
-            builder.binary("add", bits, self.reg, self.reg, Operand::Imm(-step))?;
+            self.method = Method::Sign;
+            builder.binary("add", bits, self.reg, self.reg, Operand::Imm(-self.pass()))?;
             builder.branch_if("not_less", bits, self.reg, Operand::Imm(0), &self.labels.kernel)?;
             code = builder.take().concat();
         }
@@ -69,23 +85,18 @@ impl<'a> Counter<'a> {
     }
 
     pub fn set_up(&self, builder: &mut Builder) -> Result<(), Refusal> {
-        builder.assign_low(self.reg, &self.initial(), self.site.count.bits)
+        builder.assign_low(self.reg, &self.initial(), self.count.bits)
     }
 
     /// The code that comes last before the kernel.
     pub fn start(&self, builder: &mut Builder) -> Result<(), Refusal> {
-        if !self.site.is_hardware_loop() {
+        if self.method != Method::Hardware {
             return Ok(());
         }
-        let passes = if self.unroll == 1 { self.reg } else { builder.fresh() };
-        if self.unroll > 1 {
-            builder.binary(
-                "shift_right",
-                self.site.count.bits,
-                passes,
-                self.reg,
-                Operand::Imm(self.unroll.ilog2().into()),
-            )?;
+        let passes = if self.pass() == 1 { self.reg } else { builder.fresh() };
+        if self.pass() > 1 {
+            let shift = Operand::Imm(self.pass().ilog2().into());
+            builder.binary("shift_right", self.count.bits, passes, self.reg, shift)?;
         }
         builder.recipe(
             "hardware_loop",
@@ -93,32 +104,35 @@ impl<'a> Counter<'a> {
         )
     }
 
+    /// Whether the stated facts leave no iteration to the original loop.
+    pub fn leaves_nothing(&self) -> bool {
+        let is_round = self.site.facts.multiple.is_some_and(|multiple| multiple as i64 % self.unroll == 0);
+        let divides = is_round && self.in_flight % self.unroll == 0 && self.pass().count_ones() == 1;
+        self.site.follower.is_some() && self.method != Method::Sign && (self.pass() == 1 || divides)
+    }
+
     /// Writes the code that finds what is left after the epilogue. Gives that, and the iterations that
     /// are done times the count's step.
     pub fn finish(&self, builder: &mut Builder) -> Result<(Linear, Linear), Refusal> {
-        let step = self.site.count.step;
-        if !self.site.is_hardware_loop() {
-            return Ok((
-                Linear::from(self.reg) + self.unroll * step,
-                self.initial() - self.reg + self.in_flight * step,
-            ));
+        let started = self.in_flight * self.count.step;
+        if self.method != Method::Hardware {
+            return Ok((Linear::from(self.reg) + self.pass(), self.initial() - self.reg + started));
         }
         let mut left = Linear::default();
-        if self.unroll > 1 {
+        if self.pass() > 1 && !self.leaves_nothing() {
             let reg = builder.fresh();
-            builder.binary("and", self.site.count.bits, reg, self.reg, Operand::Imm(self.unroll - 1))?;
+            builder.binary("and", self.count.bits, reg, self.reg, Operand::Imm(self.pass() - 1))?;
             left = reg.into();
         }
-        Ok((left.clone(), Linear::from(self.reg) - left + self.in_flight))
+        Ok((left.clone(), Linear::from(self.reg) - left + started))
     }
 
     /// Goes on after the loop if nothing is left, and into the original loop otherwise.
     pub fn leave(&self, left: &Linear, builder: &mut Builder) -> Result<(), Refusal> {
-        let (site, bits) = (self.site, self.site.count.bits);
-        if site.count.ends_on_distance && !site.leaves_last_iteration {
-            if self.unroll * site.count.step == 1 && !self.by_sign {
-                return builder.jump(&self.labels.done);
-            }
+        let (site, bits) = (self.site, self.count.bits);
+        if self.leaves_nothing() {
+            return builder.jump(&self.labels.done);
+        } else if site.follower.is_some() {
             let reg = builder.compute(&left.without_constant(), bits)?;
             builder.branch_if("equal", bits, reg, Operand::Imm(-left.constant), &self.labels.done)?;
             let test = builder.take();
@@ -137,7 +151,7 @@ impl<'a> Counter<'a> {
 
     fn initial(&self) -> Linear {
         let spoken_for =
-            self.least_trip_count() - 1 - if self.site.is_hardware_loop() { self.unroll } else { 0 };
-        self.site.count.distance.clone() - spoken_for * self.site.count.step
+            self.least_trip_count() - 1 - if self.method == Method::Hardware { self.unroll } else { 0 };
+        self.count.distance.clone() - spoken_for * self.count.step
     }
 }

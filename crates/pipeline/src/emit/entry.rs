@@ -4,10 +4,11 @@ use fugato_machine::{Instruction, Operand, Reg};
 use fugato_regalloc::{Request, allocate};
 
 use super::{Builder, Labels};
-use crate::analysis::{Control, Linear};
+use crate::analysis::{Control, Count, Linear};
 use crate::kernel::Timetable;
 use crate::memory::{self, Guard};
 use crate::site::Site;
+use crate::speculation::Alignment;
 use crate::{Code, Refusal};
 
 /// A guard multiplies the count's distance by less than two to this power.
@@ -21,11 +22,14 @@ struct Test {
     b: Linear,
 }
 
-/// Jumps to the fast path if the loop runs at least that many times.
-pub(crate) fn count_test(site: &Site, labels: &Labels, least_trip_count: i64) -> Result<Code, Refusal> {
-    let (mut distance, bits) = (site.count.distance.clone(), site.count.bits);
-    let mut least = (least_trip_count - 1) * site.count.step;
-    let is_known = distance.as_constant().is_some();
+/// Jumps to the target if the loop's count, of which `stated` iterations are sure, reaches that many.
+pub(crate) fn count_test(site: &Site, target: &str, least_trip_count: i64, stated: u64) -> Result<Code, Refusal> {
+    let is_open = |count: &&Count| count.distance.as_constant().is_none() && least_trip_count as u64 > stated;
+    let Some(&Count { ref distance, step, bits, .. }) = site.count.as_ref().filter(is_open) else {
+        let mut builder = Builder::new(site.machine);
+        return builder.jump(target).map(|()| builder.take());
+    };
+    let (mut distance, mut least) = (distance.clone(), (least_trip_count - 1) * step);
     let mut relation = "not_below";
     // If something is at least `least + k`, then it less `k` is at least `least`.
     if (-(1 << 24)..0).contains(&distance.constant) {
@@ -37,12 +41,8 @@ pub(crate) fn count_test(site: &Site, labels: &Labels, least_trip_count: i64) ->
     }
     let write = |is_frugal: bool| {
         let mut builder = Builder::frugal(site.machine, is_frugal);
-        if is_known {
-            builder.jump(&labels.fast)?;
-        } else {
-            let distance = builder.compute(&distance, bits)?;
-            builder.branch_if(relation, bits, distance, Operand::Imm(least), &labels.fast)?;
-        }
+        let distance = builder.compute(&distance, bits)?;
+        builder.branch_if(relation, bits, distance, Operand::Imm(least), target)?;
         allocated(site, builder.take())
     };
     write(false).or_else(|_| write(true))
@@ -53,8 +53,24 @@ pub(crate) fn overlap_guards(site: &Site, timetable: &Timetable) -> Vec<Guard> {
     memory::guards(
         &variant.accesses,
         &timetable.broken_dependences(),
-        site.count.step * i64::from(variant.shape.copies),
+        site.count.as_ref().map_or(1, |count| count.step) * i64::from(variant.shape.copies),
     )
+}
+
+/// The tests before and at the top of the lead-in: whether the edge can ever be aligned, and whether it is.
+pub(crate) fn alignment_tests(site: &Site, labels: &Labels, alignment: &Alignment) -> Result<[Code; 2], Refusal> {
+    let bits = site.machine.memory.address_bits;
+    let test = |bytes: i64, relation: &str, target: &str| {
+        let mut builder = Builder::new(site.machine);
+        if bytes > 1 {
+            let edge = alignment.edge.without_constant() + alignment.edge.constant.rem_euclid(bytes);
+            let (edge, low) = (builder.compute(&edge, bits)?, builder.fresh());
+            builder.binary("and", bits, low, edge, Operand::Imm(bytes - 1))?;
+            builder.branch_if(relation, bits, low, Operand::Imm(0), target)?;
+        }
+        allocated(site, builder.take())
+    };
+    Ok([test(alignment.stride.abs(), "not_equal", &labels.original)?, test(alignment.bytes, "equal", &labels.aligned)?])
 }
 
 /// Jumps to the original loop unless all that the pipeline assumes is true.
@@ -78,7 +94,7 @@ pub(crate) fn guard_code(site: &Site, labels: &Labels, timetable: &Timetable) ->
 }
 
 fn tests(site: &Site, timetable: &Timetable, builder: &mut Builder) -> Result<Vec<Test>, Refusal> {
-    let (count, address_bits) = (&site.count, site.machine.memory.address_bits);
+    let address_bits = site.machine.memory.address_bits;
     let mut tests = Vec::new();
     for sum in &timetable.variant.body.assumptions {
         tests.push(Test {
@@ -88,32 +104,34 @@ fn tests(site: &Site, timetable: &Timetable, builder: &mut Builder) -> Result<Ve
             b: Linear::default() - sum.constant,
         });
     }
-    if let Control::Ordered { low, high, signed } = &count.control {
+    // A loop that surely runs twice has its values in order.
+    if let Some(Count { control: Control::Ordered { low, high, signed }, bits, .. }) = &site.count
+        && (site.facts.fewest_trips() < 2 || timetable.variant.alignment.is_some())
+    {
         tests.push(Test {
             relation: if *signed { "less" } else { "below" },
-            bits: count.bits,
+            bits: *bits,
             a: high.clone(),
             b: low.clone(),
         });
     }
 
     let guards = overlap_guards(site, timetable);
-    let mut distance = count.distance.clone();
     let spread = guards.iter().map(|guard| guard.spread).max().unwrap_or(0);
-    if spread >= 1 << (SPREAD_BITS - 1) || (spread > 0 && count.bits > address_bits) {
-        return Err(Refusal::Unguardable);
-    } else if spread > 0 && distance.as_constant().is_none() {
-        let reg = builder.fresh();
-        builder.assign_low(reg, &distance, count.bits)?;
-        distance = reg.into();
-    }
-    if spread > 0 && count.bits + SPREAD_BITS > address_bits {
-        tests.push(Test {
-            relation: "not_below",
-            bits: count.bits,
-            a: distance.clone(),
-            b: (1 << (address_bits - SPREAD_BITS)).into(),
-        });
+    let mut distance = Linear::default();
+    if spread > 0 {
+        let is_usable = |count: &&Count| spread < 1 << (SPREAD_BITS - 1) && count.bits <= address_bits;
+        let count = site.count.as_ref().filter(is_usable).ok_or(Refusal::Unguardable)?;
+        distance = count.distance.clone();
+        if distance.as_constant().is_none() {
+            let reg = builder.fresh();
+            builder.assign_low(reg, &distance, count.bits)?;
+            distance = reg.into();
+        }
+        if count.bits + SPREAD_BITS > address_bits {
+            let b = (1 << (address_bits - SPREAD_BITS)).into();
+            tests.push(Test { relation: "not_below", bits: count.bits, a: distance.clone(), b });
+        }
     }
     for Guard { gap, lead, least, spread } in guards {
         tests.push(Test {

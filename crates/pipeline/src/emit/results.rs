@@ -6,7 +6,7 @@ use super::Builder;
 use crate::Refusal;
 use crate::analysis::Linear;
 use crate::body::{ClosedForm, Cursor};
-use crate::kernel::{Cursors, Expansion};
+use crate::kernel::{Cursors, Expansion, Stop};
 use crate::site::Site;
 use crate::variant::Variant;
 
@@ -27,8 +27,10 @@ fn serves(closed: &ClosedForm, stride: i64, bits: u32) -> bool {
     bits >= closed.bits && stride_of(closed).checked_rem(stride) == Some(0)
 }
 
-fn counter_stride(site: &Site, variant: &Variant) -> i64 {
-    site.count.step * i64::from(variant.shape.copies)
+/// The stride and width of the kernel's counter. It is of no use at an exit.
+fn counter_track(site: &Site, variant: &Variant) -> Option<(i64, u32)> {
+    let count = site.count.as_ref().filter(|_| site.exits == 0)?;
+    Some((count.step * i64::from(variant.shape.copies), count.bits))
 }
 
 /// The body's cursors, and one more for each induction that no other lets us recompute.
@@ -37,7 +39,7 @@ pub(super) fn tracked_cursors(site: &Site, variant: &Variant) -> Vec<Cursor> {
     for closed in variant.body.closed_forms.iter().filter(|closed| stride_of(closed) != 0) {
         let by_cursor =
             cursors.iter().any(|cursor| serves(closed, cursor.stride, site.machine.memory.address_bits));
-        if !by_cursor && !serves(closed, counter_stride(site, variant), site.count.bits) {
+        if !by_cursor && !counter_track(site, variant).is_some_and(|(stride, bits)| serves(closed, stride, bits)) {
             cursors.push(Cursor { start: closed.evolution.start.clone(), stride: stride_of(closed) });
         }
     }
@@ -49,7 +51,7 @@ pub(super) fn tracks(
     site: &Site,
     expansion: &Expansion,
     (tracked, cursors): (&[Cursor], &Cursors),
-    counted: Linear,
+    counted: Option<Linear>,
 ) -> Vec<Track> {
     let of_cursor = |(number, cursor): (usize, &Cursor)| {
         let beyond_first_pass =
@@ -57,27 +59,31 @@ pub(super) fn tracks(
         let travelled = beyond_first_pass + expansion.iterations() * cursor.stride;
         Track { stride: cursor.stride, bits: site.machine.memory.address_bits, travelled }
     };
-    let of_counter = Track {
-        stride: counter_stride(site, expansion.timetable.variant),
-        bits: site.count.bits,
-        travelled: counted,
-    };
-    tracked.iter().enumerate().map(of_cursor).chain([of_counter]).collect()
+    let of_counter = counter_track(site, expansion.timetable.variant).zip(counted);
+    let of_counter = of_counter.map(|((stride, bits), travelled)| Track { stride, bits, travelled });
+    tracked.iter().enumerate().map(of_cursor).chain(of_counter).collect()
 }
 
 /// Computes every result before it overwrites any register, since they may read each other's first values.
+/// Without a stop, all iterations that were started are done.
 pub(super) fn restore(
     site: &Site,
     expansion: &Expansion,
+    stop: Option<Stop>,
     tracks: &[Track],
     builder: &mut Builder,
 ) -> Result<(), Refusal> {
     let body = &expansion.timetable.variant.body;
-    let last = expansion.iterations() - 1;
+    let (results, iteration) = match stop {
+        Some(stop) => (body.restart(stop.turn), stop.iteration),
+        None => (&body.results[..], expansion.iterations() - 1),
+    };
+    let turns = i64::from(body.turns);
+    let undone = stop.map_or(0, |stop| expansion.iterations() * turns - expansion.done_at(stop));
     let mut copies: Vec<(Reg, Reg)> =
-        body.results.iter().map(|&(reg, source)| (reg, expansion.register(source, last))).collect();
+        results.iter().map(|&(reg, source)| (reg, expansion.register(source, iteration))).collect();
     for closed in &body.closed_forms {
-        let before_first = closed.evolution.start.clone() - stride_of(closed);
+        let before_first = closed.evolution.start.clone() - stride_of(closed) - undone * (stride_of(closed) / turns);
         let through = |track: &Track| {
             (before_first.clone() + track.travelled.clone() * (stride_of(closed) / track.stride))
                 .wrapped(closed.bits)

@@ -17,7 +17,8 @@ const MOST_PLACES: usize = 64;
 pub(crate) struct Kernel<'a, 'm> {
     timer: &'a Timer<'m>,
     pub rows: Rows,
-    prepared: Vec<Prepared<'m>>,
+    /// By row.
+    prepared: Vec<Vec<Prepared<'m>>>,
 }
 
 /// New rows in the place of some old ones.
@@ -28,13 +29,12 @@ struct Change {
 
 impl<'a, 'm> Kernel<'a, 'm> {
     pub fn new(timer: &'a Timer<'m>, rows: Rows) -> Self {
-        let prepared = timer.prepare(&Vec::from_iter(rows.iter().map(|row| instructions(row))));
-        Self { timer, rows, prepared }
+        Self { timer, prepared: prepare(timer, &rows), rows }
     }
 
     /// Cycles a pass.
     pub fn period(&self) -> f64 {
-        self.timer.period(&self.prepared)
+        self.timer.period(&Vec::from_iter(prepare(self.timer, &self.rows).into_iter().flatten()))
     }
 
     /// Adds the code that counts passes. Its last instruction ends the kernel, and the others keep their order.
@@ -52,10 +52,22 @@ impl<'a, 'm> Kernel<'a, 'm> {
         }
     }
 
+    /// Turns the exit that ends the kernel into a branch that goes on.
+    pub fn close_by_exit(&mut self, label: &str) -> Option<()> {
+        let (machine, end) = (self.timer.machine, self.rows.len());
+        let mut row = self.rows.last()?.clone();
+        let exit = row.iter_mut().find(|slot| slot.stop.is_some())?;
+        let specs = &machine.form(exit.instruction.form).operands;
+        let branch = machine.loop_on(&machine.test_of(&exit.instruction)?.negated(), label)?;
+        *exit = machine.with_forwarding(&branch, |at| specs[at].forwarded)?.into();
+        self.apply(Change { place: end - 1..end, rows: vec![row] });
+        Some(())
+    }
+
     /// Moves a cursor on by one pass, with the instruction given or as a side effect of an access.
     /// Gives the position at which the cursor must enter the kernel.
     pub fn step(&mut self, cursors: &Cursors, cursor: usize, addition: Instruction) -> Result<i64, Refusal> {
-        let slot = Slot { instruction: addition, access: None, steps: Some(cursor) };
+        let slot = Slot { steps: Some(cursor), ..addition.into() };
         let end = self.rows.len();
         let mut changes: Vec<Change> =
             self.insertions(&slot, 0..end, end - 1).chain(self.side_effects(cursors, cursor)).collect();
@@ -92,7 +104,7 @@ impl<'a, 'm> Kernel<'a, 'm> {
         let mut changes = Vec::new();
         for (at, row) in self.rows.iter().enumerate().rev().take(MOST_PLACES) {
             for (member, slot) in
-                row.iter().enumerate().filter(|(_, slot)| slot.access.is_some_and(|(own, _)| own == cursor))
+                row.iter().enumerate().filter(|(_, slot)| slot.skip.is_none() && slot.access.is_some_and(|(own, _)| own == cursor))
             {
                 let stepping = Slot { steps: Some(cursor), ..slot.clone() };
                 let Some(instruction) = cursors.encode(&stepping, cursor, 0) else { continue };
@@ -133,19 +145,23 @@ impl<'a, 'm> Kernel<'a, 'm> {
             .rev()
             .map(|back| &self.prepared[(change.place.start + window * count - back) % count]);
         let after = (0..window).map(|ahead| &self.prepared[(change.place.end + ahead) % count]);
-        let new = self.timer.prepare(&Vec::from_iter(change.rows.iter().map(|row| instructions(row))));
+        let new = prepare(self.timer, &change.rows);
         let [new, old] = [&new[..], &self.prepared[change.place.clone()]]
-            .map(|middle| self.timer.run(before.clone().chain(middle).chain(after.clone())).now() as i64);
+            .map(|middle| self.timer.run(before.clone().chain(middle).chain(after.clone()).flatten()).now() as i64);
         new - old
     }
 
     /// Gives the change that undoes this one.
     fn apply(&mut self, Change { place, rows }: Change) -> Change {
-        let prepared = self.timer.prepare(&Vec::from_iter(rows.iter().map(|row| instructions(row))));
+        let prepared = prepare(self.timer, &rows);
         let new_place = place.start..place.start + rows.len();
         self.prepared.splice(place.clone(), prepared);
         Change { place: new_place, rows: self.rows.splice(place, rows).collect() }
     }
+}
+
+fn prepare<'m>(timer: &Timer<'m>, rows: &Rows) -> Vec<Vec<Prepared<'m>>> {
+    rows.iter().map(|row| timer.prepare([&instructions(row)])).collect()
 }
 
 fn fits(machine: &Machine, row: &[Slot]) -> bool {

@@ -2,7 +2,7 @@
 
 use fugato_machine::{Instruction, Machine, Operand, Reg};
 
-use super::{Rows, Slot};
+use super::{Slot, instructions};
 use crate::analysis::Linear;
 use crate::emit::Builder;
 use crate::{Code, Refusal};
@@ -45,7 +45,7 @@ impl Cursors<'_> {
     }
 
     /// Moves cursors wherever a row cannot be reached from where they are.
-    pub fn resolve(&mut self, rows: &Rows, builder: &mut Builder) -> Result<Code, Refusal> {
+    pub fn resolve(&mut self, rows: &[Vec<Slot>], builder: &mut Builder) -> Result<Code, Refusal> {
         let mut code = Code::new();
         for row in rows {
             if self.resolve_row(row).is_none() {
@@ -77,10 +77,12 @@ impl Cursors<'_> {
     }
 
     fn resolve_row(&self, row: &[Slot]) -> Option<Vec<Instruction>> {
-        let resolved = |slot: &Slot| match slot.access {
-            Some((cursor, target)) => self.encode(slot, cursor, target - self.positions[cursor]),
-            None => Some(slot.instruction.clone()),
-        };
-        row.iter().map(resolved).collect()
+        let mut row = row.to_vec();
+        for slot in &mut row {
+            if let Some((cursor, target)) = slot.access {
+                slot.instruction = self.encode(slot, cursor, target - self.positions[cursor])?;
+            }
+        }
+        Some(instructions(&row))
     }
 }

@@ -3,87 +3,16 @@
 //! Iteration `i` runs an operation at its date plus `i * ii`. Iterations are numbered as if the kernel
 //! ran only once.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use fugato_machine::{Instruction, Operand, Reg};
-use fugato_sched::LoopSchedule;
 
-use super::{Rows, Slot};
-use crate::body::{Place, Source, operand_of};
+use super::{Rows, Slot, Timetable};
+use crate::body::{Place, Preload, Source, operand_of};
 use crate::emit::Builder;
-use crate::memory::Dependence;
 use crate::variant::Variant;
-use crate::{Refusal, bundles};
-
-/// A variant with its modulo schedule.
-pub(crate) struct Timetable<'a> {
-    pub variant: &'a Variant<'a>,
-    pub ii: i64,
-    pub stages: i64,
-    /// By the body's operation.
-    dates: Vec<Option<i64>>,
-    /// By the body's operation, with operands forwarded as the dates demand.
-    instructions: Vec<Instruction>,
-}
-
-impl<'a> Timetable<'a> {
-    pub fn new(variant: &'a Variant<'a>, schedule: &LoopSchedule) -> Self {
-        let body = &variant.body;
-        let dates: Vec<Option<i64>> = variant
-            .problem
-            .numbers
-            .iter()
-            .map(|number| number.map(|number| schedule.dates[number]))
-            .collect();
-        let mut instructions: Vec<Instruction> =
-            body.operations.iter().map(|operation| operation.instruction.clone()).collect();
-        for &(at, operand, _) in
-            variant.problem.forwardings.iter().filter(|&&(at, _, producer)| dates[at] == dates[producer])
-        {
-            let twin = body.machine.with_forwarding(&instructions[at], |own| own == operand);
-            instructions[at] = twin.expect("only what has a forwarding form may meet its producer");
-        }
-        Self { variant, ii: schedule.ii.into(), stages: schedule.stages.into(), dates, instructions }
-    }
-
-    /// The fewest iterations in a pass of the kernel that let no value overwrite one that is still needed.
-    pub fn least_unroll(&self) -> i64 {
-        let Variant { body, webs, .. } = self.variant;
-        let born =
-            |value: usize| Some(self.dates[body.definition(value)?]? - webs.seat(value).shift * self.ii);
-        let slot_of = |value: usize| {
-            Some(webs.of(value))
-                .filter(|web| !web.is_pinned)
-                .map(|web| &web.slots[webs.seat(value).slot as usize])
-        };
-        let names_until = |value: usize, end: i64| {
-            Some((end - born(slot_of(value)?[0])? + self.ii - 1).div_euclid(self.ii))
-        };
-        let in_loop = body.in_loop().flat_map(|(at, operation)| {
-            let date = self.dates[at].unwrap_or(0);
-            let reads = operation.inputs.iter().filter_map(|(_, source)| source.value());
-            let reads = reads.map(move |(value, distance)| (value, date + i64::from(distance) * self.ii));
-            reads.chain(operation.outputs.iter().map(move |&(_, value)| (value, date + 1)))
-        });
-        let for_lifetimes =
-            in_loop.filter_map(|(value, end)| names_until(value, end - webs.seat(value).shift * self.ii));
-        let for_results =
-            body.results.iter().filter_map(|(_, source)| source.value()).filter_map(|(value, distance)| {
-                Some(webs.seat(slot_of(value)?[0]).shift - webs.seat(value).shift + i64::from(distance) + 1)
-            });
-        for_lifetimes.chain(for_results).fold(1, i64::max)
-    }
-
-    /// The dependences that the schedule breaks, each with the greatest distance at which it does.
-    pub fn broken_dependences(&self) -> Vec<(Dependence, i64)> {
-        let farthest = |dependence: &Dependence| {
-            let Dependence { from, to, distance, latency, .. } = *dependence;
-            let farthest = (self.dates[from]? + latency - 1 - self.dates[to]?).div_euclid(self.ii);
-            (farthest >= distance.into()).then_some((*dependence, farthest))
-        };
-        self.variant.problem.guarded.iter().filter_map(farthest).collect()
-    }
-}
+use crate::{Refusal, bundles, flow};
 
 /// A timetable with names for a kernel of `unroll` iterations.
 #[derive(Clone)]
@@ -97,9 +26,27 @@ pub(crate) struct Expansion<'a> {
     pub cursors: Vec<Reg>,
 }
 
+/// A place at which the fast path hands over to the original loop, at the start of a turn.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Stop {
+    /// The last cycle that has run.
+    cycle: i64,
+    pub iteration: i64,
+    pub turn: u32,
+}
+
+/// Events of one cycle happen in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Event {
+    Run { iteration: i64, at: usize },
+    /// A value from before the loop is put in place, when an earlier iteration would have computed it.
+    Place { value: usize, age: u32 },
+}
+
 impl<'a> Expansion<'a> {
     pub fn new(timetable: &'a Timetable<'a>, unroll: i64, in_flight: i64, builder: &mut Builder) -> Self {
         let Variant { body, webs, .. } = timetable.variant;
+        builder.reserve(body.preloads.len() as u32);
         let mut names = Vec::new();
         for web in &webs.all {
             let changes = web.slots.iter().flatten().any(|&value| body.definition(value).is_some());
@@ -115,6 +62,23 @@ impl<'a> Expansion<'a> {
         self.in_flight + self.unroll
     }
 
+    /// Where a body with exits stands when the kernel ends: at its last exit if that is what ends it,
+    /// and otherwise before the exits that are next.
+    pub fn last_stop(&self, ends_by_exit: bool) -> Option<Stop> {
+        let iteration = self.iterations() - self.timetable.exit_stage()?;
+        let (iteration, turn) = if ends_by_exit { (iteration - 1, self.turns() - 1) } else { (iteration, 0) };
+        Some(Stop { cycle: self.iterations() * self.timetable.ii - 1, iteration, turn })
+    }
+
+    pub fn turns(&self) -> u32 {
+        self.timetable.variant.body.turns
+    }
+
+    /// The iterations of the input that are finished at the stop.
+    pub fn done_at(&self, stop: Stop) -> i64 {
+        stop.iteration * i64::from(self.turns()) + i64::from(stop.turn)
+    }
+
     /// Where iteration `iteration` finds the source.
     pub fn register(&self, source: Source, iteration: i64) -> Reg {
         let (value, distance) = match source {
@@ -127,9 +91,16 @@ impl<'a> Expansion<'a> {
         Reg { index: first.index + seat.slot, ..first }
     }
 
-    /// Computes what no iteration changes.
+    /// Computes what no iteration changes, and loads what the first ones need.
     pub fn set_up_constants(&self, builder: &mut Builder) -> Result<(), Refusal> {
         let Variant { body, webs, .. } = self.timetable.variant;
+        for (number, Preload { instruction, data, address }) in (0..).zip(&body.preloads) {
+            let mut load = instruction.clone();
+            for operand in load.operands.iter_mut().filter(|operand| operand.reg() == Some(*data)) {
+                *operand = Operand::Reg(Reg::new_virtual(data.file, number));
+            }
+            builder.access(&load, address)?;
+        }
         for (web, names) in webs.all.iter().zip(&self.names) {
             for &value in web.slots.iter().flatten().filter(|&&value| body.values[value].operation.is_none())
             {
@@ -144,68 +115,95 @@ impl<'a> Expansion<'a> {
         for (at, _) in
             body.operations.iter().enumerate().filter(|(_, operation)| operation.place == Place::Hoisted)
         {
-            builder.push(self.slot(at, 0).instruction);
+            builder.push(self.instruction(at, 0));
         }
         Ok(())
     }
 
-    /// A value from before the loop is put in place when an earlier iteration would have computed it.
     pub fn prologue(&self, builder: &mut Builder) -> Result<Rows, Refusal> {
-        let Timetable { variant, ii, dates, .. } = self.timetable;
-        let body = &variant.body;
-        let read = body
-            .in_loop()
-            .flat_map(|(_, operation)| &operation.inputs)
-            .filter_map(|(_, source)| source.value());
-        let ages = read.flat_map(|(value, distance)| (1..=distance).map(move |age| (value, age)));
-        let timed = |(value, age): (usize, u32)| {
-            Some((dates[body.definition(value)?]? - i64::from(age) * ii, value, age))
+        self.rows(&self.events(i64::MIN..self.in_flight * self.timetable.ii), builder)
+    }
+
+    pub fn kernel(&self, builder: &mut Builder) -> Result<Rows, Refusal> {
+        let ii = self.timetable.ii;
+        self.rows(&self.events(self.in_flight * ii..self.iterations() * ii), builder)
+    }
+
+    /// Finishes all iterations that were started.
+    pub fn epilogue(&self, builder: &mut Builder) -> Result<Rows, Refusal> {
+        self.rows(&self.events(self.iterations() * self.timetable.ii..i64::MAX), builder)
+    }
+
+    /// Makes the stores of the iterations before the stop, and computes the results there.
+    pub fn epilogue_at(&self, stop: Stop, builder: &mut Builder) -> Result<Rows, Refusal> {
+        let body = &self.timetable.variant.body;
+        let instances = |sources: &'a [(Reg, Source)], iteration: i64| {
+            let values = sources.iter().filter_map(|(_, source)| source.value());
+            values.map(move |(value, distance)| (value, iteration - i64::from(distance)))
         };
-        let mut initials: Vec<(i64, usize, u32)> = ages.filter_map(timed).collect();
-        initials.sort_unstable();
-        initials.dedup();
+        let mut needed: BTreeSet<(usize, i64)> = instances(body.restart(stop.turn), stop.iteration).collect();
+        let mut events = self.events(stop.cycle + 1..i64::MAX);
+        // A value that is put in place in the cycle of an exit comes after it.
+        let late = self.events(stop.cycle..stop.cycle + 1).into_iter();
+        events.splice(..0, late.filter(|(_, event)| matches!(event, Event::Place { .. })));
+        events.reverse();
+        events.retain(|&(_, event)| match event {
+            Event::Place { value, age } => needed.contains(&(value, -i64::from(age))),
+            Event::Run { iteration, at } => {
+                let operation = &body.operations[at];
+                let is_due = body.machine.meaning(&operation.instruction).stores()
+                    && (iteration, operation.turn) < (stop.iteration, stop.turn);
+                let is_kept = is_due || operation.outputs.iter().any(|&(_, value)| needed.contains(&(value, iteration)));
+                let parts = &body.operations[at - usize::from(body.is_skippable(at))..=at];
+                needed.extend(parts.iter().filter(|_| is_kept).flat_map(|part| instances(&part.inputs, iteration)));
+                is_kept
+            }
+        });
+        events.reverse();
+        self.rows(&events, builder)
+    }
 
-        let (mut rows, mut done) = (Rows::new(), 0);
-        for (cycle, value, age) in initials {
-            rows.extend(self.rows(done..cycle + 1)?);
-            done = done.max(cycle + 1);
-            builder.assign(
-                self.register(Source::Value { value, distance: age }, 0),
-                &body.values[value].initial[age as usize - 1],
-            )?;
-            rows.extend(
-                builder.take().into_iter().map(|bundle| bundle.into_iter().map(Slot::from).collect()),
-            );
+    /// Each with its cycle, in order. A skip goes with the operation after it.
+    fn events(&self, cycles: Range<i64>) -> Vec<(i64, Event)> {
+        let Timetable { variant, ii, dates, exits, .. } = self.timetable;
+        let body = &variant.body;
+        let mut events = Vec::new();
+        for (at, _) in body.in_loop().filter(|(_, operation)| !flow::is_skip(&operation.instruction)) {
+            let date = self.timetable.date(at);
+            events.extend((0..self.iterations()).map(|iteration| (date + iteration * ii, Event::Run { iteration, at })));
         }
-        rows.extend(self.rows(done..self.in_flight * ii)?);
-        Ok(rows)
-    }
-
-    pub fn kernel(&self) -> Result<Rows, Refusal> {
-        self.rows(self.in_flight * self.timetable.ii..self.iterations() * self.timetable.ii)
-    }
-
-    pub fn epilogue(&self) -> Result<Rows, Refusal> {
-        let Timetable { ii, stages, .. } = self.timetable;
-        self.rows(self.iterations() * ii..(self.iterations() + stages - 1) * ii)
-    }
-
-    fn rows(&self, cycles: Range<i64>) -> Result<Rows, Refusal> {
-        let Timetable { variant, ii, dates, .. } = self.timetable;
-        let machine = variant.body.machine;
-        let mut instances: Vec<(i64, i64, usize)> = Vec::new();
-        for (at, date) in dates.iter().enumerate().filter_map(|(at, date)| Some((at, (*date)?))) {
-            let timed = (0..self.iterations()).map(|iteration| (date + iteration * ii, iteration, at));
-            instances.extend(timed.filter(|(cycle, ..)| cycles.contains(cycle)));
+        let restarts = body.results.iter().filter(|_| !exits.is_empty());
+        let read = body.in_loop().flat_map(|(_, operation)| &operation.inputs).chain(restarts);
+        for (value, distance) in read.filter_map(|(_, source)| source.value()) {
+            let date = body.definition(value).and_then(|at| dates[at]);
+            let timed = |age: u32| Some((date? - i64::from(age) * ii, Event::Place { value, age }));
+            events.extend((1..=distance).filter_map(timed));
         }
-        instances.sort_unstable();
+        events.retain(|(cycle, _)| cycles.contains(cycle));
+        events.sort_unstable();
+        events.dedup();
+        events
+    }
+
+    fn rows(&self, events: &[(i64, Event)], builder: &mut Builder) -> Result<Rows, Refusal> {
+        let body = &self.timetable.variant.body;
         let mut rows = Rows::new();
-        for cycle in instances.chunk_by(|a, b| a.0 == b.0) {
-            let members = cycle.iter().map(|&(_, iteration, at)| self.slot(at, iteration)).collect();
-            let arranged = bundles::arrange(machine, members, |slot: &Slot| &slot.instruction);
+        for cycle in events.chunk_by(|a, b| a.0 == b.0) {
+            let mut members = Vec::new();
+            for &(_, event) in cycle {
+                match event {
+                    Event::Run { iteration, at } => members.push(self.slot(at, iteration)),
+                    Event::Place { value, age } => builder.assign(
+                        self.register(Source::Value { value, distance: age }, 0),
+                        &body.values[value].initial[age as usize - 1],
+                    )?,
+                }
+            }
+            let arranged = bundles::arrange(body.machine, members, |slot: &Slot| &slot.instruction);
             rows.extend(arranged.ok_or_else(|| {
                 Refusal::Unschedulable("two instructions overwrite each other's operands".into())
             })?);
+            rows.extend(builder.take().into_iter().map(|bundle| bundle.into_iter().map(Slot::from).collect()));
         }
         Ok(rows)
     }
@@ -213,6 +211,19 @@ impl<'a> Expansion<'a> {
     fn slot(&self, at: usize, iteration: i64) -> Slot {
         let body = &self.timetable.variant.body;
         let operation = &body.operations[at];
+        let cycle = self.timetable.date(at) + iteration * self.timetable.ii;
+        Slot {
+            access: operation
+                .cursor
+                .map(|(cursor, offset)| (cursor, offset + iteration * body.cursors[cursor].stride)),
+            skip: body.is_skippable(at).then(|| self.instruction(at - 1, iteration)),
+            stop: flow::is_exit(&operation.instruction).then_some(Stop { cycle, iteration, turn: operation.turn }),
+            ..self.instruction(at, iteration).into()
+        }
+    }
+
+    fn instruction(&self, at: usize, iteration: i64) -> Instruction {
+        let operation = &self.timetable.variant.body.operations[at];
         let outputs =
             operation.outputs.iter().map(|&(unit, value)| (unit, Source::Value { value, distance: 0 }));
         let bound: Vec<(Reg, Source)> = operation.inputs.iter().copied().chain(outputs).collect();
@@ -231,9 +242,6 @@ impl<'a> Expansion<'a> {
                     }
                 });
         }
-        let access = operation
-            .cursor
-            .map(|(cursor, offset)| (cursor, offset + iteration * body.cursors[cursor].stride));
-        Slot { instruction, access, steps: None }
+        instruction
     }
 }

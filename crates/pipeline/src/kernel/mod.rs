@@ -6,12 +6,14 @@
 mod control;
 mod cursors;
 mod expand;
+mod timetable;
 
 use fugato_machine::Instruction;
 
 pub(crate) use control::Kernel;
 pub(crate) use cursors::Cursors;
-pub(crate) use expand::{Expansion, Timetable};
+pub(crate) use expand::{Expansion, Stop};
+pub(crate) use timetable::Timetable;
 
 /// An instruction whose offset may still be open.
 #[derive(Clone, Debug)]
@@ -21,6 +23,10 @@ pub(crate) struct Slot {
     pub access: Option<(usize, i64)>,
     /// The cursor that it moves on by one pass.
     pub steps: Option<usize>,
+    /// The branch that stands before it and may skip it.
+    pub skip: Option<Instruction>,
+    /// If it is an exit, where the fast path then stands.
+    pub stop: Option<Stop>,
 }
 
 /// Bundles of slots.
@@ -28,10 +34,10 @@ pub(crate) type Rows = Vec<Vec<Slot>>;
 
 impl From<Instruction> for Slot {
     fn from(instruction: Instruction) -> Self {
-        Self { instruction, access: None, steps: None }
+        Self { instruction, access: None, steps: None, skip: None, stop: None }
     }
 }
 
 pub(crate) fn instructions(row: &[Slot]) -> Vec<Instruction> {
-    row.iter().map(|slot| slot.instruction.clone()).collect()
+    row.iter().flat_map(|slot| slot.skip.iter().chain([&slot.instruction])).cloned().collect()
 }

@@ -5,15 +5,18 @@
 //! guard shows that they do not meet. So a call that works in place still takes the fast path.
 
 mod guards;
+mod supply;
 
 use std::collections::BTreeSet;
 
+use fugato_asm::Origins;
 use fugato_machine::Machine;
 
 use crate::analysis::{Inductions, Linear, Trace};
 use crate::sequence::Step;
 use crate::{Settings, bundles};
 pub(crate) use guards::{Guard, guards};
+pub(crate) use supply::Supply;
 
 /// A farther dependence is taken to be this far.
 const GREATEST_DISTANCE: i64 = 64;
@@ -42,6 +45,8 @@ struct Access {
     /// Over the registers at the top of its own iteration.
     address: Option<Linear>,
     extent: Option<Extent>,
+    /// For each `noalias` fact, the group that it goes through.
+    groups: Vec<Option<usize>>,
 }
 
 /// `to` must follow `from`, `distance` iterations on.
@@ -63,6 +68,10 @@ pub(crate) struct Accesses {
     is_strict: bool,
     /// By step.
     all: Vec<Option<Access>>,
+    /// The loads whose values come from elsewhere.
+    removed: Vec<usize>,
+    /// The dependences that those break, each with the greatest distance at which it does.
+    pub passed_by_removed: Vec<(Dependence, i64)>,
     /// Sums that must be 0 on entry for the streams to be right.
     pub assumptions: BTreeSet<Linear>,
 }
@@ -81,6 +90,8 @@ impl Accesses {
             is_strict: settings.strict_memory,
             streams: Vec::new(),
             all: Vec::new(),
+            removed: Vec::new(),
+            passed_by_removed: Vec::new(),
             assumptions: BTreeSet::new(),
         };
         for (step, address) in steps.iter().zip(&trace.addresses) {
@@ -96,6 +107,7 @@ impl Accesses {
                     bytes,
                     address: address.clone(),
                     extent,
+                    groups: Vec::new(),
                 }
             });
             accesses.all.push(access);
@@ -131,6 +143,36 @@ impl Accesses {
         Some(Extent { stream: number, offset, length })
     }
 
+    /// Finds the group of each access whose address adds just one of the pointers that a fact names.
+    pub fn learn(&mut self, facts: &[Origins], inductions: &Inductions, address_bits: u32) {
+        for access in self.all.iter_mut().flatten() {
+            let group = |origins: &Origins| {
+                let terms = access.address.as_ref()?.terms.iter();
+                let [(&pointer, 1)] = Vec::from_iter(terms.filter(|(reg, _)| origins.contains_key(reg)))[..] else {
+                    return None;
+                };
+                inductions.evolution(&pointer.into(), address_bits).map(|_| origins[&pointer])
+            };
+            access.groups = facts.iter().map(group).collect();
+        }
+    }
+
+    fn iter(&self) -> impl DoubleEndedIterator<Item = (usize, &Access)> {
+        self.all.iter().enumerate().filter_map(|(at, access)| Some((at, access.as_ref()?)))
+    }
+
+    /// Whether a fact says that the two never overlap.
+    fn are_unrelated(&self, one: usize, other: usize) -> bool {
+        let groups = |at: usize| self.all[at].iter().flat_map(|access| &access.groups);
+        groups(one).zip(groups(other)).any(|(one, other)| one.is_some() && other.is_some() && one != other)
+    }
+
+    /// The size of the step's access, or 0 if it has none.
+    pub fn bytes(&self, step: usize) -> i64 {
+        let access = self.all.get(step).and_then(Option::as_ref).filter(|_| !self.removed.contains(&step));
+        access.map_or(0, |access| access.bytes)
+    }
+
     /// The first address and the stride of the step's access, if it has just those.
     pub fn strided(&self, step: usize) -> Option<(Linear, i64)> {
         let access = self.all.get(step)?.as_ref()?;
@@ -141,7 +183,7 @@ impl Accesses {
 
     /// Every pair that must keep its order, at the least distance at which it may meet.
     pub fn dependences(&self) -> Vec<Dependence> {
-        let accesses = || self.all.iter().enumerate().filter_map(|(at, access)| Some((at, access.as_ref()?)));
+        let accesses = || self.iter().filter(|(at, _)| !self.removed.contains(at));
         if self.is_strict {
             let order = || accesses().map(|(at, _)| at);
             let in_turn = |(from, to): (usize, usize)| Dependence {
@@ -156,7 +198,7 @@ impl Accesses {
         let mut dependences = Vec::new();
         for (from, first) in accesses() {
             for (to, second) in
-                accesses().filter(|(to, second)| *to != from && (first.stores || second.stores))
+                accesses().filter(|(to, second)| *to != from && (first.stores || second.stores) && !self.are_unrelated(from, *to))
             {
                 let nearest = i64::from(to < from || are_apart(first, second));
                 let streams = first.extent.zip(second.extent);

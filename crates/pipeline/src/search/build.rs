@@ -11,6 +11,7 @@ use crate::variant::Variant;
 
 /// A kernel is unrolled beyond these only if lifetimes demand it.
 const LARGEST_KERNEL: usize = 200;
+const MOST_EXITS: usize = 8;
 const GREATEST_UNROLL: i64 = 16;
 /// How often a schedule that does not colour is redone with fewer registers.
 const PRESSURE_ROUNDS: usize = 3;
@@ -57,7 +58,10 @@ impl<'a> Search<'a> {
             let was_full = problem.register_classes.iter().zip(&schedule.registers).any(is_full);
             let is_above_bound = schedule.ii > variant.bounds.min_ii();
             match self.realize(variant, &problem, &schedule) {
-                Ok(()) => return is_above_bound && (was_full || round > 0),
+                Ok(()) => {
+                    self.shorten(variant, &problem, &schedule);
+                    return is_above_bound && (was_full || round > 0);
+                }
                 Err(Refusal::Registers(file)) => {
                     let classes = problem.register_classes.iter_mut().zip(&schedule.registers);
                     for (class, &held) in classes.filter(|(class, _)| class.name == file) {
@@ -72,6 +76,25 @@ impl<'a> Search<'a> {
             }
         }
         true
+    }
+
+    /// A short loop spends much of its time filling and draining, so a slower kernel with fewer stages may win.
+    fn shorten(&mut self, variant: &Variant<'a>, problem: &Problem, deepest: &LoopSchedule) {
+        let copies = variant.shape.copies;
+        let mut stages = deepest.stages;
+        for fewer in [deepest.stages / 2, 2] {
+            let is_short = self.costs.is_short(i64::from(stages * copies));
+            let ii = (deepest.ii * (deepest.stages - 1)).div_ceil(fewer.max(1)).max(deepest.ii + 1);
+            let to_beat = self.best.as_ref().map_or(self.costs.unchanged(), |best| best.score);
+            let is_promising = is_short && (2..stages).contains(&fewer) && f64::from(ii) < to_beat * f64::from(copies);
+            if is_promising && self.spend(problem.operations.len().pow(2)) {
+                let options = Options { min_ii: Some(ii), effort: Effort::Quick, ..self.options(variant) };
+                let Ok(schedule) = schedule_loop(problem, &options) else { return };
+                stages = schedule.stages;
+                // A failure here says nothing new: the deeper schedule has been built.
+                let _ = self.realize(variant, problem, &LoopSchedule { optimal: false, ..schedule });
+            }
+        }
     }
 
     fn options(&self, variant: &Variant) -> Options {
@@ -95,6 +118,8 @@ impl<'a> Search<'a> {
         schedule: &LoopSchedule,
     ) -> Result<(), Refusal> {
         let timetable = Timetable::new(variant, schedule);
+        let first_apart = timetable.exit_stage().filter(|_| variant.needs_first_iteration_apart(self.site));
+        let least_depth = first_apart.map_or(0, |stage| stage + 1).max(timetable.stages - 1);
         let mut failure = Refusal::Offsets;
         let mut drafts: Vec<(f64, Draft)> = Vec::new();
         for unroll in self.unrollings(&timetable) {
@@ -103,9 +128,8 @@ impl<'a> Search<'a> {
             };
             let at_best = |&in_flight: &i64| estimate(in_flight, (unroll * timetable.ii) as f64);
             // A longer prologue can leave no remainder when the trip count is round.
-            let depths = timetable.stages - 1..timetable.stages - 1 + unroll;
-            let in_flight =
-                depths.min_by(|a, b| at_best(a).total_cmp(&at_best(b))).unwrap_or(timetable.stages - 1);
+            let depths = least_depth..least_depth + if self.site.exits == 0 { unroll } else { 1 };
+            let in_flight = depths.min_by(|a, b| at_best(a).total_cmp(&at_best(b))).unwrap_or(least_depth);
             if drafts.len() >= 2 && drafts.iter().any(|(score, _)| *score <= at_best(&in_flight)) {
                 continue;
             }
@@ -128,9 +152,11 @@ impl<'a> Search<'a> {
         let (least, size) = (timetable.least_unroll(), timetable.variant.problem.problem.operations.len());
         let is_round = |unroll: i64| unroll.count_ones() == 1;
         let possible = (least..=GREATEST_UNROLL.max(2 * least - 1))
-            .filter(|&unroll| is_round(unroll) || (unroll <= least + 1 && !self.site.is_hardware_loop()));
+            .filter(|&unroll| is_round(unroll) || (unroll <= least + 1 && !self.site.needs_round_unroll()));
         let is_affordable =
-            |&(rank, unroll): &(usize, i64)| rank == 0 || unroll as usize * size <= LARGEST_KERNEL;
+            |&(rank, unroll): &(usize, i64)| {
+ let exits = self.site.exits * timetable.variant.shape.copies as usize;
+ rank == 0 || (unroll as usize * size <= LARGEST_KERNEL && unroll as usize * exits <= MOST_EXITS) };
         possible.enumerate().take_while(is_affordable).map(|(_, unroll)| unroll).collect()
     }
 
@@ -143,7 +169,7 @@ impl<'a> Search<'a> {
     ) -> Result<(), Refusal> {
         let timetable = draft.expansion.timetable;
         let variant = timetable.variant;
-        let pace = Pace::measured(self.site, self.timer, &draft.expansion, &path)?;
+        let pace = Pace::measured(self.site, self.timer, draft, &path)?;
         let score = self.costs.score(&pace);
         let is_proof_of =
             |best: &Pipeline| best.problem == *problem && best.schedule.ii == schedule.ii && schedule.optimal;
@@ -159,6 +185,9 @@ impl<'a> Search<'a> {
                 shape: variant.shape.clone(),
                 least_trip_count: self.costs.break_even(&pace, draft.least_trip_count()),
                 pace,
+                alignment: variant.alignment.clone(),
+                speculated_loads: timetable.speculated_loads(),
+                removed_loads: variant.body.replaced_loads.len(),
                 overlap_guards: emit::overlap_guards(self.site, timetable).len(),
                 limit: variant.limit(),
                 dumps: variant.dumps.clone(),

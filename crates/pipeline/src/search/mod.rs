@@ -10,6 +10,7 @@ use fugato_sched::{Bounds, Effort, LoopSchedule, Problem};
 use crate::body::Stepping;
 use crate::emit::{self, FastPath, Frame, Labels};
 use crate::site::Site;
+use crate::speculation::Alignment;
 use crate::timer::Timer;
 use crate::variant::{Shape, Variant};
 use crate::{Dump, Pass, Refusal, Settings};
@@ -34,7 +35,10 @@ pub(crate) struct Pipeline {
     pub shape: Shape,
     pub pace: Pace,
     pub least_trip_count: i64,
+    pub alignment: Option<Alignment>,
     pub overlap_guards: usize,
+    pub speculated_loads: usize,
+    pub removed_loads: usize,
     pub limit: String,
     pub dumps: Vec<Dump>,
     score: f64,
@@ -66,7 +70,7 @@ impl<'a> Search<'a> {
     ) -> Self {
         let may_borrow = |&reg: &Reg| settings.allows(Pass::Borrow) && Frame::can_save(site.machine, reg);
         let borrowable = site.borrowable.iter().copied().filter(may_borrow).collect();
-        let test = emit::count_test(site, labels, FEW_ITERATIONS as i64).unwrap_or_default();
+        let test = emit::count_test(site, &labels.fast, FEW_ITERATIONS as i64, 1).unwrap_or_default();
         let test_cycles = timer.run(&timer.prepare(&test)).now() as f64;
         Self {
             site,
@@ -84,7 +88,11 @@ impl<'a> Search<'a> {
     }
 
     pub fn run(&mut self) -> Result<Pipeline, Refusal> {
-        let base = self.best_split()?;
+        let plain = self.best_split()?;
+        let (base, plain) = match self.forwarding(&plain) {
+            Some(forwarding) => (forwarding, Some(plain)),
+            None => (plain, None),
+        };
         self.bounds = Some(base.bounds.clone());
         let no_gain = Refusal::NoGain { limit: base.limit(), cycles: self.costs.fallback };
         let shape = base.shape.clone();
@@ -96,8 +104,14 @@ impl<'a> Search<'a> {
             self.best_copies(&base).and_then(|copies| self.variant(Shape { copies, ..shape.clone() }).ok());
         let stepping = Shape { stepping: Stepping::SideEffect, ..shape.clone() };
         let stepping = base.body.has_private_pointers.then(|| self.variant(stepping).ok()).flatten();
-        for variant in unrolled.into_iter().chain([base]).chain(stepping) {
+        for variant in self.speculating(&base).into_iter().chain(unrolled).chain([base]).chain(stepping) {
             self.consider(variant);
+        }
+        // Loads may be cheaper than the registers and guards that stand in for them.
+        if let Some(plain) = plain {
+            let copies = self.best_copies(&plain);
+            let unrolled = copies.and_then(|copies| self.variant(Shape { copies, ..plain.shape.clone() }).ok());
+            unrolled.into_iter().chain([plain]).for_each(|variant| self.consider(variant));
         }
         if self.failure == Some(Refusal::Offsets) && self.best.is_none() && shape.folds {
             self.consider(self.variant(Shape { folds: false, ..shape.clone() })?);

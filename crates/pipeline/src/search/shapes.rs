@@ -2,11 +2,15 @@
 
 use super::{LARGEST_BODY, LEAST_GAIN, Search};
 use crate::body::Place;
+use crate::speculation::Speculation;
 use crate::variant::{Shape, Variant};
 use crate::{Pass, Refusal, sequence};
 
 /// How many invariants are reloaded, in one try after another.
 const SPILL_COUNTS: [usize; 2] = [2, 6];
+
+/// The most iterations of the input in a body whose loads pass exits.
+const MOST_SPECULATED: u32 = 8;
 
 impl<'a> Search<'a> {
     /// Splits each form if that lowers the bounds, starting from all and from none.
@@ -32,13 +36,41 @@ impl<'a> Search<'a> {
         Ok(best)
     }
 
+    /// The variant that takes loaded values from registers, if that lowers the bound.
+    pub(super) fn forwarding(&self, plain: &Variant) -> Option<Variant<'a>> {
+        let has_supply = plain.body.in_loop().any(|(at, _)| plain.body.is_plain_load(at) && !plain.accesses.supplies(at).is_empty());
+        let shape = Shape { forwards: true, ..plain.shape.clone() };
+        let variant = (has_supply && self.settings.allows(Pass::Forward)).then(|| self.variant(shape).ok())??;
+        let needs_guards = !variant.accesses.passed_by_removed.is_empty();
+        (variant.ideal() < plain.ideal() && (variant.shape.guards || !needs_guards)).then_some(variant)
+    }
+
+    /// The unrolled variants whose loads pass exits, if that lowers the bound.
+    pub(super) fn speculating(&self, base: &Variant) -> Vec<Variant<'a>> {
+        let (site, size) = (self.site, base.problem.problem.operations.len());
+        if site.exits == 0 || !self.settings.allows(Pass::Speculate) {
+            return Vec::new();
+        }
+        let unrolled = |speculation: Speculation, copies: u32| {
+            let shape = Shape { speculation, copies, ..base.shape.clone() };
+            (size * copies as usize <= LARGEST_BODY).then(|| self.variant(shape).ok())?
+        };
+        let counts = || [MOST_SPECULATED, MOST_SPECULATED / 2, MOST_SPECULATED / 4].into_iter();
+        let predicated = counts().skip(1).find_map(|copies| unrolled(Speculation::Predicated, copies));
+        // The lead-in is a copy of the loop as it is, which a hardware loop does not allow.
+        let aligned = counts().filter(|_| site.conditionals == 0 && !site.is_hardware_loop());
+        let aligned = aligned.filter_map(|copies| unrolled(Speculation::Aligned, copies)).filter(|variant| variant.alignment.is_some());
+        let gains = |variant: &Variant| variant.bound() < base.bound() * (1.0 - LEAST_GAIN);
+        predicated.into_iter().chain(aligned.take(2)).filter(gains).collect()
+    }
+
     /// The least unrolling that wins most of what rounding the bound up loses.
     pub(super) fn best_copies(&self, base: &Variant) -> Option<u32> {
         let size = base.problem.problem.operations.len();
         let bound = |copies: u32| (base.ideal() * f64::from(copies) - 1e-9).ceil() / f64::from(copies);
         let is_possible = |&copies: &u32| {
             size * copies as usize <= LARGEST_BODY
-                && (copies.is_power_of_two() || !self.site.is_hardware_loop())
+                && (copies.is_power_of_two() || !self.site.needs_round_unroll())
         };
         let better = |best: u32, copies: u32| {
             if bound(copies) < bound(best) * (1.0 - LEAST_GAIN) { copies } else { best }
