@@ -54,6 +54,8 @@ pub struct PipelineFigures {
     pub speculated_loads: usize,
     /// The loads of the scheduled body that take their values from registers.
     pub removed_loads: usize,
+    /// The facts that comments state about the loop.
+    pub assumptions: Vec<String>,
 }
 
 /// A number of cycles as remarks print it: with at most two decimals, and none that are not needed.

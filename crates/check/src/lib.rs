@@ -29,6 +29,8 @@ pub struct Proof {
     pub cuts: usize,
     /// The label of each loop whose pipelined version was proven for every trip count.
     pub loops: Vec<String>,
+    /// The facts that the original states about those loops, and that were assumed.
+    pub assumptions: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

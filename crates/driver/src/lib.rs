@@ -119,8 +119,9 @@ fn dumps(
             text: dump.text.clone(),
         })
     });
-    let proof = |Proof { function, cuts, loops }: &Proof| {
-        format!("{function}: {cuts} cut points, pipelined loops [{}]\n", loops.join(", "))
+    let proof = |Proof { function, cuts, loops, assumptions }: &Proof| {
+        let (loops, assumptions) = (loops.join(", "), assumptions.join("; "));
+        format!("{function}: {cuts} cut points, pipelined loops [{loops}], assumed [{assumptions}]\n")
     };
     let proofs: String = proofs.iter().map(proof).collect();
     let of_file = [

@@ -103,7 +103,8 @@ impl Context<'_> {
         let pipeline = result?;
         outcome.edits = layout.edits(&site, &pipeline)?;
         outcome.kernel_label = Some(layout.labels.kernel.clone());
-        note_pipeline(&mut outcome.remark, &site, &pipeline);
+        let stated = facts.spans.iter().map(|span| module.text[span.range()].to_owned());
+ note_pipeline(&mut outcome.remark, &site, &pipeline, stated.collect());
         outcome.dumps = self.dumps(&outcome.remark, pipeline);
         Ok(())
     }
@@ -153,7 +154,7 @@ fn note_bounds(remark: &mut LoopRemark, bounds: &Bounds, copies: u32) {
     remark.rec_mii = Some(bounds.recurrence.to_f64() / f64::from(copies));
 }
 
-fn note_pipeline(remark: &mut LoopRemark, site: &Site, pipeline: &Pipeline) {
+fn note_pipeline(remark: &mut LoopRemark, site: &Site, pipeline: &Pipeline, assumptions: Vec<String>) {
     note_bounds(remark, &pipeline.bounds, pipeline.shape.copies);
     remark.status = LoopStatus::Pipelined;
     remark.reason = pipeline.limit.clone();
@@ -170,5 +171,6 @@ fn note_pipeline(remark: &mut LoopRemark, site: &Site, pipeline: &Pipeline) {
         converted_branches: site.conditionals,
         speculated_loads: pipeline.speculated_loads,
         removed_loads: pipeline.removed_loads,
+        assumptions,
     });
 }

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use fugato_machine::{FileId, Reg};
+use fugato_machine::meaning::Write;
+use fugato_machine::{FileId, Instruction, Machine, Reg};
 use fugato_sched::{Arc, Problem, RegisterClass};
 
-use crate::body::{Body, Source, Webs};
+use crate::body::{Body, Operation, Source, Webs};
 use crate::memory::{Accesses, Dependence};
 use crate::speculation::Wait;
+use crate::variant::Shape;
 use crate::{bundles, flow, resources};
 
 #[derive(Clone)]
@@ -19,13 +21,15 @@ pub(crate) struct LoopProblem {
     pub numbers: Vec<Option<usize>>,
     /// Each is an operation, the operand that is forwarded if it shares a cycle with its producer, and that producer.
     pub forwardings: Vec<(usize, usize, usize)>,
+    /// Whether some operand could be forwarded at a cost in resources.
+    pub could_hurry: bool,
     /// The dependences that are left to guards.
     pub guarded: Vec<Dependence>,
 }
 
 impl LoopProblem {
     /// `pool` holds the registers that the pipeline may take.
-    pub fn new(body: &Body, webs: &Webs, accesses: &Accesses, waits: &[Wait], may_guard: bool, pool: &[Reg]) -> Self {
+    pub fn new(body: &Body, webs: &Webs, accesses: &Accesses, waits: &[Wait], shape: &Shape, pool: &[Reg]) -> Self {
         let machine = body.machine;
         let mut problem =
             resources::problem(machine, &Vec::from_iter(body.in_loop().map(|(_, own)| &own.instruction)));
@@ -48,8 +52,8 @@ impl LoopProblem {
         };
         problem.register_classes = machine.registers.files.iter().enumerate().map(class).collect();
 
-        let mut graph = Self { problem, numbers, forwardings: Vec::new(), guarded: Vec::new() };
-        graph.order_values(body, webs);
+        let mut graph = Self { problem, numbers, forwardings: Vec::new(), could_hurry: false, guarded: Vec::new() };
+        graph.order_values(body, webs, shape.hurries);
         graph.order_webs(body, webs);
         for &Wait { exit, access, distance, .. } in waits {
             // An exit does not cancel the rest of its bundle, and no two exits share a cycle.
@@ -58,7 +62,7 @@ impl LoopProblem {
         }
         for dependence in accesses.dependences() {
             let Dependence { from, to, distance, latency, .. } = dependence;
-            if may_guard && dependence.is_guardable {
+            if shape.guards && dependence.is_guardable {
                 graph.guarded.push(dependence);
             } else {
                 graph.arc(from, to, latency, distance.into(), None);
@@ -76,7 +80,7 @@ impl LoopProblem {
         }
     }
 
-    fn order_values(&mut self, body: &Body, webs: &Webs) {
+    fn order_values(&mut self, body: &Body, webs: &Webs, hurries: bool) {
         let machine = body.machine;
         for (at, reader) in body.in_loop() {
             for &(unit, source) in &reader.inputs {
@@ -97,12 +101,7 @@ impl LoopProblem {
                 if let Some(operand) = ports().find_map(|port| port.operand())
                     && (distance, latency) == (0, 1)
                     && write.guard.is_none()
-                    && self.forwardings.last().is_none_or(|&(last, ..)| last != at)
-                    && bundles::forwards_freely(
-                        machine,
-                        (&writer.instruction, write),
-                        (&reader.instruction, operand),
-                    )
+                    && self.reserve_forwarding(machine, (&writer.instruction, write), (at, reader, operand), hurries)
                 {
                     self.forwardings.push((at, operand, from));
                     latency = 0;
@@ -111,6 +110,30 @@ impl LoopProblem {
                 self.arc(from, at, latency.into(), distance.into(), counted);
             }
         }
+    }
+
+    /// Whether the operand may take the result within one bundle, as the reader's earlier ones may.
+    /// In a hurry that may cost resources, which the reader then always holds.
+    fn reserve_forwarding(
+        &mut self,
+        machine: &Machine,
+        (producer, write): (&Instruction, &Write),
+        (at, reader, operand): (usize, &Operation, usize),
+        hurries: bool,
+    ) -> bool {
+        let consumer = &reader.instruction;
+        // The allocator may make a copy needless, and drop it.
+        if !bundles::has_bundles(machine) || machine.copied(producer).is_some() || !machine.can_forward(producer, write, consumer, operand) {
+            return false;
+        }
+        let is_forwarded = |own| own == operand || self.forwardings.iter().any(|earlier| (earlier.0, earlier.1) == (at, own));
+        let Some((twin, number)) = machine.with_forwarding(consumer, is_forwarded).zip(self.numbers[at]) else { return false };
+        let is_free = machine.reservations(&twin) == machine.reservations(consumer);
+        self.could_hurry |= !is_free;
+        if hurries && !is_free {
+            self.problem.operations[number].alternatives = machine.reservations(&twin).to_vec();
+        }
+        is_free || hurries
     }
 
     /// Where values take turns in one register, each must be done with before the next is written.

@@ -2,7 +2,7 @@
 
 use fugato_machine::{FormId, Instruction, Machine};
 
-use crate::{Pass, Settings};
+use crate::{Pass, Settings, flow};
 
 /// An instruction. It reads before any step of its bundle writes, except through a forwarded operand.
 #[derive(Clone, Debug)]
@@ -51,8 +51,9 @@ pub(crate) fn is_padding(machine: &Machine, instruction: &Instruction) -> bool {
 
 /// Replaces the instructions of those forms by their equivalents.
 pub(crate) fn split(machine: &Machine, steps: &[Step], forms: &[FormId]) -> Vec<Step> {
-    let parts = |step: &Step| {
-        let is_chosen = forms.contains(&step.instruction.form);
+    let parts = |(at, step): (usize, &Step)| {
+        let may_be_skipped = at > 0 && flow::is_skip(&steps[at - 1].instruction);
+        let is_chosen = forms.contains(&step.instruction.form) && !may_be_skipped;
         let parts = is_chosen.then(|| machine.equivalents(&step.instruction).into_iter().next()).flatten();
         let bundle = step.bundle;
         parts
@@ -60,7 +61,7 @@ pub(crate) fn split(machine: &Machine, steps: &[Step], forms: &[FormId]) -> Vec<
             .into_iter()
             .map(move |instruction| Step { instruction, bundle })
     };
-    steps.iter().flat_map(parts).collect()
+    steps.iter().enumerate().flat_map(parts).collect()
 }
 
 /// The forms among the steps that have equivalents, and may be replaced by them.

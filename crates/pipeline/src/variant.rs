@@ -19,7 +19,10 @@ pub(crate) struct Shape {
     /// Iterations of the input in one of the body.
     pub copies: u32,
     pub speculation: Speculation,
+    /// Whether loads take their values from earlier accesses.
     pub forwards: bool,
+    /// Whether results are taken within their bundle even where that costs resources.
+    pub hurries: bool,
     pub folds: bool,
     pub stepping: Stepping,
     pub hoists: bool,
@@ -44,7 +47,7 @@ impl Shape {
     pub fn plain(settings: &Settings) -> Self {
         let (folds, hoists, guards) =
             (settings.allows(Pass::Fold), settings.allows(Pass::Hoist), settings.allows(Pass::Guard));
-        Self { split: Vec::new(), copies: 1, speculation: Speculation::None, forwards: false, folds, stepping: Stepping::Addition, hoists, guards, spills: 0 }
+        Self { split: Vec::new(), copies: 1, speculation: Speculation::None, forwards: false, hurries: false, folds, stepping: Stepping::Addition, hoists, guards, spills: 0 }
     }
 }
 
@@ -92,7 +95,7 @@ impl<'m> Variant<'m> {
         }
         dump(Pass::Forward, &body);
         let alignment = (shape.speculation == Speculation::Aligned).then(|| Alignment::new(&body, &accesses, shape.copies));
-        let alignment = alignment.flatten().filter(|alignment| alignment.bytes <= machine.memory.granule.into());
+        let alignment = alignment.flatten().filter(|alignment| alignment.bytes <= machine.memory.granule.into() && body.assumptions.is_empty());
         if shape.speculation == Speculation::Predicated {
             body.predicate_loads();
         }
@@ -120,9 +123,9 @@ impl<'m> Variant<'m> {
         let webs = Webs::new(&body);
         let pool: Vec<_> = site.free.iter().chain(borrowable).copied().collect();
         let waits = speculation::waits(&body, &accesses, alignment.as_ref());
-        let problem = LoopProblem::new(&body, &webs, &accesses, &waits, shape.guards, &pool);
+        let problem = LoopProblem::new(&body, &webs, &accesses, &waits, &shape, &pool);
         let bounds = fugato_sched::bounds(&problem.problem)
-            .map_err(|error| Refusal::Unschedulable(error.to_string()))?;
+            .map_err(|error| if site.exits > 0 { Refusal::ExitAfterStore } else { Refusal::Unschedulable(error.to_string()) })?;
         Ok(Self { shape, body, webs, accesses, alignment, waits, problem, bounds, dumps })
     }
 

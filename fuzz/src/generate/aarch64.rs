@@ -87,6 +87,15 @@ impl Dialect for AArch64<'_> {
         vec![format!("tbnz w{}, #0, {label}", reg.index)]
     }
 
+    fn jump_on_zero(&self, reg: Reg, label: &str, rng: &mut Rng) -> Lines {
+        let (limit, condition) = [(0, "eq"), (1, "lo"), (0, "le"), (1, "mi")][rng.usize(..4)];
+        match rng.u32(..8) {
+            0 => vec![format!("tbz w{}, #2, {label}", reg.index)],
+            1 | 2 => vec![format!("cbz w{}, {label}", reg.index)],
+            _ => vec![format!("cmp w{}, #{limit}", reg.index), format!("b.{condition} {label}")],
+        }
+    }
+
     fn leave(&self) -> String {
         "ret".to_owned()
     }

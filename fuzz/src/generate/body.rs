@@ -128,7 +128,11 @@ impl<'g> Draft<'g> {
             let is_constant = access.immediate.is_some() && !is_guarded;
             self.pointers[at].stride = pointer.stride.filter(|_| is_constant).map(|sum| sum + immediate);
         }
-        Some(vec![vec![instruction]])
+        // A neighbour may load what another iteration already has.
+        let near = immediate + self.rng.i64(-2..=2) * access.bytes;
+        let has_neighbour = mode == Mode::Offset && !stores && self.rng.u32(..4) == 0;
+        let neighbour = has_neighbour.then(|| self.draw_access(access, pointer.reg, None, near)).flatten();
+        Some([instruction].into_iter().chain(neighbour).map(|access| vec![access]).collect())
     }
 
     /// An access whose index is a few bits of some data.

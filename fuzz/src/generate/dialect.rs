@@ -67,6 +67,8 @@ pub trait Dialect: Sync {
     fn step_register(&self, stride: Reg) -> (Lines, Reg);
     fn jump(&self, label: &str) -> String;
     fn jump_on_low_bit(&self, reg: Reg, label: &str) -> Lines;
+    /// The register holds a small number.
+    fn jump_on_zero(&self, reg: Reg, label: &str, rng: &mut Rng) -> Lines;
     fn leave(&self) -> String;
     fn frame(&self, unwinds: bool, rng: &mut Rng) -> Frame;
     fn control(&self, test: &Test, label: &str, rng: &mut Rng) -> Control;

@@ -8,28 +8,42 @@ use super::listing::{Group, parse};
 use super::{Draft, LOOP};
 
 impl Draft<'_> {
-    /// Adds the control to the body, and gives the code that must precede the loop.
-    pub(super) fn close(&mut self, body: &mut Vec<Group>) -> Lines {
+    /// Adds the control to the body, and gives the code that must precede the loop. Also gives the place
+    /// from which on the control's result is live.
+    pub(super) fn close(&mut self, body: &mut Vec<Group>) -> (Lines, usize) {
         let dialect = self.dialect;
         let constant = (self.rng.u32(..10) == 0).then(|| self.rng.i64(8..=70));
         let count = constant.map_or(Ok(self.count), Err);
         if let Some((start, end)) = dialect.hardware_loop(0, count, LOOP).filter(|_| self.rng.u32(..5) < 3) {
             body.push(parse(self.machine, &end));
-            return vec![start];
+            return (vec![start], body.len() - 1);
         }
         let mut setup = Vec::from_iter(constant.map(|count| dialect.constant(self.count, count)));
-        let test = self.test(&mut setup);
+        let is_while_loop = self.branch_rates.1 > 0 && self.rng.u32(..3) == 0;
+        let test = if is_while_loop { self.hidden_count(body, &mut setup) } else { self.test(&mut setup) };
         let control = dialect.control(&test, LOOP, &mut self.rng);
         if let Some(step) = control.step {
             insert_anywhere(body, 0, parse(self.machine, &step), &mut self.rng);
         }
+        let mut live_from = body.len();
         if let Some(compare) = control.compare {
             let compare = parse(self.machine, &compare);
             let from = self.earliest_place(body, &compare, &test);
-            insert_anywhere(body, from, compare, &mut self.rng);
+            live_from = insert_anywhere(body, from, compare, &mut self.rng);
         }
         body.push(parse(self.machine, &control.branch));
-        setup
+        (setup, live_from)
+    }
+
+    /// Counts down through a mask, so that the count cannot be known on entry.
+    fn hidden_count(&mut self, body: &mut Vec<Group>, setup: &mut Lines) -> Test {
+        let (dialect, counter) = (self.dialect, self.counter);
+        setup.push(dialect.copy(counter, self.count));
+        let step = [dialect.add_constant(counter, counter, -1), dialect.mask(counter, counter, 0, 8)];
+        let at = self.rng.usize(..=body.len());
+        body.splice(at..at, step.map(|line| parse(self.machine, &line)));
+        let relation = Relation::NotEqual;
+        Test { counter, limit: None, step: -1, steps: false, is_narrow: false, relation, signed: false }
     }
 
     /// Nothing after the comparison may overwrite its result. Mostly it also follows the counter's step.

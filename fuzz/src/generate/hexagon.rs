@@ -64,6 +64,19 @@ impl Dialect for Hexagon<'_> {
         vec![format!("p3 = tstbit(r{},#0)", reg.index), format!("if (p3) jump:nt {label}")]
     }
 
+    fn jump_on_zero(&self, reg: Reg, label: &str, rng: &mut Rng) -> Lines {
+        let name = format!("r{}", reg.index);
+        let (compare, not) = [("eq", ""), ("gt", "!"), ("gtu", "!")][rng.usize(..3)];
+        match rng.u32(..6) {
+            0 => vec![format!("if ({name}<=#0) jump:nt {label}")],
+            1 => vec![format!("{name} = zxth({name}); if ({not}cmp.{compare}({name}.new,#0)) jump:nt {label}")],
+            _ => vec![
+                format!("{CONTROL_PREDICATE} = cmp.{compare}({name},#0)"),
+                format!("if ({not}{CONTROL_PREDICATE}) jump:nt {label}"),
+            ],
+        }
+    }
+
     fn leave(&self) -> String {
         "jumpr r31".to_owned()
     }

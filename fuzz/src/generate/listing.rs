@@ -4,6 +4,8 @@ use fastrand::Rng;
 use fugato_asm::{Item, print_items};
 use fugato_machine::{Instruction, Machine, Reg};
 
+use super::branches::Piece;
+
 /// Instructions that must share a bundle. Mostly there is one.
 pub type Group = Vec<Instruction>;
 
@@ -33,6 +35,15 @@ impl<'m> Listing<'m> {
 
     pub fn label(&mut self, name: &str) {
         self.items.push(Item::Label(name.to_owned()));
+    }
+
+    pub fn pieces(&mut self, pieces: Vec<Piece>) {
+        for piece in pieces {
+            match piece {
+                Piece::Group(group) => self.group(group),
+                Piece::Label(name) => self.label(&name),
+            }
+        }
     }
 
     /// Each is a directive or a group.

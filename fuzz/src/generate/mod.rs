@@ -6,6 +6,7 @@
 
 mod aarch64;
 mod body;
+mod branches;
 mod catalogue;
 mod dialect;
 mod exit;
@@ -30,6 +31,8 @@ pub const FUNCTION: &str = "f";
 const LOOP: &str = ".Lloop";
 const OUTER_LOOP: &str = ".Louter";
 const EXIT: &str = ".Lexit";
+/// Where the loop's exits lead.
+const DONE: &str = ".Ldone";
 /// What every dialect's frame has for locals.
 const LOCAL_BYTES: i64 = 64;
 /// Where results go, from the start of the table.
@@ -53,6 +56,8 @@ struct Draft<'g> {
     values: Values<'g>,
     /// How often in a hundred a form comes from the whole description.
     unusual_rate: u32,
+    /// How often in a hundred an instruction starts a conditional, and how often an exit follows it.
+    branch_rates: (u32, u32),
     has_frame: bool,
     uses_locals: bool,
     pointers: Vec<Pointer>,
@@ -102,7 +107,7 @@ fn settings(rng: &mut Rng) -> Settings {
     let heuristics = Engine::ALL.into_iter().filter(|&engine| engine != Engine::Exact);
     let engine = rng.choice(Vec::from_iter(heuristics)).filter(|_| rng.u32(..4) == 0).unwrap_or_default();
     let optional =
-        [Pass::Split, Pass::Unroll, Pass::Fold, Pass::Copies, Pass::Hoist, Pass::Guard, Pass::Schedule];
+        [Pass::Split, Pass::Unroll, Pass::Speculate, Pass::Fold, Pass::Copies, Pass::Hoist, Pass::Guard, Pass::HardwareLoop, Pass::Schedule];
     let disabled = optional.into_iter().filter(|_| rng.u32(..25) == 0).collect();
     Settings { effort, engine, disabled, ..Settings::default() }
 }
@@ -121,7 +126,7 @@ impl Draft<'_> {
         self.straight_code(&mut listing);
         (self.values.written, self.values.unread) = (Vec::new(), Vec::new());
         let mut body = self.body(size);
-        let loop_setup = self.close(&mut body);
+        let (loop_setup, control) = self.close(&mut body);
         listing.lines(self.setup(&body));
         let outer_end = (self.rng.u32(..10) == 0).then(|| self.open_outer_loop(&mut listing));
         listing.lines(loop_setup);
@@ -139,13 +144,16 @@ impl Draft<'_> {
         }
         listing.lines((self.rng.u32(..4) == 0).then_some(".p2align 4"));
         listing.label(LOOP);
-        body.into_iter().for_each(|group| listing.group(group));
+        let branched = self.branch_out(body, control, !unwinds);
+        listing.pieces(branched.inline);
+        listing.label(DONE);
         listing.lines(outer_end.into_iter().flatten());
         if exits_first {
             listing.lines([dialect.jump(EXIT)]);
         } else {
             self.exit_code(&mut listing, &leave);
         }
+        listing.pieces(branched.cold);
         listing.lines(unwinds.then_some(".cfi_endproc"));
         listing.text()
     }

@@ -3,13 +3,15 @@
 //! Each question goes to a [`Solver`] that holds only the facts about the values in it, so that the guards
 //! of one pair of pointers do not multiply the cases of another. Leaving a fact out is always sound.
 
+mod pointers;
 mod polyhedron;
 mod solver;
 
 use std::rc::Rc;
 
 use fugato_machine::meaning::Operator::*;
-use rustc_hash::FxHashMap;
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::term::{Node, Term, Terms, WIDEST_SUM, signed};
 use polyhedron::Interval;
@@ -41,6 +43,9 @@ pub struct Facts {
     assumed: Vec<Fact>,
     /// Conditions that were assumed or have been shown.
     truths: Vec<(Term, bool)>,
+    /// The conditions that are replaced by their truth wherever they come up.
+    settled: IndexMap<Term, bool, FxBuildHasher>,
+    separations: Vec<pointers::Separation>,
     /// The values of the difference of two addresses, without their offsets.
     gaps: FxHashMap<(Base, Base), Rc<[Interval]>>,
 }
@@ -71,6 +76,22 @@ impl Facts {
     pub fn add(&mut self, fact: Fact) {
         self.assumed.push(fact);
         self.gaps.clear();
+    }
+
+    pub fn settle(&mut self, terms: &Terms, condition: Term, holds: bool) {
+        self.note(terms, condition, holds);
+        let (condition, holds) = terms.negated(condition).map_or((condition, holds), |inner| (inner, !holds));
+        self.settled.extend(terms.as_constant(condition).is_none().then_some((condition, holds)));
+    }
+
+    /// The term, or its truth if it is a condition that has been settled.
+    pub fn settled(&self, term: Term) -> Term {
+        self.settled.get(&term).map_or(term, |&holds| if holds { Term::TRUE } else { Term::FALSE })
+    }
+
+    /// The term without any condition that has been settled.
+    pub fn simplified(&self, terms: &mut Terms, term: Term) -> Term {
+        self.settled.iter().fold(term, |term, (&condition, &holds)| terms.assuming(term, condition, holds))
     }
 
     fn note(&mut self, terms: &Terms, condition: Term, holds: bool) {
@@ -176,6 +197,9 @@ impl Reasoner {
         if first_base == second_base {
             return clears(&Interval { least: 0, most: 0 });
         }
+        if facts.are_separated(terms, first.address, second.address) {
+            return true;
+        }
         if let Some(gaps) = facts.gaps.get(&(first_base, second_base)) {
             return gaps.iter().all(clears);
         }
@@ -194,7 +218,7 @@ impl Reasoner {
             match atom_bounds(terms, atom)
                 .filter(|bounds| bounds.most.abs().max(bounds.least.abs()) <= WIDEST_INDEX)
             {
-                Some(bounds) if !self.is_mentioned(terms, facts, atom) => {
+                Some(bounds) if !self.is_mentioned(terms, facts, atom, difference) => {
                     let ends = [bounds.least, bounds.most].map(|end| end * signed(coefficient, width));
                     spread.least += ends[0].min(ends[1]);
                     spread.most += ends[0].max(ends[1]);
@@ -211,9 +235,14 @@ impl Reasoner {
         self.residues(terms, guards, rest).iter().map(widen).collect()
     }
 
-    fn is_mentioned(&mut self, terms: &mut Terms, facts: &Facts, atom: Term) -> bool {
-        let roots = self.roots(terms, atom);
-        facts.assumed.iter().any(|&fact| self.fact_roots(terms, fact).iter().any(|root| roots.contains(root)))
+    /// Whether some fact relates the atom to the rest of the sum.
+    fn is_mentioned(&mut self, terms: &mut Terms, facts: &Facts, atom: Term, sum: Term) -> bool {
+        let (own, all) = (self.roots(terms, atom), self.roots(terms, sum));
+        facts.assumed.iter().any(|&fact| {
+            let roots = self.fact_roots(terms, fact);
+            roots.iter().any(|root| own.contains(root))
+                && (own == all || roots.iter().any(|root| all.contains(root) && !own.contains(root)))
+        })
     }
 
     /// The facts that may bound the distance between two addresses.

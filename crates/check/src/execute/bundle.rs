@@ -83,10 +83,7 @@ impl Execution<'_, '_> {
                     terms.intern(Node::Symbol(name), width)
                 }
                 Step::Load { address, offset, guard } => {
-                    let guard = guard.map_or(Term::TRUE, |guard| values[guard]);
-                    let address = terms.given(values[address], guard, true);
-                    let address = terms.offset(address, offset.into());
-                    self.load(Extent { address, bytes: width / 8 }, guard)
+                    self.load(values[address], offset, width, guard.map_or(Term::TRUE, |guard| values[guard]))
                 }
                 Step::Apply(operator, ref slots) => {
                     let arguments: [Term; 3] =
@@ -96,7 +93,7 @@ impl Execution<'_, '_> {
                 Step::Function(name, ref slots) => terms
                     .intern(Node::Function(name, slots.iter().map(|&slot| values[slot]).collect()), width),
             };
-            values.push(value);
+            values.push(if width == 1 { self.facts.settled(value) } else { value });
         }
         values
     }
@@ -121,17 +118,18 @@ impl Execution<'_, '_> {
                 if write.guard == Term::TRUE {
                     return write.value;
                 }
-                let width = terms.width(old).max(terms.width(write.value));
-                let (new, old) = (terms.resize(write.value, width), terms.resize(old, width));
-                terms.select(write.guard, new, old)
+                terms.select_widened(write.guard, write.value, old)
             },
         )
     }
 
-    fn load(&mut self, extent: Extent, guard: Term) -> Term {
-        let memory = &self.thread.memory;
-        let scratch = memory.load_scratch(&mut self.context.terms, extent);
-        let value = scratch.unwrap_or_else(|| memory.load(self.context, self.facts, extent, guard));
+    fn load(&mut self, address: Term, offset: u32, width: u32, guard: Term) -> Term {
+        let (terms, memory) = (&mut self.context.terms, &self.thread.memory);
+        let whole_guard = terms.apply(Operator::And, &[self.thread.guard, guard], 1);
+        let address = terms.assuming(address, whole_guard, true);
+        let extent = Extent { address: terms.offset(address, offset.into()), bytes: width / 8 };
+        let scratch = memory.load_scratch(terms, extent);
+        let value = scratch.unwrap_or_else(|| memory.load(self.context, self.facts, extent, whole_guard));
         if guard == Term::TRUE {
             return value;
         }
@@ -153,9 +151,7 @@ impl Execution<'_, '_> {
         for ((address, pieces), &bytes) in member.plan.accesses.iter().zip(&member.sizes) {
             let ((address, guard), stored) =
                 (guarded(*address), pieces.iter().map(|&piece| values[piece]).collect());
-            if guard != Term::FALSE {
-                self.accesses.push(Access { rank, span, extent: Extent { address, bytes }, guard, stored });
-            }
+            self.accesses.push(Access { rank, span, extent: Extent { address, bytes }, guard, stored });
         }
         for &(target, kind) in &member.plan.branches {
             let (target, guard) = guarded(target);
@@ -176,9 +172,14 @@ impl Execution<'_, '_> {
         }
         let stack = self.stack_pointers();
         self.accesses.sort_by_key(|access| (!access.stored.is_empty(), access.rank));
-        for access in std::mem::take(&mut self.accesses) {
+        for mut access in std::mem::take(&mut self.accesses) {
+            let terms = &mut self.context.terms;
+            access.guard = terms.apply(Operator::And, &[self.thread.guard, access.guard], 1);
+            access.extent.address = terms.assuming(access.extent.address, access.guard, true);
             let Access { span, extent, guard, .. } = access;
-            let terms = &self.context.terms;
+            if guard == Term::FALSE {
+                continue;
+            }
             let heights = stack.map(|pointer| terms.distance(pointer, extent.address));
             let is_below_stack = heights.iter().all(|height| height.is_some_and(|height| height < 0));
             let is_scratch = !is_below_stack && self.is_scratch(&access, stack);

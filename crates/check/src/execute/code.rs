@@ -4,11 +4,11 @@ use std::rc::Rc;
 
 use fugato_asm::{Bundle, Function, Module};
 use fugato_base::Span;
-use fugato_machine::meaning::Port;
+use fugato_machine::meaning::{BranchKind, Port};
 use fugato_machine::{Instruction, Machine, Operand, Symbol};
 use rustc_hash::FxHashMap;
 
-use super::Context;
+use super::{Choice, Context};
 use super::plan::Plan;
 use crate::term::{Node, Term, Terms};
 
@@ -24,6 +24,8 @@ pub struct Code<'a> {
     pub labels: FxHashMap<Term, usize>,
     /// For each position, whether a thread that arrives there pauses.
     pub stops: Vec<bool>,
+    /// The branches that are joined at once, each with the position of its label.
+    pub skips: FxHashMap<usize, usize>,
 }
 
 #[derive(Debug)]
@@ -71,7 +73,7 @@ impl<'a> Code<'a> {
             let bundle = module.statements[statement].bundle();
             lines.push(bundle.map_or(Line::Nothing, |bundle| decode(context, module, statement, bundle)));
         }
-        Self { module, function, stops: vec![false; lines.len() + 1], lines, labels }
+        Self { module, function, stops: vec![false; lines.len() + 1], lines, labels, skips: FxHashMap::default() }
     }
 
     pub fn position_of(&self, statement: usize) -> Option<usize> {
@@ -85,6 +87,28 @@ impl<'a> Code<'a> {
 
     pub fn members(&self, position: usize) -> &[Member] {
         if let Some(Line::Bundle { members, .. }) = self.lines.get(position) { members } else { &[] }
+    }
+
+    /// Where in the function the branch goes on, if it is a jump to a known label.
+    pub fn destination(&self, choice: Choice) -> Option<usize> {
+        self.labels.get(&choice.target).copied().filter(|_| choice.kind == BranchKind::Jump)
+    }
+
+    /// Finds the branches over straight code that no stop interrupts, to labels that `original` lacks.
+    pub fn find_skips(&mut self, original: &Self) {
+        for position in 0..self.lines.len() {
+            let [member] = self.members(position) else { continue };
+            let [(branch, BranchKind::Jump)] = member.plan.branches[..] else { continue };
+            let is_new = |label: &&Term| !original.labels.contains_key(label);
+            let target = member.immediates.iter().filter(is_new).find_map(|label| self.labels.get(label));
+            let Some(&target) = target.filter(|&&target| target > position && branch.guard.is_some()) else { continue };
+            let is_straight = |at: usize| {
+                !self.stops[at] && !matches!(self.lines[at], Line::Opaque) && self.members(at).iter().all(|own| own.plan.branches.is_empty())
+            };
+            if (position + 1..=target).all(is_straight) {
+                self.skips.insert(position, target);
+            }
+        }
     }
 
     /// The first position from `start` on whose bundle may branch.
@@ -164,8 +188,7 @@ fn unit(machine: &Machine, instruction: &Instruction, port: &Port) -> Option<Uni
 }
 
 fn source(machine: &Machine, instruction: &Instruction, port: &Port) -> Source {
-    let is_forwarded =
-        port.operand().is_some_and(|operand| machine.form(instruction.form).operands[operand].forwarded);
+    let is_forwarded = machine.is_forwarded(instruction, port);
     unit(machine, instruction, port)
         .map_or(Source::Zero, if is_forwarded { Source::Forwarded } else { Source::Unit })
 }

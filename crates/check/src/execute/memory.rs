@@ -50,7 +50,7 @@ impl Memory {
     }
 
     pub fn load(&self, context: &mut Context, facts: &mut Facts, extent: Extent, guard: Term) -> Term {
-        let overlapping = self.overlapping(context, facts, extent);
+        let overlapping = self.overlapping(context, facts, extent, guard);
         let terms = &mut context.terms;
         if let Some(last) = overlapping.last().filter(|last| last.guard == Term::TRUE || last.guard == guard)
             && let Some(start) = place_within(terms, extent, last.extent)
@@ -73,18 +73,20 @@ impl Memory {
         span: Span,
     ) {
         let extent = Extent { address, bytes: context.terms.width(value) / 8 };
-        let follows = sorted_terms(&self.overlapping(context, facts, extent));
-        let value = context.terms.given(value, guard, true);
+        let follows = sorted_terms(&self.overlapping(context, facts, extent, guard));
+        let value = context.terms.assuming(value, guard, true);
         let term = context.terms.intern(Node::Store { address, value, guard, follows }, 0);
         self.stores.push(Store { term, extent, value, guard, span });
     }
 
-    fn overlapping(&self, context: &mut Context, facts: &mut Facts, extent: Extent) -> Vec<&Store> {
+    /// A store on the other way of a branch does not count.
+    fn overlapping(&self, context: &mut Context, facts: &mut Facts, extent: Extent, guard: Term) -> Vec<&Store> {
         let Context { terms, reasoner, .. } = context;
         context.work += self.stores.len() as u64 / 8;
+        let opposite = terms.not(guard);
         self.stores
             .iter()
-            .filter(|store| !reasoner.are_disjoint(terms, facts, extent, store.extent))
+            .filter(|store| store.guard != opposite && !reasoner.are_disjoint(terms, facts, extent, store.extent))
             .collect()
     }
 
@@ -113,15 +115,15 @@ impl Memory {
         self.stores.iter().find(|store| theirs.binary_search(&store.term).is_err())
     }
 
-    /// The first of its accesses that could fault although none of `other`'s does.
-    pub fn first_touch_not_in(&self, other: &Self, terms: &Terms, must_be_aligned: bool) -> Option<&Touch> {
+    /// Its accesses to bytes that `other` may not have touched.
+    pub fn touches_not_in(&self, other: &Self, terms: &Terms, must_be_aligned: bool) -> Vec<Touch> {
         let exact: rustc_hash::FxHashSet<_> = other.touched.iter().map(Touch::key).collect();
-        self.touched
-            .iter()
-            .find(|touch| !exact.contains(&touch.key()) && !other.covers(terms, touch, must_be_aligned))
+        let is_new = |touch: &&Touch| !exact.contains(&touch.key()) && !other.covers(terms, touch, must_be_aligned);
+        self.touched.iter().filter(is_new).copied().collect()
     }
 
-    fn covers(&self, terms: &Terms, touch: &Touch, must_be_aligned: bool) -> bool {
+    /// Whether the touch cannot fault unless one of its own does.
+    pub fn covers(&self, terms: &Terms, touch: &Touch, must_be_aligned: bool) -> bool {
         let candidates = self.touched.iter().filter(|own| {
             (own.guard == Term::TRUE || own.guard == touch.guard)
                 && (own.is_below_stack || !touch.is_below_stack)

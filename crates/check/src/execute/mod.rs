@@ -3,6 +3,7 @@
 mod bundle;
 mod code;
 mod memory;
+mod merge;
 mod plan;
 
 use fugato_base::Span;
@@ -12,7 +13,8 @@ use fugato_machine::meaning::{BranchKind, Operator};
 use crate::arithmetic::{Facts, Reasoner};
 use crate::term::{Name, Term, Terms};
 pub use code::{Code, Line, Member, Source, Unit, label_term};
-pub use memory::Memory;
+pub use memory::{Memory, Touch};
+pub use merge::Joins;
 use plan::Plans;
 
 /// What both sides of one proof share.
@@ -38,6 +40,8 @@ pub struct Thread {
     /// The instruction that wrote each unit, if one has since the last cut.
     pub writers: Vec<Option<Span>>,
     pub memory: Memory,
+    /// The condition on which it runs, while it is on one way of a branch that will be joined.
+    pub guard: Term,
     /// The lowest value of the stack pointer since the last cut.
     pub lowest_stack: Term,
     /// Set when the thread may keep scratch values below that address.
@@ -137,6 +141,7 @@ impl Thread {
             registers,
             writers,
             memory,
+            guard: Term::TRUE,
             lowest_stack,
             private_below: None,
             has_used_scratch: false,
@@ -155,12 +160,12 @@ impl Thread {
             match self.control {
                 Control::Running if code.stops[self.position] => self.control = Control::Paused,
                 Control::Running | Control::Resuming => self.run_line(context, facts, code)?,
-                _ => return Ok(()),
+                                _ => return Ok(()),
             }
         }
     }
 
-    fn run_line(
+    pub fn run_line(
         &mut self,
         context: &mut Context,
         facts: &mut Facts,
@@ -207,14 +212,12 @@ impl Thread {
     /// Takes or skips the next branch. The caller knows that its guard has that truth.
     pub fn choose(&mut self, terms: &Terms, code: &Code, taken: bool) {
         let Control::Choosing(choices) = &mut self.control else { return };
-        let Choice { kind, target, guard } = choices.remove(0);
+        let choice @ Choice { kind, target, guard } = choices.remove(0);
         self.settle(terms, guard, taken);
-        match code.labels.get(&target) {
+        match code.destination(choice) {
             _ if !taken => self.fall_through_if_done(),
-            Some(&position) if kind == BranchKind::Jump => {
-                (self.position, self.control) = (position, Control::Running)
-            }
-            _ => self.control = Control::Met(Event::Branch(kind, target)),
+            Some(position) => (self.position, self.control) = (position, Control::Running),
+            None => self.control = Control::Met(Event::Branch(kind, target)),
         }
     }
 }

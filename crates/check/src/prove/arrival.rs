@@ -16,7 +16,7 @@ use crate::{Side, Unproven};
 
 impl<'p> Prover<'p, '_> {
     pub(super) fn arrive(&mut self, path: &mut Path, place: Place) -> Outcome {
-        self.match_memory(&path.before, &path.after)?;
+        self.match_memory(path)?;
         self.relate(path, place)
     }
 
@@ -83,17 +83,10 @@ impl<'p> Prover<'p, '_> {
         )
     }
 
-    pub(super) fn match_memory(&mut self, before: &Thread, after: &Thread) -> Outcome {
+    pub(super) fn match_memory(&mut self, path: &Path) -> Outcome {
+        self.match_touches(path)?;
+        let Path { before, after, .. } = path;
         let (old, new, terms) = (&before.memory, &after.memory, &self.context.terms);
-        if let Some(touch) = new.first_touch_not_in(old, terms, self.context.machine.memory.aligned) {
-            let (bytes, address) = (touch.extent.bytes, terms.show(touch.extent.address));
-            let place = if touch.is_below_stack { " while they lie below the stack pointer" } else { "" };
-            return Err(Unproven::at(
-                Side::After,
-                touch.span,
-                format!("the original does not touch the {bytes} bytes at `{address}`{place}"),
-            ));
-        }
         if let Some(store) = new.first_store_not_in(old) {
             let (address, value) = (terms.show(store.extent.address), terms.show(store.value));
             let message = match old.stores.iter().find(|own| {
@@ -157,7 +150,7 @@ impl<'p> Prover<'p, '_> {
             return Err(Unproven::at(Side::After, after.span(place.after), message));
         }
         let observed = self.observed_at(place.before, event);
-        self.match_memory(&path.before, &path.after)?;
+        self.match_memory(path)?;
         self.unify(path, observed);
         for (unit, &bits) in observed.iter().enumerate().filter(|(_, bits)| **bits > 0) {
             let terms = &mut self.context.terms;

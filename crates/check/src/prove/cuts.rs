@@ -4,6 +4,7 @@ use fugato_machine::meaning::{BranchKind, Location, Node};
 use rustc_hash::FxHashSet;
 
 use super::Pair;
+use super::hints::Hint;
 use crate::execute::{Code, Line, label_term};
 use crate::term::Terms;
 
@@ -12,7 +13,7 @@ pub type Place = Pair<usize>;
 
 /// The labels that both have and that something refers to, and the exits of loops that have gained a label.
 /// They are in the order of the rewritten code.
-pub fn choose(code: &Pair<Code>) -> Vec<Place> {
+pub fn choose(code: &Pair<Code>, hints: &[Hint]) -> Vec<Place> {
     let is_target = |position: usize| {
         code.before.function.entry_points.contains(&code.before.function.statements[position])
     };
@@ -27,21 +28,18 @@ pub fn choose(code: &Pair<Code>) -> Vec<Place> {
             && !taken.contains(&position)
     };
     let exit = |place: &Place| {
-        let (before, after) = (code.before.next_branch(place.before)?, code.after.next_branch(place.after)?);
-        let is_exit = may_return_to(&code.before, before, place.before)
-            && may_return_to(&code.after, after, place.after);
-        (is_exit && is_new_label(after + 1)).then_some(Pair { before: before + 1, after: after + 1 })
+        let shape = hints.iter().map(|hint| &hint.shape).find(|shape| shape.contains(place.before))?;
+        let mut next = *place;
+        while shape.contains(next.before) {
+            next = Pair { before: code.before.next_branch(next.before)? + 1, after: code.after.next_branch(next.after)? + 1 };
+        }
+        let mut branches = code.before.members(next.before - 1).iter().flat_map(|member| &member.plan.branches);
+        (is_new_label(next.after) && branches.all(|(branch, _)| branch.guard.is_some())).then_some(next)
     };
     places.extend(Vec::from_iter(places.iter().filter_map(exit)));
     places.sort_by_key(|place| (place.after, place.before));
     places.dedup_by_key(|place| place.after);
     places
-}
-
-/// Whether the bundle at `end` has a branch to the label at `start`, or closes a hardware loop.
-fn may_return_to(code: &Code, end: usize, start: usize) -> bool {
-    let mut labels = code.module.mentioned_labels(code.function.statements[end]);
-    jumps_to_armed_label(code, end) || labels.any(|label| label == code.function.statements[start])
 }
 
 /// The labels of a function whose addresses its code takes.

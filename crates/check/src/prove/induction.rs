@@ -3,7 +3,7 @@
 use super::hints::Hint;
 use super::paths::Path;
 use super::{Outcome, Prover};
-use crate::arithmetic::{Fact, Facts, compared_terms};
+use crate::arithmetic::{Extent, Fact, Facts, compared_terms};
 use crate::execute::{Context, Thread, Unit};
 use crate::term::{Term, Terms, WIDEST_SUM, signed};
 use crate::{Side, Unproven};
@@ -29,12 +29,31 @@ pub struct Counterpart {
     partner: Option<Unit>,
 }
 
+/// Some bytes of memory that keep their value, so that the kernel need not load them again.
+#[derive(Clone, Copy, Debug)]
+pub struct Cell {
+    extent: Extent,
+    value: Term,
+    span: fugato_base::Span,
+}
+
+impl Cell {
+    pub fn assume(&self, context: &mut Context, path: &mut Path) {
+        path.after.memory.store(context, &mut path.facts, self.extent.address, self.value, Term::TRUE, self.span);
+    }
+
+    pub fn holds(&self, context: &mut Context, path: &mut Path) -> bool {
+        path.after.memory.load(context, &mut path.facts, self.extent, Term::TRUE) == self.value
+    }
+}
+
 impl Progression {
     /// From the registers before and after the first pass. A step may use only what is older than `watermark`.
-    pub fn guess(context: &mut Context, first: &[Term], second: &[Term], watermark: Term) -> Vec<Self> {
+    pub fn guess(context: &mut Context, first: &[Term], second: &[Term], facts: &Facts, watermark: Term) -> Vec<Self> {
         let terms = &mut context.terms;
         let guess = |unit: Unit| {
-            let step = step_between(terms, first[unit], second[unit])?;
+            let settled = facts.simplified(terms, first[unit]);
+ let step = step_between(terms, settled, second[unit])?;
             let is_old = |step| terms.addends(step).iter().all(|&(atom, _)| atom < watermark);
             let start = if step.is_none() {
                 first[unit]
@@ -56,8 +75,8 @@ impl Progression {
         terms.add_multiple(self.start, travelled, 1)
     }
 
-    pub fn holds(self, terms: &mut Terms, registers: &[Term], passes: Term) -> bool {
-        let (expected, found) = (self.value(terms, passes), registers[self.unit]);
+    pub fn holds(self, terms: &mut Terms, (registers, facts): (&[Term], &Facts), passes: Term) -> bool {
+        let [expected, found] = [self.value(terms, passes), registers[self.unit]].map(|term| facts.simplified(terms, term));
         let width = terms.width(expected).max(if self.is_partial { 0 } else { terms.width(found) });
         terms.resize(expected, width) == terms.resize(found, width)
     }
@@ -96,7 +115,8 @@ impl Prover<'_, '_> {
         let terms = &mut self.context.terms;
         let counterpart = |(unit, &bits): (Unit, &u8)| {
             let (bits, start) = (u32::from(bits), path.before.registers[unit]);
-            let mut earlier = history.iter().rev().map(|registers| registers[unit]);
+            let earlier = history.iter().rev().take(2).map(|registers| path.facts.simplified(terms, registers[unit]));
+            let mut earlier = Vec::from_iter(earlier).into_iter();
             let last = earlier.next().unwrap_or(start);
             let step = step_between(terms, last, start);
             let step = step.filter(|_| {
@@ -117,6 +137,23 @@ impl Prover<'_, '_> {
             .filter(|(_, bits)| **bits > 0)
             .map(counterpart)
             .collect()
+    }
+
+    /// What the original has read in each of its iterations since `entry`, and the rewritten code less often.
+    pub(super) fn cells(&mut self, entry: &Path, path: &Path, iterations: usize) -> Vec<Cell> {
+        let old = &path.before.memory.touched[entry.before.memory.touched.len()..];
+        let new = &path.after.memory.touched[entry.after.memory.touched.len()..];
+        let mut cells: Vec<Cell> = Vec::new();
+        for touch in old.iter().take(old.len() / iterations.max(1)).filter(|_| iterations > 1) {
+            let (extent, span) = (touch.extent, touch.span);
+            let is_repeated = old.iter().filter(|other| other.extent == extent).count() >= iterations;
+            let is_new = cells.iter().all(|cell| cell.extent != extent);
+            if is_repeated && is_new && extent.bytes <= 16 && new.iter().all(|other| other.extent != extent) {
+                let value = entry.after.memory.load(self.context, &mut entry.facts.clone(), extent, Term::TRUE);
+                cells.push(Cell { extent, value, span });
+            }
+        }
+        cells
     }
 
     /// The most general registers of the original that go with the drained state.
@@ -165,7 +202,7 @@ impl Prover<'_, '_> {
     pub(super) fn confirm_progressions(
         &mut self,
         counterparts: &mut [Counterpart],
-        original: &Thread,
+        path: &Path,
         passes: Term,
     ) -> bool {
         let terms = &mut self.context.terms;
@@ -174,7 +211,7 @@ impl Prover<'_, '_> {
         for counterpart in counterparts {
             let dropped = counterpart
                 .progression
-                .take_if(|progression| !progression.holds(terms, &original.registers, next));
+                .take_if(|progression| !progression.holds(terms, (&path.before.registers, &path.facts), next));
             all_hold &= dropped.is_none();
         }
         all_hold

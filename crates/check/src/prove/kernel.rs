@@ -5,12 +5,16 @@
 //! and goes on too, that its memory is that of the drained state, that it has touched all that the drained
 //! state has, and that each of its registers follows a progression or equals one of the drained state.
 //!
+//! A kernel may have exits. An iteration is then done only once its exits are passed, the epilogue drops the
+//! later ones, and the original will touch what it has not yet. Each exit is a path of its own to a cut.
+//!
 //! The first passes are run as they are. The inductive step starts from any state in which the kernel's own
 //! progressions hold, and first runs as many passes, so that it knows what one pass leaves to the next.
 //! Wherever the kernel ends instead, the path goes on to the next cut like any other.
 
 use super::hints::Hint;
-use super::induction::{Counterpart, Progression};
+use super::induction::{Cell, Counterpart, Progression};
+use super::iteration::Knowledge;
 use super::paths::Path;
 use super::{Outcome, Prover};
 use crate::arithmetic::Facts;
@@ -23,6 +27,9 @@ const MOST_PASSES: usize = 10;
 /// The most kernels between two cuts.
 const MOST_KERNELS: usize = 4;
 
+/// The next pass is then run as it is, and ends the proof.
+const NO_STEP: &str = "this kernel always leaves in the same pass";
+
 /// Both versions at the end of a pass, before either has decided whether to go on.
 struct Round {
     /// The rewritten code is drained.
@@ -33,6 +40,15 @@ struct Round {
     guard: Term,
     /// The registers of the original at the start of each iteration of this round.
     history: Vec<Vec<Term>>,
+    /// The paths that have left during the pass.
+    exits: Vec<Path>,
+}
+
+/// What is guessed to hold of the rewritten code after any number of passes.
+#[derive(Default)]
+struct Invariants {
+    progressions: Vec<Progression>,
+    cells: Vec<Cell>,
 }
 
 impl Prover<'_, '_> {
@@ -56,24 +72,26 @@ impl Prover<'_, '_> {
     /// Proves one more pass as it is, until the inductive step from there succeeds.
     fn prove_every_count(&mut self, hint: &Hint, entry: &Path) -> Outcome {
         let watermark = self.context.terms.watermark();
-        let (mut start, mut iterations) = (entry.clone(), hint.in_flight + hint.unroll);
-        let (mut progressions, mut history, mut failure) = (Vec::new(), Vec::new(), Ok(()));
-        for passes in 1..=MOST_PASSES.min(hint.in_flight / hint.unroll + 3) {
-            let mut round = self.round(hint, start, iterations)?;
-            self.prove_ending(&round)?;
+        let (mut start, mut iterations) = (entry.clone(), hint.first_round);
+        let (mut invariants, mut history, mut failure) = (Invariants::default(), Vec::new(), Ok(()));
+        for passes in 1..=MOST_PASSES.min(hint.first_round.div_ceil(hint.unroll) + 2 + usize::from(hint.has_exits)) {
+            let Some(mut round) = self.round(hint, start, iterations)? else { return Ok(()) };
+            self.prove_endings(hint, &round)?;
             let Some(repeated) = self.go_on(hint, &mut round)? else { return Ok(()) };
-            self.match_memory(&repeated.before, &repeated.after)?;
+            self.match_memory(&repeated)?;
             if passes == 1 {
-                progressions = Progression::guess(
+                invariants.progressions = Progression::guess(
                     self.context,
                     &entry.after.registers,
                     &round.kernel.registers,
+ &repeated.facts,
                     watermark,
                 );
             }
             history.append(&mut round.history);
+            invariants.cells = self.cells(entry, &repeated, history.len());
             let mut counterparts = self.counterparts(hint, &repeated, &history);
-            failure = self.induct(hint, entry, passes, &mut progressions, &mut counterparts);
+            failure = self.induct(hint, entry, passes, &mut invariants, &mut counterparts);
             if failure.is_ok() {
                 break;
             }
@@ -83,8 +101,12 @@ impl Prover<'_, '_> {
     }
 
     /// Runs one pass of the kernel and so many iterations of the original, which is at its header.
-    fn round(&mut self, hint: &Hint, mut path: Path, iterations: usize) -> Outcome<Round> {
-        let guard = self.pass(hint, &mut path.after, &mut path.facts)?;
+    /// If the pass surely takes an exit, that is proven and there is no round.
+    fn round(&mut self, hint: &Hint, mut path: Path, iterations: usize) -> Outcome<Option<Round>> {
+        let mut exits = Vec::new();
+        let Some(guard) = self.pass(hint, &mut path, Some(&mut exits))? else {
+            return exits.into_iter().try_for_each(|exit| self.explore(exit)).map(|()| None);
+        };
         let kernel = path.after.clone();
         self.drain(&mut path.after, &mut path.facts)?;
         let mut history = Vec::new();
@@ -93,22 +115,22 @@ impl Prover<'_, '_> {
                 self.repeat_original(hint, &mut path)?;
             }
             history.push(path.before.registers.clone());
-            path.before.control = Control::Resuming;
-            self.run(Side::Before, &mut path.before, &mut path.facts)?;
-            while path.before.control == Control::Paused && path.before.position != hint.header {
-                path.before.control = Control::Resuming;
-                self.run(Side::Before, &mut path.before, &mut path.facts)?;
-            }
+            // The one branch of a plain loop is left open, until it is known whether the kernel goes on.
+            let knowledge = if hint.shape.is_one_block && !hint.has_exits { Knowledge::Noted } else { Knowledge::Derived };
+            self.iterate(hint, &mut path.before, &mut path.facts, knowledge)?;
         }
-        Ok(Round { path, kernel, guard, history })
+        Ok(Some(Round { path, kernel, guard, history, exits }))
     }
 
-    /// Proves the case that the kernel ends after this round.
-    fn prove_ending(&mut self, round: &Round) -> Outcome {
+    /// Proves the cases that the kernel is left during this round or ends after it.
+    fn prove_endings(&mut self, hint: &Hint, round: &Round) -> Outcome {
+        round.exits.iter().try_for_each(|path| self.explore(path.clone()))?;
         let mut path = round.path.clone();
         path.after.settle(&self.context.terms, round.guard, false);
-        path.facts.assume(&mut self.context.terms, round.guard, false);
-        if round.guard == Term::TRUE { Ok(()) } else { self.explore(path) }
+        self.assume(hint, &mut path.facts, &mut [&mut path.before, &mut path.after], round.guard, false);
+        // To find that out by failing would take every path through the original's conditionals.
+        let cannot_end = round.guard == Term::TRUE || (!hint.shape.is_one_block && self.is_impossible(&path.facts));
+        if cannot_end { Ok(()) } else { self.explore(path) }
     }
 
     /// Assumes that the kernel goes on after this round, and takes both versions back to the starts of their
@@ -116,7 +138,8 @@ impl Prover<'_, '_> {
     fn go_on(&mut self, hint: &Hint, round: &mut Round) -> Outcome<Option<Path>> {
         let mut path = round.path.clone();
         path.after.settle(&self.context.terms, round.guard, true);
-        path.facts.assume(&mut self.context.terms, round.guard, true);
+        let threads = &mut [&mut path.before, &mut path.after, &mut round.kernel];
+        self.assume(hint, &mut path.facts, threads, round.guard, true);
         round.kernel.choose(&self.context.terms, &self.code.after, true);
         match self.repeat_original(hint, &mut path) {
             _ if round.guard == Term::FALSE => Ok(None),
@@ -129,45 +152,52 @@ impl Prover<'_, '_> {
         Unproven::at(Side::After, self.code.after.span(hint.kernel), message)
     }
 
-    /// Runs the kernel from its label through its one branch, which must be able to lead back there.
-    /// Gives the condition on which it does.
-    fn pass(&mut self, hint: &Hint, thread: &mut Thread, facts: &mut Facts) -> Outcome<Term> {
-        thread.control = Control::Resuming;
-        self.run(Side::After, thread, facts)?;
-        let mut repeated = thread.clone();
-        repeated.choose(&self.context.terms, &self.code.after, true);
-        match &thread.control {
-            Control::Choosing(choices)
-                if choices.len() == 1
-                    && repeated.control == Control::Running
-                    && repeated.position == hint.kernel =>
-            {
-                Ok(choices[0].guard)
+    /// Runs the kernel from its label, past its exits, through the branch that can lead back there.
+    /// Gives the condition on which it does, or none if it surely takes an exit.
+    fn pass(&mut self, hint: &Hint, path: &mut Path, mut exits: Option<&mut Vec<Path>>) -> Outcome<Option<Term>> {
+        let code = &self.code.after;
+        path.after.control = Control::Resuming;
+        loop {
+            self.run_fast_path(&mut path.after, &mut path.facts)?;
+            let guard = match &path.after.control {
+                Control::Choosing(choices) if choices.len() == 1 && code.destination(choices[0]) == Some(hint.kernel) => {
+                    return Ok(Some(choices[0].guard));
+                }
+                Control::Choosing(choices) if hint.has_exits => choices[0].guard,
+                _ => {
+                    let message = "a kernel must be one block that branches to its own start";
+                    return Err(Unproven::at(Side::After, code.span(path.after.position), message));
+                }
+            };
+            let known = path.facts.lookup(&self.context.terms, guard);
+            let mut left = exits.as_ref().filter(|_| known != Some(false)).map(|_| path.clone());
+            for (path, taken) in left.iter_mut().map(|left| (left, true)).chain([(&mut *path, false)]) {
+                self.settle(&mut path.facts, &mut [&mut path.before, &mut path.after], guard, taken);
+                path.after.choose(&self.context.terms, code, taken);
             }
-            _ => Err(Unproven::at(
-                Side::After,
-                self.code.after.span(thread.position),
-                "a kernel must be one block that branches to its own start",
-            )),
+            exits.iter_mut().for_each(|exits| exits.extend(left.take()));
+            if known == Some(true) {
+                return Ok(None);
+            }
         }
+    }
+
+    /// Takes the rewritten code back to the start of the kernel, by the branch that has that guard.
+    fn repeat_kernel(&mut self, hint: &Hint, path: &mut Path, guard: Term) {
+        self.assume(hint, &mut path.facts, &mut [&mut path.before, &mut path.after], guard, true);
+        path.after.choose(&self.context.terms, &self.code.after, true);
     }
 
     /// Runs the epilogue from the kernel's branch, whichever way that really goes, up to its own first branch.
     fn drain(&mut self, thread: &mut Thread, facts: &mut Facts) -> Outcome {
         (thread.position, thread.control) = (thread.position + 1, Control::Running);
-        self.run(Side::After, thread, facts)
+        self.run_fast_path(thread, facts)
     }
 
-    /// Shows that the original, which is at the branch of its loop, goes back to its header.
+    /// Shows that the original, which is at its header or at a branch out of its loop, goes on from the header.
     fn repeat_original(&mut self, hint: &Hint, path: &mut Path) -> Outcome {
-        let thread = &mut path.before;
-        if let Some(choice) = thread.choice()
-            && self.decide(&mut path.facts, choice.guard) == Some(true)
-        {
-            thread.choose(&self.context.terms, &self.code.before, true);
-            if thread.control == Control::Running && thread.position == hint.header {
-                return Ok(());
-            }
+        if hint.is_awaiting(&path.before) || self.iterate(hint, &mut path.before, &mut path.facts, Knowledge::Derived)? {
+            return Ok(());
         }
         Err(self
             .at_kernel(hint, format!("this kernel may run more iterations than `{}` does", hint.original)))
@@ -179,33 +209,34 @@ impl Prover<'_, '_> {
         hint: &Hint,
         entry: &Path,
         passes: usize,
-        progressions: &mut Vec<Progression>,
+        invariants: &mut Invariants,
         counterparts: &mut [Counterpart],
     ) -> Outcome {
         let count = self.context.terms.fresh_passes();
-        let mut path = entry.clone();
-        let guard = self.first_pass(hint, &mut path, count, progressions)?;
-        self.bound_passes(&mut path.facts, guard, count);
-        path.facts.assume(&mut self.context.terms, guard, true);
+        let (mut path, closing) = self.first_pass(hint, entry, count, invariants)?;
         for _ in 1..passes {
-            let guard = self.pass(hint, &mut path.after, &mut path.facts)?;
-            path.facts.assume(&mut self.context.terms, guard, true);
-            path.after.choose(&self.context.terms, &self.code.after, true);
+            let guard = self.pass(hint, &mut path, None)?.ok_or_else(|| self.at_kernel(hint, NO_STEP))?;
+            self.repeat_kernel(hint, &mut path, guard);
         }
-        let mut drained = path.after.clone();
-        drained.position = self.code.after.next_branch(hint.kernel).expect("a pass has ended in a branch");
+        let mut drained = Thread { position: closing, ..path.after.clone() };
         self.drain(&mut drained, &mut path.facts)?;
         path.before.memory = Memory { scratch: Vec::new(), ..drained.memory.clone() };
         // A write under an invariant condition stands still after one iteration. A step that relied on this
         // would not fail here, but weaken the next cut.
         self.prefer_partners(counterparts, &drained, count, false);
-        self.step(hint, &path, &drained, count, counterparts).or_else(|unproven| {
+        self.step_or_undo(hint, &path, &drained, count, counterparts).or_else(|unproven| {
             if self.prefer_partners(counterparts, &drained, count, true) {
-                self.step(hint, &path, &drained, count, counterparts)
+                self.step_or_undo(hint, &path, &drained, count, counterparts)
             } else {
                 Err(unproven)
             }
         })
+    }
+
+    /// A step that fails for a poor guess must not weaken the cuts that it has reached.
+    fn step_or_undo(&mut self, hint: &Hint, start: &Path, drained: &Thread, count: Term, counterparts: &mut [Counterpart]) -> Outcome {
+        let before = (self.relations.clone(), self.pending.clone());
+        self.step(hint, start, drained, count, counterparts).inspect_err(|_| (self.relations, self.pending) = before)
     }
 
     /// Assumes the claim for the state of `start`, and proves it one pass later.
@@ -220,41 +251,42 @@ impl Prover<'_, '_> {
         loop {
             let mut path = start.clone();
             path.before.registers = self.assumed_registers(counterparts, drained, count);
-            let mut round = self.round(hint, path, hint.unroll)?;
-            let Some(repeated) = self.go_on(hint, &mut round)? else { return self.prove_ending(&round) };
-            if self.confirm_progressions(counterparts, &repeated.before, count) {
-                self.match_memory(&repeated.before, &repeated.after)?;
+            let Some(mut round) = self.round(hint, path, hint.unroll)? else { return Err(self.at_kernel(hint, NO_STEP)) };
+            let Some(repeated) = self.go_on(hint, &mut round)? else { return self.prove_endings(hint, &round) };
+            if self.confirm_progressions(counterparts, &repeated, count) {
+                self.match_memory(&repeated)?;
                 self.confirm_partners(hint, counterparts, &repeated)?;
-                return self.prove_ending(&round);
+                return self.prove_endings(hint, &round);
             }
         }
     }
 
     /// Takes the rewritten code to any state after `count` passes, and from there through one that repeats.
-    /// Gives the condition on which it did.
-    fn first_pass(
-        &mut self,
-        hint: &Hint,
-        path: &mut Path,
-        count: Term,
-        progressions: &mut Vec<Progression>,
-    ) -> Outcome<Term> {
-        let entry = path.after.clone();
+    /// Gives the position of the branch that does so too.
+    fn first_pass(&mut self, hint: &Hint, entry: &Path, count: Term, invariants: &mut Invariants) -> Outcome<(Path, usize)> {
+        let Invariants { progressions, cells } = invariants;
         loop {
-            let registers = Progression::registers_after(self.context, progressions, count);
-            let memory = Memory { scratch: entry.memory.scratch.clone(), ..self.context.fresh_memory() };
-            path.after = Thread { registers, memory, ..entry.clone() };
-            let guard = self.pass(hint, &mut path.after, &mut path.facts)?;
-            if path.after.memory.scratch != entry.memory.scratch {
+            let mut path = entry.clone();
+            path.after.registers = Progression::registers_after(self.context, progressions, count);
+            path.after.memory = Memory { scratch: entry.after.memory.scratch.clone(), ..self.context.fresh_memory() };
+            cells.iter().for_each(|cell| cell.assume(self.context, &mut path));
+            let guard = self.pass(hint, &mut path, None)?.ok_or_else(|| self.at_kernel(hint, NO_STEP))?;
+            if path.after.memory.scratch != entry.after.memory.scratch {
                 return Err(self.at_kernel(hint, "this kernel changes its scratch memory"));
             }
-            path.after.choose(&self.context.terms, &self.code.after, true);
+            let (closing, mut repeated) = (path.after.position, path.after.clone());
+            repeated.choose(&self.context.terms, &self.code.after, true);
             let (guessed, next) = (progressions.len(), self.context.terms.offset(count, 1));
-            progressions.retain(|progression| {
-                progression.holds(&mut self.context.terms, &path.after.registers, next)
-            });
-            if progressions.len() == guessed {
-                return Ok(guard);
+            progressions.retain(|progression| progression.holds(&mut self.context.terms, (&repeated.registers, &path.facts), next));
+            if progressions.len() < guessed {
+                continue;
+            }
+            self.bound_passes(&mut path.facts, guard, count);
+            self.repeat_kernel(hint, &mut path, guard);
+            let guessed = cells.len();
+            cells.retain(|cell| cell.holds(self.context, &mut path));
+            if cells.len() == guessed {
+                return Ok((path, closing));
             }
         }
     }

@@ -13,9 +13,13 @@ mod cuts;
 mod demand;
 mod hints;
 mod induction;
+mod iteration;
 mod kernel;
 mod paths;
 mod relation;
+mod shape;
+mod stated;
+mod touches;
 
 use std::collections::BTreeSet;
 
@@ -66,6 +70,8 @@ struct Prover<'p, 'a> {
     hints: &'p [Hint],
     /// The position in the original for each position of a cut in the rewritten code.
     cuts: &'p FxHashMap<usize, usize>,
+    /// The cuts at which a copy of a loop starts.
+    copies: &'p [Place],
     /// The labels that the end of a hardware loop may reach, if its start is not known.
     armed_labels: &'p [usize],
     relations: FxHashMap<Place, Relation>,
@@ -92,13 +98,14 @@ pub fn prove<'a>(
     let mut context = Context::new(before.0.machine);
     let mut code = Pair { before, after }.map(|(module, function)| Code::new(&mut context, module, function));
     check_text(&code)?;
-    let hints = hints::find(&code.before, &code.after)?;
+    let (hints, copies) = (hints::find(&mut context, &code)?, hints::copies(&code)?);
     let cuts: FxHashMap<usize, usize> =
-        cuts::choose(&code).into_iter().map(|place| (place.after, place.before)).collect();
+        cuts::choose(&code, &hints).iter().chain(&copies).map(|place| (place.after, place.before)).collect();
     for (&after, &before) in &cuts {
         (code.before.stops[before], code.after.stops[after]) = (true, true);
     }
     hints.iter().for_each(|hint| code.after.stops[hint.kernel] = true);
+    code.after.find_skips(&code.before);
 
     let taken = cuts::taken_labels(&code.before, &mut context.terms);
     let from_outside =
@@ -116,6 +123,7 @@ pub fn prove<'a>(
             rewritten_demand,
             hints: &hints,
             cuts: &cuts,
+            copies: &copies,
             armed_labels: &taken.armed,
             relations: FxHashMap::default(),
             pending: BTreeSet::new(),
@@ -173,7 +181,14 @@ impl Prover<'_, '_> {
             self.explore(path)?;
         }
         let loops = self.proven_loops.iter().map(|&hint| self.hints[hint].original.clone()).collect();
-        Ok(Proof { cuts: self.relations.len(), loops, ..Proof::default() })
+        let spans: BTreeSet<Span> = self.proven_loops.iter().flat_map(|&hint| &self.hints[hint].facts.spans).copied().collect();
+        let assumptions = spans.into_iter().map(|span| self.code.before.module.text[span.range()].to_owned()).collect();
+        Ok(Proof { cuts: self.relations.len(), loops, assumptions, ..Proof::default() })
+    }
+
+    /// The rewritten code may go from a position to one of a higher rank while the original stands still.
+    fn rank(&self, position: usize) -> Option<usize> {
+        Some(position).filter(|&position| self.copies.iter().all(|copy| copy.after != position))
     }
 
     /// Lets execution arrive at a label of the original in any state that both versions share.
@@ -202,7 +217,7 @@ impl Prover<'_, '_> {
         if self.cuts.get(&place.after) == Some(&place.before) {
             // The original waits if the rewritten code may have more to do before the next cut at this place.
             let is_shared =
-                self.cuts.iter().any(|(&after, &before)| before == place.before && after > place.after);
+                self.cuts.iter().any(|(&after, &before)| before == place.before && self.rank(after) > self.rank(place.after));
             path.before.control = if is_shared { Control::Paused } else { Control::Resuming };
             path.after.control = Control::Resuming;
         }
@@ -224,6 +239,7 @@ impl Prover<'_, '_> {
             origin: place,
             branches: Vec::new(),
             passed: Vec::new(),
+            knows_stated_facts: false,
         }
     }
 }

@@ -24,12 +24,13 @@ pub struct Path {
     pub branches: Vec<(usize, usize)>,
     /// The cuts that the original has run past while it catches up.
     pub passed: Vec<usize>,
+    pub knows_stated_facts: bool,
 }
 
 /// The work of copying a path, and of a question to the solver.
 const DECISION_WORK: u64 = 20;
 /// The rewritten code may skip so many labels of the original on its way to a cut.
-const MOST_CUTS_PASSED: usize = 2;
+const MOST_CUTS_PASSED: usize = 6;
 
 impl Prover<'_, '_> {
     /// Proves all continuations of the path. One that no execution takes may fail.
@@ -52,6 +53,9 @@ impl Prover<'_, '_> {
     fn follow(&mut self, path: &mut Path, forks: &mut Vec<Path>) -> Outcome {
         loop {
             self.advance_original(path)?;
+            if self.hint_awaiting(&path.before).is_some() {
+                self.run_fast_path(&mut path.after, &mut path.facts)?;
+            }
             self.run(Side::After, &mut path.after, &mut path.facts)?;
             let position = path.after.position;
             let branch = if let Control::Choosing(left) = &path.after.control {
@@ -69,7 +73,7 @@ impl Prover<'_, '_> {
             }
             path.branches.extend(branch);
             match path.after.control {
-                Control::Choosing(_) => self.branch(path, forks),
+                Control::Choosing(_) => self.branch(path, forks)?,
                 Control::Met(event) => {
                     self.catch_up(path, None, forks)?;
                     return self.match_event(path, event);
@@ -78,6 +82,9 @@ impl Prover<'_, '_> {
                     let Some(&before) = self.cuts.get(&position) else {
                         return self.prove_kernel(path, forks);
                     };
+                    if let Some(hint) = self.hint_awaiting(&path.before).filter(|hint| hint.has_exits && hint.header == before) {
+                        self.skip_finished_iterations(hint, path)?;
+                    }
                     self.catch_up(path, Some(before), forks)?;
                     return self.arrive(path, Pair { before, after: position });
                 }
@@ -92,6 +99,18 @@ impl Prover<'_, '_> {
             false => thread.run(self.context, facts, code),
         };
         result.map_err(|mistake| Unproven::at(side, code.span(thread.position), mistake))
+    }
+
+    /// Runs rewritten code that stands for conditionals of the original, so a branch that only skips is joined.
+    pub(super) fn run_fast_path(&mut self, thread: &mut Thread, facts: &mut Facts) -> Outcome {
+        let code = &self.code.after;
+        self.run(Side::After, thread, facts)?;
+        while thread.choice().is_some() && code.skips.contains_key(&thread.position) {
+            let joined = thread.run_both_ways(self.context, facts, (code, code));
+            joined.map_err(|mistake| Unproven::at(Side::After, code.span(thread.position), mistake))?;
+            self.run(Side::After, thread, facts)?;
+        }
+        Ok(())
     }
 
     /// Runs the original up to a cut, an event, or a branch whose way is not plain.
@@ -111,21 +130,36 @@ impl Prover<'_, '_> {
     }
 
     /// Decides the next branch of the rewritten code, or follows one way and leaves the other for later.
-    fn branch(&mut self, path: &mut Path, forks: &mut Vec<Path>) {
-        let Some(choice) = path.after.choice() else { return };
+    fn branch(&mut self, path: &mut Path, forks: &mut Vec<Path>) -> Outcome {
+        let Some(choice) = path.after.choice() else { return Ok(()) };
+        // Up to here both versions have run the same code, and must have done so under the same facts.
+        let hint = self.hint_awaiting(&path.before);
+        if let Some(hint) = hint.filter(|_| !std::mem::replace(&mut path.knows_stated_facts, true)) {
+            self.assume_stated(hint, path)?;
+        }
         if let Some(taken) = path.facts.lookup(&self.context.terms, choice.guard) {
-            return path.after.choose(&self.context.terms, &self.code.after, taken);
+            path.after.choose(&self.context.terms, &self.code.after, taken);
+            return Ok(());
         }
         self.context.work += DECISION_WORK;
+        // Guards come before the fast path's first access, and exits mostly after it.
+        let is_ahead = path.after.memory.touched.len() > path.before.memory.touched.len();
+        let is_exit = is_ahead && hint.is_some_and(|hint| hint.has_exits);
         let mut other = path.clone();
         for (path, taken) in [(&mut other, true), (path, false)] {
-            path.facts.assume(&mut self.context.terms, choice.guard, taken);
+            let Path { before, after, facts, .. } = path;
+            match hint {
+                Some(_) if is_exit => self.settle(facts, &mut [before, after], choice.guard, taken),
+                Some(hint) => self.assume(hint, facts, &mut [before, after], choice.guard, taken),
+                None => facts.assume(&mut self.context.terms, choice.guard, taken),
+            }
             path.after.choose(&self.context.terms, &self.code.after, taken);
-            if path.before.control == Control::Paused {
+            if path.before.control == Control::Paused && !is_exit {
                 self.exploit_equality(path, choice.guard, taken);
             }
         }
         forks.push(other);
+        Ok(())
     }
 
     /// After a guard that two values are equal, rewrites the registers so that they have equal terms.
@@ -155,7 +189,7 @@ impl Prover<'_, '_> {
         loop {
             self.run(Side::Before, &mut path.before, &mut path.facts)?;
             let (position, span) = (path.before.position, self.code.after.span(path.after.position));
-            let has_progress = path.before.has_moved || path.after.position > path.origin.after;
+            let has_progress = path.before.has_moved || self.rank(path.after.position) > self.rank(path.origin.after);
             match path.before.control {
                 Control::Choosing(_) => self.branch_original(path, forks),
                 Control::Paused if target == Some(position) && has_progress => {

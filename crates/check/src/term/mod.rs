@@ -3,15 +3,19 @@
 //! Terms are hash-consed and built in a normal form, so two equal [`Term`]s have equal values in every
 //! state. The converse may fail, which costs a proof but never passes a wrong one.
 
+mod assume;
 mod simplify;
 mod sum;
 mod text;
 
 use fugato_machine::meaning::{Operator, mask};
 use indexmap::IndexSet;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 pub use sum::{WIDEST_SUM, signed};
+
+/// A rule that rebuilds a term leaves deeper parts as they are.
+const DEPTH: u32 = 96;
 
 /// A term is newer, and so greater, than all its parts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -58,10 +62,20 @@ pub enum Node {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Name(u32);
 
+/// A way to rebuild a term from its parts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Rule {
+    Assume(Term, bool),
+    Extract { low: u32, width: u32 },
+}
+
 #[derive(Debug)]
 pub struct Terms {
     nodes: IndexSet<(Node, u32), FxBuildHasher>,
     names: IndexSet<String, FxBuildHasher>,
+    rebuilt: FxHashMap<(Term, Rule), Term>,
+    /// How deep into a term the present rule has got.
+    depth: u32,
 }
 
 impl Term {
@@ -71,7 +85,7 @@ impl Term {
 
 impl Terms {
     pub fn new() -> Self {
-        let mut terms = Self { nodes: IndexSet::default(), names: IndexSet::default() };
+        let mut terms = Self { nodes: IndexSet::default(), names: IndexSet::default(), rebuilt: FxHashMap::default(), depth: 0 };
         terms.constant(0, 1);
         terms.constant(1, 1);
         terms
@@ -79,6 +93,20 @@ impl Terms {
 
     pub fn intern(&mut self, node: Node, width: u32) -> Term {
         Term(self.nodes.insert_full((node, width)).0 as u32)
+    }
+
+    /// Applies the rule to each term at most once, and not at all too deep inside another.
+    fn remembered(&mut self, term: Term, rule: Rule, rebuild: impl FnOnce(&mut Self) -> Term) -> Option<Term> {
+        if let Some(&known) = self.rebuilt.get(&(term, rule)) {
+            return Some(known);
+        } else if self.depth == DEPTH {
+            return None;
+        }
+        self.depth += 1;
+        let rebuilt = rebuild(self);
+        self.depth -= 1;
+        self.rebuilt.insert((term, rule), rebuilt);
+        Some(rebuilt)
     }
 
     pub fn name(&mut self, text: &str) -> Name {

@@ -3,7 +3,7 @@
 use fugato_machine::meaning::Operator::{self, *};
 use fugato_machine::meaning::mask;
 
-use super::{Node, Term, Terms, WIDEST_SUM, signed};
+use super::{Node, Rule, Term, Terms, WIDEST_SUM, signed};
 
 impl Terms {
     pub fn apply(&mut self, operator: Operator, given: &[Term], width: u32) -> Term {
@@ -61,14 +61,44 @@ impl Terms {
         if let Some(inner) = self.negated(condition) {
             return self.select(inner, otherwise, then);
         }
-        let (then, otherwise) = (self.given(then, condition, true), self.given(otherwise, condition, false));
+        let (then, otherwise) = (self.assuming(then, condition, true), self.assuming(otherwise, condition, false));
         match (condition, then, otherwise) {
             (Term::TRUE, ..) => then,
             (Term::FALSE, ..) => otherwise,
             (_, Term::TRUE, Term::FALSE) => condition,
             (_, Term::FALSE, Term::TRUE) => self.not(condition),
             _ if then == otherwise => then,
-            _ => self.intern(Node::Apply(Select, [condition, then, otherwise]), self.width(then)),
+            _ => {
+                // Zeros that both sides have on top stay outside, so that the width of a select makes no difference.
+                let (width, needed) = (self.width(then), self.needed_bits(then).max(self.needed_bits(otherwise)));
+                let holds_constants = |&bits: &u32| {
+                    [then, otherwise].iter().all(|&side| self.as_constant(side).is_none_or(|value| value <= mask(bits)))
+                };
+                let usual = [32, 64].into_iter().filter(|&bits| Some(bits) > needed && bits < width);
+                let bits = needed.into_iter().chain(usual).find(holds_constants).unwrap_or(width);
+                let [then, otherwise] = [then, otherwise].map(|side| self.resize(side, bits));
+                let narrow = self.intern(Node::Apply(Select, [condition, then, otherwise]), self.width(then));
+                self.resize(narrow, width)
+            }
+        }
+    }
+
+    /// As [`Self::select`], between registers that were written at different widths.
+    pub fn select_widened(&mut self, condition: Term, then: Term, otherwise: Term) -> Term {
+        if then == otherwise {
+            return then;
+        }
+        let width = self.width(then).max(self.width(otherwise));
+        let (then, otherwise) = (self.resize(then, width), self.resize(otherwise, width));
+        self.select(condition, then, otherwise)
+    }
+
+    /// The width of the term without zeros that were added on top. A constant takes any width.
+    fn needed_bits(&self, term: Term) -> Option<u32> {
+        match self.node(term) {
+            Node::Constant(_) => None,
+            Node::Apply(ZeroExtend, [inner, ..]) => Some(self.width(*inner)),
+            _ => Some(self.width(term)),
         }
     }
 
@@ -141,6 +171,14 @@ impl Terms {
         if width > WIDEST_SUM {
             return (first == second).then_some(Term::TRUE);
         }
+        // A condition that was turned into a number is compared as that condition.
+        let unextended = if let Some((ZeroExtend, [inner, ..])) = self.as_apply(first) { inner } else { first };
+        if let (Some((Select, [condition, then, otherwise])), Some(value)) = (self.as_apply(unextended), self.as_constant(second))
+            && let Some((then, otherwise)) = self.as_constant(then).zip(self.as_constant(otherwise))
+        {
+            let [then, otherwise] = [then, otherwise].map(|side| self.constant((side == value).into(), 1));
+            return Some(self.select(condition, then, otherwise));
+        }
         let mut difference = self.subtract(first, second);
         let Some(&(_, leading)) = self.addends(difference).first() else {
             return Some(self.constant((self.as_constant(difference) == Some(0)).into(), 1));
@@ -185,9 +223,11 @@ impl Terms {
                 let signs = [first, second].map(|part| self.extract(part, low, 1));
                 Some(self.apply(operator, &signs, 1))
             }
-            Select if self.as_constant(second).and(self.as_constant(third)).is_some() => {
-                let (then, otherwise) = (self.extract(second, low, width), self.extract(third, low, width));
-                Some(self.select(first, then, otherwise))
+            Select if (low == 0 && width > 1) || self.as_constant(second).and(self.as_constant(third)).is_some() => {
+                self.remembered(term, Rule::Extract { low, width }, |terms| {
+                    let (then, otherwise) = (terms.extract(second, low, width), terms.extract(third, low, width));
+                    terms.select(first, then, otherwise)
+                })
             }
             _ => None,
         }

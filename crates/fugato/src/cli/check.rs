@@ -81,7 +81,8 @@ fn summary(proof: &Proof) -> String {
         (_, []) => String::new(),
         (_, loops) => format!(" for every trip count of {}", loops.join(", ")),
     };
-    format!("{}: proven{detail}\n", proof.function)
+    let assumed = if proof.assumptions.is_empty() { "" } else { ", assuming " };
+    format!("{}: proven{detail}{assumed}{}\n", proof.function, proof.assumptions.join("; "))
 }
 
 /// Tries the function that was not proven, or all of them if it is their surroundings that differ.

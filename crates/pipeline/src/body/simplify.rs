@@ -69,8 +69,7 @@ impl Body<'_> {
     fn look_through_copy(&mut self, source: Source, webs: &Webs) -> Option<Source> {
         let (copy, distance) = source.value()?;
         let operation = &self.operations[self.definition(copy).filter(|&at| !self.is_skippable(at))?];
-        let (_, from) = self.machine.copied(&operation.instruction)?;
-        let origin = operation.input(from)?;
+        let origin = self.copied_source(operation)?;
         let Some((value, lag)) = origin.value() else { return (distance == 0).then_some(origin) };
         let is_plain_copy = |at: usize| self.machine.copied(&self.operations[at].instruction).is_some();
         let may_be_circular =
@@ -89,6 +88,21 @@ impl Body<'_> {
             *own = initial;
         }
         Some(Source::Value { value, distance: lag + distance })
+    }
+
+    /// What the operation copies. It may drop upper bits that are known to be 0.
+    fn copied_source(&self, operation: &Operation) -> Option<Source> {
+        let machine = self.machine;
+        if let Some((_, from)) = machine.copied(&operation.instruction) {
+            return operation.input(from);
+        }
+        let (meaning, &[(from, source)], &[(to, _)]) = (machine.meaning(&operation.instruction), &operation.inputs[..], &operation.outputs[..]) else {
+            return None;
+        };
+        let (&[(Node::Read(_), kept_bits)], (value, 0)) = (&meaning.nodes[..], source.value()?) else { return None };
+        let at = self.definition(value).filter(|&at| !self.is_skippable(at))?;
+        let (write, written) = (self.operations[at].write_of(machine, value), machine.meaning(&self.operations[at].instruction));
+        (from.file == to.file && write.guard.is_none() && written.width(write.value) <= kept_bits).then_some(source)
     }
 
     /// Whether the chain of copies that defines the value starts anywhere. Registers may also just swap.

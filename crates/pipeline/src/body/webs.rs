@@ -129,6 +129,11 @@ impl Bonds {
                 bonds.join(value, partner, i64::from(partner_distance) - i64::from(distance));
             }
         }
+        // A constant may be needed only after the loop.
+        for (value, _) in body.results.iter().filter_map(|(_, source)| source.value()) {
+            let home = body.values[value].home.index;
+            bonds.extents.entry(value).or_insert((home, home));
+        }
         bonds
     }
 

@@ -50,8 +50,9 @@ impl FastPath {
         let inside = || [&self.prologue, &self.kernel, &self.epilogue, &self.results].into_iter().chain(&self.departures).flatten();
         let written: Vec<Reg> =
             inside().flatten().flat_map(|instruction| machine.writes(instruction)).map(|(reg, _)| reg).collect();
-        let mut all = inside().filter(|_| bundles::has_bundles(machine));
-        all.try_for_each(|bundle| machine.is_legal_bundle(bundle)).map_err(Refusal::Unschedulable)?;
+        if bundles::has_bundles(machine) {
+            inside().try_for_each(|bundle| machine.is_legal_bundle(bundle)).map_err(Refusal::Unschedulable)?;
+        }
         let borrowed = unspilled.filter(|reg| written.contains(reg));
         self.frame = Frame::new(machine, &Vec::from_iter(spilled.iter().chain(borrowed).copied()));
         Ok(self)

@@ -5,7 +5,7 @@ use fugato_machine::{Instruction, Operand, Reg};
 use super::entry::{check_clobbers, implied_writes};
 use super::{Builder, Labels};
 use crate::Refusal;
-use crate::analysis::{Count, Linear, hardware_loop_end};
+use crate::analysis::{Control, Count, Linear, hardware_loop_end};
 use crate::kernel::Expansion;
 use crate::site::Site;
 
@@ -107,7 +107,9 @@ impl<'a> Counter<'a> {
     /// Whether the stated facts leave no iteration to the original loop.
     pub fn leaves_nothing(&self) -> bool {
         let is_round = self.site.facts.multiple.is_some_and(|multiple| multiple as i64 % self.unroll == 0);
-        let divides = is_round && self.in_flight % self.unroll == 0 && self.pass().count_ones() == 1;
+        // A loop that ends on an ordering may take a last step that is cut short.
+        let is_exact = !matches!(self.count.control, Control::Ordered { .. });
+        let divides = is_round && is_exact && self.in_flight % self.unroll == 0 && self.pass().count_ones() == 1;
         self.site.follower.is_some() && self.method != Method::Sign && (self.pass() == 1 || divides)
     }
 

@@ -57,20 +57,21 @@ pub(crate) fn overlap_guards(site: &Site, timetable: &Timetable) -> Vec<Guard> {
     )
 }
 
-/// The tests before and at the top of the lead-in: whether the edge can ever be aligned, and whether it is.
-pub(crate) fn alignment_tests(site: &Site, labels: &Labels, alignment: &Alignment) -> Result<[Code; 2], Refusal> {
+/// The top of the lead-in, which is left if the edge is aligned or never will be.
+pub(crate) fn alignment_tests(site: &Site, labels: &Labels, alignment: &Alignment) -> Result<Code, Refusal> {
     let bits = site.machine.memory.address_bits;
-    let test = |bytes: i64, relation: &str, target: &str| {
-        let mut builder = Builder::new(site.machine);
-        if bytes > 1 {
-            let edge = alignment.edge.without_constant() + alignment.edge.constant.rem_euclid(bytes);
-            let (edge, low) = (builder.compute(&edge, bits)?, builder.fresh());
-            builder.binary("and", bits, low, edge, Operand::Imm(bytes - 1))?;
-            builder.branch_if(relation, bits, low, Operand::Imm(0), target)?;
-        }
-        allocated(site, builder.take())
-    };
-    Ok([test(alignment.stride.abs(), "not_equal", &labels.original)?, test(alignment.bytes, "equal", &labels.aligned)?])
+    let mut builder = Builder::new(site.machine);
+    let edge = alignment.edge.without_constant() + alignment.edge.constant.rem_euclid(alignment.bytes);
+    let edge = builder.compute(&edge, bits)?;
+    let tests = [(alignment.bytes, "equal", &labels.aligned), (alignment.stride.abs(), "not_equal", &labels.original)];
+    let tests = Vec::from_iter(tests.into_iter().filter(|(bytes, ..)| *bytes > 1).map(|test| (builder.fresh(), test)));
+    for &(low_bits, (bytes, ..)) in &tests {
+        builder.binary("and", bits, low_bits, edge, Operand::Imm(bytes - 1))?;
+    }
+    for (low_bits, (_, relation, target)) in tests {
+        builder.branch_if(relation, bits, low_bits, Operand::Imm(0), target)?;
+    }
+    allocated(site, builder.take())
 }
 
 /// Jumps to the original loop unless all that the pipeline assumes is true.

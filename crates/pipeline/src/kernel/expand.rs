@@ -135,8 +135,10 @@ impl<'a> Expansion<'a> {
     }
 
     /// Makes the stores of the iterations before the stop, and computes the results there.
+    /// Where the kernel ends it also makes their loads, so that the proof sees them complete.
     pub fn epilogue_at(&self, stop: Stop, builder: &mut Builder) -> Result<Rows, Refusal> {
-        let body = &self.timetable.variant.body;
+        let Variant { body, accesses, .. } = self.timetable.variant;
+        let is_last = stop.cycle + 1 == self.iterations() * self.timetable.ii;
         let instances = |sources: &'a [(Reg, Source)], iteration: i64| {
             let values = sources.iter().filter_map(|(_, source)| source.value());
             values.map(move |(value, distance)| (value, iteration - i64::from(distance)))
@@ -151,8 +153,9 @@ impl<'a> Expansion<'a> {
             Event::Place { value, age } => needed.contains(&(value, -i64::from(age))),
             Event::Run { iteration, at } => {
                 let operation = &body.operations[at];
-                let is_due = body.machine.meaning(&operation.instruction).stores()
-                    && (iteration, operation.turn) < (stop.iteration, stop.turn);
+                let meaning = body.machine.meaning(&operation.instruction);
+                let is_access = meaning.stores() || (is_last && accesses.bytes(at) > 0);
+                let is_due = is_access && (iteration, operation.turn) < (stop.iteration, stop.turn);
                 let is_kept = is_due || operation.outputs.iter().any(|&(_, value)| needed.contains(&(value, iteration)));
                 let parts = &body.operations[at - usize::from(body.is_skippable(at))..=at];
                 needed.extend(parts.iter().filter(|_| is_kept).flat_map(|part| instances(&part.inputs, iteration)));

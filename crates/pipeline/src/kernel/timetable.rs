@@ -31,10 +31,10 @@ impl<'a> Timetable<'a> {
             .collect();
         let mut instructions: Vec<Instruction> =
             body.operations.iter().map(|operation| operation.instruction.clone()).collect();
-        for &(at, operand, _) in
-            variant.problem.forwardings.iter().filter(|&&(at, _, producer)| dates[at] == dates[producer])
-        {
-            let twin = body.machine.with_forwarding(&instructions[at], |own| own == operand);
+        let met = Vec::from_iter(variant.problem.forwardings.iter().filter(|&&(at, _, producer)| dates[at] == dates[producer]));
+        for own in met.chunk_by(|a, b| a.0 == b.0) {
+            let at = own[0].0;
+            let twin = body.machine.with_forwarding(&instructions[at], |operand| own.iter().any(|met| met.1 == operand));
             instructions[at] = twin.expect("only what has a forwarding form may meet its producer");
         }
         let (ii, stages) = (schedule.ii.into(), schedule.stages.into());

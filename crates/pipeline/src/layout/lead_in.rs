@@ -19,16 +19,16 @@ impl Layout<'_> {
         edits: &mut Vec<Edit>,
     ) -> Result<Vec<Item>, Refusal> {
         let (labels, found) = (&self.labels, self.setting.found);
-        let [can_align, is_aligned] = emit::alignment_tests(site, labels, alignment)?;
+        let tests = emit::alignment_tests(site, labels, alignment)?;
         let mut order = found.blocks.clone();
         order.rotate_left(found.blocks.partition_point(|&block| block < found.header));
 
         let hint = format!("fugato: copy={} original={}", labels.named("lead", found.header), labels.original);
-        let mut items = Vec::from_iter(bundles(&can_align).chain([Item::Comment(hint)]));
+        let mut items = vec![Item::Comment(hint)];
         for (rank, &number) in order.iter().enumerate() {
             let block = &self.setting.graph.blocks[number];
             items.push(Item::Label(labels.named("lead", number)));
-            items.extend(bundles(&is_aligned).filter(|_| rank == 0));
+            items.extend(bundles(&tests).filter(|_| rank == 0));
             for (statement, bundle) in block.bundles(self.setting.module) {
                 let members = bundle.instructions.iter().map(|member| self.retargeted(member, statement, edits));
                 items.push(Item::Bundle(members.collect()));

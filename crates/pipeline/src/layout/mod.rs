@@ -82,7 +82,7 @@ impl<'a> Layout<'a> {
         if let Some(alignment) = &pipeline.alignment {
             items.extend(self.lead_in(site, (pipeline, alignment), &mut edits)?);
         }
-        items.extend(self.fast_path(pipeline)?);
+        items.extend(self.fast_path(site, pipeline)?);
         edits.push(module.insert_after(self.anchor, &self.in_unwind_state_of_loop(items)));
         Ok(edits)
     }
@@ -135,7 +135,7 @@ impl<'a> Layout<'a> {
         items
     }
 
-    fn fast_path(&self, pipeline: &Pipeline) -> Result<Vec<Item>, Refusal> {
+    fn fast_path(&self, site: &Site, pipeline: &Pipeline) -> Result<Vec<Item>, Refusal> {
         let (machine, labels) = (self.setting.module.machine, &self.labels);
         let mut path = pipeline.path.clone();
         let pushed = self.unwind.as_ref().map(|state| state.after_push(machine, path.frame.bytes));
@@ -143,8 +143,9 @@ impl<'a> Layout<'a> {
         if let Some(state) = &mut saved {
             path.frame.slots.iter().for_each(|&(reg, offset)| state.note_saved(machine, reg, offset));
         }
+        let exits = if site.exits > 0 { format!(" exits={}", site.exits) } else { String::new() };
         let hint = format!(
-            "fugato: kernel={} original={} in-flight={} unroll={}",
+            "fugato: kernel={} original={} in-flight={} unroll={}{exits}",
             labels.kernel, labels.original, pipeline.pace.in_flight, pipeline.pace.unroll
         );
         let leave = (path.frame.bytes > 0 && !path.departures.is_empty()).then(|| labels.named("leave", 0));

@@ -13,7 +13,7 @@ const SPILL_COUNTS: [usize; 2] = [2, 6];
 const MOST_SPECULATED: u32 = 8;
 
 impl<'a> Search<'a> {
-    /// Splits each form if that lowers the bounds, starting from all and from none.
+    /// Splits each form if that lowers the bounds, starting from all and from none. Hurries if that does.
     pub(super) fn best_split(&self) -> Result<Variant<'a>, Refusal> {
         let mut best = self.variant(Shape::plain(self.settings))?;
         let forms = sequence::splittable_forms(self.site.machine, &self.site.steps, self.settings);
@@ -33,7 +33,9 @@ impl<'a> Search<'a> {
                 best = variant;
             }
         }
-        Ok(best)
+        let is_latency_bound = best.problem.could_hurry && best.bounds.recurrence > best.bounds.resource;
+        let hurried = is_latency_bound.then(|| self.variant(Shape { hurries: true, ..best.shape.clone() }).ok()).flatten();
+        Ok(hurried.filter(|hurried| hurried.ideal() < best.ideal()).unwrap_or(best))
     }
 
     /// The variant that takes loaded values from registers, if that lowers the bound.
