@@ -21,6 +21,8 @@ pub(crate) struct Site<'m> {
     pub facts: LoopFacts,
     /// The trip count, if the code before the loop fixes it.
     pub trip_count: Option<u64>,
+    /// Whether that count ends on a whole step.
+    pub is_count_exact: bool,
     pub is_nested: bool,
     /// Whether the original loop must run the last iteration, because a pipeline cannot leave as it does.
     pub leaves_last_iteration: bool,
@@ -89,6 +91,7 @@ impl<'m> Site<'m> {
             conditionals,
             facts: facts.clone(),
             trip_count: None,
+            is_count_exact: false,
             is_nested: is_nested(graph, found),
             follower: None,
             allows_hardware_loop: false,
@@ -203,6 +206,7 @@ impl<'m> Site<'m> {
             .and_then(|distance| distance.wrapped(bits).as_constant())
             .filter(|&distance| distance >= 0);
         self.trip_count = fixed.map(|distance| (distance / count.step) as u64 + 1);
+        self.is_count_exact = fixed.is_some_and(|distance| distance % count.step == 0);
 
         let Control::Hardware { counter } = count.control else { return };
         let mut integers = machine.registers.units().filter(|reg| reg.file == machine.abi.stack_pointer.file);

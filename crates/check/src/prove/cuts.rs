@@ -29,12 +29,15 @@ pub fn choose(code: &Pair<Code>, hints: &[Hint]) -> Vec<Place> {
     };
     let exit = |place: &Place| {
         let shape = hints.iter().map(|hint| &hint.shape).find(|shape| shape.contains(place.before))?;
-        let mut next = *place;
+        let (mut next, is_gone) = (*place, is_new_label(place.after + 1));
         while shape.contains(next.before) {
-            next = Pair { before: code.before.next_branch(next.before)? + 1, after: code.after.next_branch(next.after)? + 1 };
+            next.before = code.before.next_branch(next.before)? + 1;
+            next.after = if is_gone { place.after } else { code.after.next_branch(next.after)? } + 1;
         }
-        let mut branches = code.before.members(next.before - 1).iter().flat_map(|member| &member.plan.branches);
-        (is_new_label(next.after) && branches.all(|(branch, _)| branch.guard.is_some())).then_some(next)
+        let falls_out = |code: &Code, position: usize| {
+            code.members(position - 1).iter().flat_map(|member| &member.plan.branches).all(|(branch, _)| branch.guard.is_some())
+        };
+        (is_new_label(next.after) && falls_out(&code.before, next.before) && falls_out(&code.after, next.after)).then_some(next)
     };
     places.extend(Vec::from_iter(places.iter().filter_map(exit)));
     places.sort_by_key(|place| (place.after, place.before));

@@ -104,13 +104,15 @@ impl<'a> Counter<'a> {
         )
     }
 
-    /// Whether the stated facts leave no iteration to the original loop.
+    /// Whether it is sure to leave no iteration to the original loop.
     pub fn leaves_nothing(&self) -> bool {
         let is_round = self.site.facts.multiple.is_some_and(|multiple| multiple as i64 % self.unroll == 0);
         // A loop that ends on an ordering may take a last step that is cut short.
         let is_exact = !matches!(self.count.control, Control::Ordered { .. });
         let divides = is_round && is_exact && self.in_flight % self.unroll == 0 && self.pass().count_ones() == 1;
-        self.site.follower.is_some() && self.method != Method::Sign && (self.pass() == 1 || divides)
+        let known = self.site.trip_count.filter(|_| self.site.is_count_exact);
+        let comes_out_even = known.is_some_and(|trips| (trips as i64 - self.in_flight) % self.unroll == 0);
+        self.site.follower.is_some() && self.method != Method::Sign && (self.pass() == 1 || divides || comes_out_even)
     }
 
     /// Writes the code that finds what is left after the epilogue. Gives that, and the iterations that

@@ -22,9 +22,9 @@ struct Test {
     b: Linear,
 }
 
-/// Jumps to the target if the loop's count, of which `stated` iterations are sure, reaches that many.
-pub(crate) fn count_test(site: &Site, target: &str, least_trip_count: i64, stated: u64) -> Result<Code, Refusal> {
-    let is_open = |count: &&Count| count.distance.as_constant().is_none() && least_trip_count as u64 > stated;
+/// Jumps to the target if the loop's count, which is at least `sure`, reaches that many.
+pub(crate) fn count_test(site: &Site, target: &str, least_trip_count: i64, sure: u64) -> Result<Code, Refusal> {
+    let is_open = |count: &&Count| count.distance.as_constant().is_none() && least_trip_count as u64 > sure;
     let Some(&Count { ref distance, step, bits, .. }) = site.count.as_ref().filter(is_open) else {
         let mut builder = Builder::new(site.machine);
         return builder.jump(target).map(|()| builder.take());

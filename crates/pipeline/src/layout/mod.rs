@@ -52,7 +52,8 @@ impl<'a> Layout<'a> {
     pub fn edits(&self, site: &Site, pipeline: &Pipeline) -> Result<Vec<Edit>, Refusal> {
         let (Setting { module, graph, found, .. }, labels) = (self.setting, &self.labels);
         let first = graph.blocks[found.header].statements[0];
-        let test = emit::count_test(site, &labels.fast, pipeline.least_trip_count, site.facts.fewest_trips())?;
+        let sure = site.trip_count.unwrap_or(site.facts.fewest_trips());
+        let test = emit::count_test(site, &labels.fast, pipeline.least_trip_count, sure)?;
         let mut edits = self.retargeted_entries(first);
         let entered = (!edits.is_empty()).then(|| Item::Label(labels.enter.clone()));
         let mut items = Vec::from_iter(entered.into_iter().chain(bundles(&test)));
