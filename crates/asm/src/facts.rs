@@ -6,9 +6,11 @@ use fugato_base::{Diagnostic, Span};
 use fugato_machine::Reg;
 
 use crate::origins::{Origins, origins_at};
-use crate::{FlowGraph, Function, Loop, Module};
+use crate::{Edit, FlowGraph, Function, Loop, Module};
 
 const MARK: &str = "fugato:";
+/// Stands before a fact that a rewrite has used up: the loop that is left no longer has that trip count.
+const USED: &str = "assumed ";
 const GREATEST_COUNT: u64 = 1 << 30;
 
 #[derive(Clone, Debug)]
@@ -88,6 +90,13 @@ impl LoopFacts {
         }
     }
 
+    /// The edits that retire what is stated about the trip count.
+    pub fn used_up(&self, module: &Module) -> Vec<Edit> {
+        let is_count = |fact: &&Fact| matches!(fact.claim, Claim::LeastTrips(_) | Claim::Multiple(_));
+        let counts = module.facts.iter().filter(is_count).filter(|fact| self.spans.contains(&fact.span));
+        counts.map(|fact| Edit { span: Span::new(fact.span.start, fact.span.start), text: USED.into() }).collect()
+    }
+
     /// The fewest iterations that the loop may run.
     pub fn fewest_trips(&self) -> u64 {
         self.least_trips.unwrap_or(1).max(1).next_multiple_of(self.multiple.unwrap_or(1))
@@ -109,7 +118,7 @@ pub(crate) fn find(module: &Module) -> Result<Vec<Fact>, Diagnostic> {
         let start = at + MARK.len() + line.len() - line.trim_start().len();
         let span = Span::new(start, start + words.len());
         // The hints that the pipeliner leaves for the checker are no facts.
-        if words.split_whitespace().next().is_some_and(|word| word.contains('=')) {
+        if words.starts_with(USED) || words.split_whitespace().next().is_some_and(|word| word.contains('=')) {
             continue;
         }
         let claim = parse(module, words).map_err(|mistake| Diagnostic::at(span, mistake))?;

@@ -164,7 +164,7 @@ fn connect(
 
 fn follow_labels(module: &Module, statement: usize, instruction: &Instruction, held: &mut HeldLabels) {
     let meaning = module.machine.meaning(instruction);
-    if meaning.branches.iter().any(|branch| branch.kind == BranchKind::Call) {
+    if meaning.calls() {
         held.clear();
     }
     for (reg, write) in module.machine.writes(instruction) {

@@ -72,8 +72,7 @@ fn share_private_callers(module: &Module, declared: &FxHashSet<usize>, functions
 
 fn may_fall_through(statement: &Statement, module: &Module) -> bool {
     let instructions = statement.bundle().into_iter().flat_map(|bundle| &bundle.instructions);
-    let mut branches = instructions.flat_map(|instruction| &module.machine.meaning(instruction).branches);
-    !branches.any(|branch| branch.guard.is_none() && branch.kind != BranchKind::Call)
+    !instructions.map(|instruction| module.machine.meaning(instruction)).any(|meaning| meaning.ends_flow())
 }
 
 /// The labels that are global, typed as functions, or called.

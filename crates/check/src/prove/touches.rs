@@ -2,6 +2,8 @@
 //!
 //! That holds for bytes that the original has touched or surely will, and for the rest of their granules.
 
+use std::collections::hash_map::Entry;
+
 use rustc_hash::FxHashMap;
 
 use super::paths::Path;
@@ -15,16 +17,18 @@ impl Prover<'_, '_> {
         let must_be_aligned = self.context.machine.memory.aligned;
         let mut ahead: FxHashMap<Term, Memory> = FxHashMap::default();
         for touch in path.after.memory.touches_not_in(&path.before.memory, &self.context.terms, must_be_aligned) {
-            let guard = match path.facts.lookup(&self.context.terms, touch.guard) {
-                Some(false) => continue,
-                Some(true) => Term::TRUE,
-                None => touch.guard,
-            };
-            if !ahead.contains_key(&guard) {
-                ahead.insert(guard, self.memory_ahead(path, guard)?);
+            let mut is_safe = path.facts.lookup(&self.context.terms, touch.guard) == Some(false);
+            for condition in [Term::TRUE, touch.guard] {
+                if is_safe {
+                    break;
+                }
+                let safe = match ahead.entry(condition) {
+                    Entry::Occupied(known) => known.into_mut(),
+                    Entry::Vacant(new) => new.insert(self.memory_ahead(path, condition)?),
+                };
+                is_safe = safe.covers(&self.context.terms, &touch, must_be_aligned) || self.shares_granule(path, &touch, safe);
             }
-            let safe = &ahead[&guard];
-            if !safe.covers(&self.context.terms, &touch, must_be_aligned) && !self.shares_granule(path, &touch, safe) {
+            if !is_safe {
                 let (bytes, address) = (touch.extent.bytes, self.context.terms.show(touch.extent.address));
                 let place = if touch.is_below_stack { " while they lie below the stack pointer" } else { "" };
                 let message = format!("the original does not touch the {bytes} bytes at `{address}`{place}");

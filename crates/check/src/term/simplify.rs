@@ -211,6 +211,8 @@ impl Terms {
         };
         let split = self.width(first);
         match operator {
+            // The solver knows a sign only as the top bit of its number.
+            Extract { low: 0 } if (low, width) == (self.width(term) - 1, 1) => None,
             Extract { low: inner_low } => Some(self.extract(first, low + inner_low, width)),
             Concat | ZeroExtend | SignExtend if low + width <= split => Some(self.extract(first, low, width)),
             Concat if low >= split => Some(self.extract(second, low - split, width)),

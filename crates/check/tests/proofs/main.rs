@@ -1,7 +1,8 @@
 //! Each file beside this one is a function and versions of it, which must be proven or refused.
 //!
 //! A line that starts with `== ` opens a version: `== proven: why`, `== refused: part of the message`, or
-//! `== different: part of the message`, for which the simulator must find a counterexample too. Its body is a
+//! `== different: part of the message`, for which the simulator must find a counterexample too. One that is
+//! proven only under stated facts opens with `== assumed: why`. Its body is a
 //! whole function, or lines `old => new` that edit the last whole one. `|` parts the lines of an edit.
 
 use std::fs;
@@ -42,8 +43,9 @@ fn mistake(before: &Module, after: &Module, heading: &str) -> Option<String> {
     };
     match (verdict, prove_module(before, after)) {
         ("proven", Ok(_)) => counterexample().map(|counterexample| format!("proven, but {counterexample}")),
+        ("assumed", Ok(proofs)) => proofs[0].assumptions.is_empty().then(|| "nothing assumed".to_owned()),
         (_, Ok(_)) => Some("proven".to_owned()),
-        (_, Err(unproven)) if verdict == "proven" || !unproven.to_string().contains(detail) => {
+        (_, Err(unproven)) if matches!(verdict, "proven" | "assumed") || !unproven.to_string().contains(detail) => {
             Some(unproven.to_string())
         }
         ("different", _) => counterexample().is_none().then(|| "no counterexample".to_owned()),

@@ -5,6 +5,7 @@ mod c;
 mod cc;
 mod check;
 mod ntt;
+mod loops;
 mod optimize;
 mod referee;
 mod run;

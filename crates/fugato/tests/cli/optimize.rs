@@ -9,12 +9,12 @@ use super::{Outcome, fugato};
 const DAXPY: &str = include_str!("../../../../examples/daxpy.s");
 const FIR: &str = include_str!("../../../../examples/fir.s");
 
-fn optimize(target: &str, options: &[&str], text: &str) -> Outcome {
+pub(super) fn optimize(target: &str, options: &[&str], text: &str) -> Outcome {
     fugato(&[&["optimize", "-", "--target", target], options].concat(), text)
 }
 
 /// The output and the remarks of a run that must succeed without a warning.
-fn optimized(target: &str, options: &[&str], text: &str) -> (String, Vec<Value>) {
+pub(super) fn optimized(target: &str, options: &[&str], text: &str) -> (String, Vec<Value>) {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("remarks.json");
     let outcome = optimize(target, &[options, &["--remarks", path.to_str().unwrap()]].concat(), text);
@@ -24,7 +24,7 @@ fn optimized(target: &str, options: &[&str], text: &str) -> (String, Vec<Value>)
     (outcome.stdout, remarks["loops"].as_array().unwrap().clone())
 }
 
-fn run(target: &str, text: &str, call: &str) -> Value {
+pub(super) fn run(target: &str, text: &str, call: &str) -> Value {
     let outcome = fugato(&["run", "-", "--target", target, "--call", call, "--json"], text);
     assert_eq!(outcome.status, 0, "{}", outcome.stderr);
     serde_json::from_str(&outcome.stdout).unwrap()

@@ -77,6 +77,8 @@ impl<'a> Layout<'a> {
         if is_always_fast && path.is_final && path.guards.is_empty() && found.blocks.len() == 1 {
             edits.extend(graph.blocks[found.header].bundles(module).map(|(at, _)| module.replace(at, &[])));
         }
+        let is_deleted = |inner: &Edit| edits.iter().any(|edit| edit.span.range().contains(&inner.span.start));
+        edits.extend(Vec::from_iter(site.facts.used_up(module).into_iter().filter(|edit| !is_deleted(edit))));
         edits.extend(site.follower.map(|follower| self.label_block(follower, &labels.done)));
 
         items.push(Item::Label(labels.fast.clone()));

@@ -105,10 +105,11 @@ impl Costs {
             let guess = if site.is_nested { guess / NESTING_FACTOR } else { guess };
             (guess as u64).max(fewest).next_multiple_of(multiple) as i64
         };
-        let (expected, multiple) = match site.trip_count.map(|count| count.min(1 << 32) as i64) {
+        let (mut expected, multiple) = match site.trip_count.map(|count| count.min(1 << 32) as i64) {
             Some(count) if site.exits == 0 => (vec![count], 0),
             most => (guesses.map(|guess| allowed(guess).min(most.unwrap_or(i64::MAX))).to_vec(), multiple as i64),
         };
+        expected.splice(..0, (fewest > 1 && site.trip_count.is_none()).then_some(fewest as i64));
         Self { fallback, test, expected, multiple, has_exits: site.exits > 0 }
     }
 

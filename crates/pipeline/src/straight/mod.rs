@@ -9,7 +9,6 @@ mod region;
 use std::collections::BTreeSet;
 
 use fugato_asm::{Block, Edit, FlowGraph, Function, Module, StatementKind};
-use fugato_machine::meaning::BranchKind;
 use fugato_machine::{Instruction, Machine};
 
 use crate::sequence::is_padding;
@@ -41,7 +40,8 @@ pub fn schedule_function(
     let mut current: Vec<Vec<Code>> =
         graph.blocks.iter().map(|block| block.statements.iter().map(code_of).collect()).collect();
     let mut edits = Vec::new();
-    for (number, block) in graph.blocks.iter().enumerate() {
+    let kept = crate::loops::kept_blocks(module, function, &graph);
+    for (number, block) in graph.blocks.iter().enumerate().filter(|(number, _)| !kept.contains(number)) {
         if module.statements[block.statements[0]].label().is_some_and(|label| finished.contains(label)) {
             continue;
         }
@@ -67,6 +67,10 @@ pub fn schedule_function(
 fn regions(module: &Module, block: &Block) -> Vec<Vec<usize>> {
     let mut regions = vec![Vec::new()];
     for (place, &at) in block.statements.iter().enumerate() {
+        // A fact speaks of the registers as they are at its place.
+        if module.facts.binary_search_by_key(&at, |fact| fact.statement).is_ok() {
+            regions.push(Vec::new());
+        }
         match &module.statements[at].kind {
             StatementKind::Bundle(bundle)
                 if bundle.undescribed.is_empty() && is_movable(module.machine, &bundle.instructions) =>
@@ -88,7 +92,7 @@ fn is_movable(machine: &Machine, bundle: &[Instruction]) -> bool {
         let is_deliberate = is_padding(machine, instruction) && !bundles::has_bundles(machine);
         !meaning.fence
             && !is_deliberate
-            && meaning.branches.iter().all(|branch| branch.kind != BranchKind::Call)
+            && !meaning.calls()
     })
 }
 
