@@ -1,6 +1,6 @@
 //! Pipelines the innermost loops of a function, and says what became of each.
 
-use fugato_asm::{Claim, Edit, FlowGraph, Function, Liveness, Loop, LoopFacts, Module, innermost_loops};
+use fugato_asm::{Edit, FlowGraph, Function, Liveness, Loop, LoopFacts, Module, innermost_loops};
 use fugato_base::{LoopRemark, LoopStatus, PipelineFigures};
 use fugato_sched::Bounds;
 use rayon::prelude::*;
@@ -173,14 +173,4 @@ fn note_pipeline(remark: &mut LoopRemark, site: &Site, pipeline: &Pipeline, assu
         removed_loads: pipeline.removed_loads,
         assumptions,
     });
-}
-
-/// The blocks of the loops that a comment says to keep.
-pub(crate) fn kept_blocks(module: &Module, function: &Function, graph: &FlowGraph) -> Vec<usize> {
-    if module.facts.iter().all(|fact| fact.claim != Claim::Keep) {
-        return Vec::new();
-    }
-    let loops = innermost_loops(graph);
-    let facts = LoopFacts::of_loops(module, function, graph, &loops);
-    loops.into_iter().zip(facts).filter(|(_, facts)| facts.keep).flat_map(|(found, _)| found.blocks).collect()
 }

@@ -25,12 +25,13 @@ pub enum Pass {
     Borrow,
     Pipeline,
     Schedule,
+    Superblock,
     Prove,
 }
 
 impl Pass {
     /// Each pass with its name and what it does.
-    pub const ALL: [(Self, &str, &str); 17] = [
+    pub const ALL: [(Self, &str, &str); 18] = [
         (Self::Convert, "convert", "turn branches within a loop into selects and predicates"),
         (Self::Exits, "exits", "pipeline while loops, and loops that may end early"),
         (Self::Split, "split", "replace instructions by equivalent forms"),
@@ -47,6 +48,7 @@ impl Pass {
         (Self::Borrow, "borrow", "save live registers and use them"),
         (Self::Pipeline, "pipeline", "add a pipelined fast path to each loop"),
         (Self::Schedule, "schedule", "schedule and bundle straight code"),
+        (Self::Superblock, "superblock", "move instructions up past the side exits of loops"),
         (Self::Prove, "prove", "prove the output equivalent to the input"),
     ];
 

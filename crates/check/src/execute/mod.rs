@@ -13,7 +13,7 @@ use fugato_machine::meaning::{BranchKind, Operator};
 use crate::arithmetic::{Facts, Reasoner};
 use crate::term::{Name, Term, Terms};
 pub use code::{Code, Line, Member, Source, Unit, label_term};
-pub use memory::{Memory, Touch};
+pub use memory::{Memory, Touch, place_within};
 pub use merge::Joins;
 use plan::Plans;
 

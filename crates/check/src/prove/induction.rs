@@ -4,7 +4,7 @@ use super::hints::Hint;
 use super::paths::Path;
 use super::{Outcome, Prover};
 use crate::arithmetic::{Extent, Fact, Facts, compared_terms};
-use crate::execute::{Context, Thread, Unit};
+use crate::execute::{Context, Thread, Touch, Unit, place_within};
 use crate::term::{Term, Terms, WIDEST_SUM, signed};
 use crate::{Side, Unproven};
 
@@ -139,16 +139,15 @@ impl Prover<'_, '_> {
             .collect()
     }
 
-    /// What the original has read in each of its iterations since `entry`, and the rewritten code less often.
+    /// What the rewritten code has read before its kernel and not in it, and the original in each iteration.
     pub(super) fn cells(&mut self, entry: &Path, path: &Path, iterations: usize) -> Vec<Cell> {
         let old = &path.before.memory.touched[entry.before.memory.touched.len()..];
-        let new = &path.after.memory.touched[entry.after.memory.touched.len()..];
+        let (ahead, new) = path.after.memory.touched.split_at(entry.after.memory.touched.len());
         let mut cells: Vec<Cell> = Vec::new();
-        for touch in old.iter().take(old.len() / iterations.max(1)).filter(|_| iterations > 1) {
-            let (extent, span) = (touch.extent, touch.span);
-            let is_repeated = old.iter().filter(|other| other.extent == extent).count() >= iterations;
-            let is_new = cells.iter().all(|cell| cell.extent != extent);
-            if is_repeated && is_new && extent.bytes <= 16 && new.iter().all(|other| other.extent != extent) {
+        for &Touch { extent, span, .. } in ahead.iter().filter(|touch| touch.extent.bytes <= 16) {
+            let reads_it = |other: &&Touch| place_within(&self.context.terms, extent, other.extent).is_some();
+            let is_hoisted = old.iter().filter(reads_it).count() >= iterations.max(2) && !new.iter().any(|other| reads_it(&other));
+            if is_hoisted && cells.iter().all(|cell| cell.extent != extent) {
                 let value = entry.after.memory.load(self.context, &mut entry.facts.clone(), extent, Term::TRUE);
                 cells.push(Cell { extent, value, span });
             }

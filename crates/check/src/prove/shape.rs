@@ -182,7 +182,6 @@ impl Survey<'_, '_> {
             *guard = opposite;
             std::mem::swap(destination, &mut behaviour.otherwise);
         }
-        behaviour.branches.pop_if(|(_, destination)| *destination == behaviour.otherwise);
         Some(())
     }
 }

@@ -215,3 +215,13 @@ fn a_loop_that_cannot_be_converted_says_why() {
     let leaving = "1: ldr w4, [x1], #4 | cbz w4, 2f | tbz w4, #0, 3f | add w3, w3, w4 | 2: subs x0, x0, #1 | b.ne 1b | 3: ret";
     assert_eq!(reason(A55, &[], &function(leaving)), "its body is left from inside a conditional");
 }
+
+#[test]
+fn work_moves_up_past_a_branch_of_a_loop_that_is_kept() {
+    let text = function(
+        "1: ldr w4, [x1], #4 | cbz w4, 2f | mul w5, w3, w3 | mul w5, w5, w3 | ldr w6, [x2] | add w6, w6, w5 | tbz w4, #0, 2f \
+         | str w6, [x2] | 2: subs x0, x0, #1 | b.ne 1b | ret",
+    );
+    let [across, within] = [&[][..], &["--disable", "superblock"]].map(|options| optimized(A55, options, &text).0);
+    assert!(compare(A55, (&within, &across), ["f(100LL, i32[100], i32[1], 7)".to_owned()]) > 1.05);
+}

@@ -62,9 +62,14 @@ impl Accesses {
         let stores = self.iter().filter(|&(store, access)| {
             access.stores && stream(access) != own && is_between(store) && !self.are_unrelated(store, load)
         });
-        let passed = stores.map(|(from, _)| {
-            let dependence = Dependence { from, to: load, distance: (from > load).into(), latency: 0, is_guardable: true };
-            (dependence, supply.distance().into())
+        // The guard covers the supplying load too, so that its value is known to owe nothing to those stores.
+        let source = match supply {
+            Supply::Access { from, distance: 1.. } if self.all[from].as_ref().is_some_and(|access| !access.stores) => from,
+            _ => load,
+        };
+        let passed = stores.flat_map(|(from, _)| {
+            let dependence = |to| Dependence { from, to, distance: (from > to).into(), latency: 0, is_guardable: true };
+            [load, source].map(|to| (dependence(to), supply.distance().into()))
         });
         self.passed_by_removed.extend(Vec::from_iter(passed));
         self.removed.push(load);
