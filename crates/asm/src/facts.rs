@@ -94,7 +94,9 @@ impl LoopFacts {
     pub fn used_up(&self, module: &Module) -> Vec<Edit> {
         let is_count = |fact: &&Fact| matches!(fact.claim, Claim::LeastTrips(_) | Claim::Multiple(_));
         let counts = module.facts.iter().filter(is_count).filter(|fact| self.spans.contains(&fact.span));
-        counts.map(|fact| Edit { span: Span::new(fact.span.start, fact.span.start), text: USED.into() }).collect()
+        counts
+            .map(|fact| Edit { span: Span::new(fact.span.start, fact.span.start), text: USED.into() })
+            .collect()
     }
 
     /// The fewest iterations that the loop may run.

@@ -127,6 +127,7 @@ fn dumps(
     let of_file = [
         (Pass::Pipeline, &rewritten.pipelined),
         (Pass::Schedule, &rewritten.scheduled),
+        (Pass::Superblock, &rewritten.scheduled),
         (Pass::Prove, &proofs),
     ];
     let wanted = of_file.into_iter().filter(|(pass, _)| settings.dumped.contains(pass));

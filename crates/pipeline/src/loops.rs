@@ -2,6 +2,7 @@
 
 use fugato_asm::{Edit, FlowGraph, Function, Liveness, Loop, LoopFacts, Module, innermost_loops};
 use fugato_base::{LoopRemark, LoopStatus, PipelineFigures};
+use fugato_machine::Instruction;
 use fugato_sched::Bounds;
 use rayon::prelude::*;
 
@@ -81,7 +82,8 @@ impl Context<'_> {
         let setting = Setting { module, function, graph, liveness, found };
         let code = site::movable_body(module, graph, found)?;
         let timer = Timer::new(module.machine);
-        let periods = [true, false].map(|takes_branches| timer.period(&timer.prepare(&setting.path(takes_branches))));
+        let periods =
+            [true, false].map(|takes_branches| timer.period(&timer.prepare(&setting.path(takes_branches))));
         let mean = (periods[0] + periods[1]) / 2.0;
         outcome.remark.cycles_before = Some(mean);
         if let Some(pass) = [Pass::Pipeline, Pass::Modulo].into_iter().find(|&pass| !settings.allows(pass)) {
@@ -104,7 +106,7 @@ impl Context<'_> {
         outcome.edits = layout.edits(&site, &pipeline)?;
         outcome.kernel_label = Some(layout.labels.kernel.clone());
         let stated = facts.spans.iter().map(|span| module.text[span.range()].to_owned());
- note_pipeline(&mut outcome.remark, &site, &pipeline, stated.collect());
+        note_pipeline(&mut outcome.remark, &site, &pipeline, stated.collect());
         outcome.dumps = self.dumps(&outcome.remark, pipeline);
         Ok(())
     }
@@ -126,15 +128,11 @@ impl Context<'_> {
         };
         let machine = self.module.machine;
         let name = format!("{}:{}", remark.function, remark.line);
-        dump(Pass::Guard, &|| {
-            pipeline
-                .path
-                .guards
-                .iter()
-                .flatten()
-                .map(|instruction| machine.print(instruction) + "\n")
-                .collect()
-        });
+        let lines = |code: &[Vec<Instruction>]| {
+            code.iter().flatten().map(|instruction| machine.print(instruction) + "\n").collect()
+        };
+        dump(Pass::Guard, &|| lines(&pipeline.path.guards));
+        dump(Pass::HardwareLoop, &|| lines(&pipeline.path.kernel[pipeline.path.kernel.len() - 1..]));
         dump(Pass::Modulo, &|| fugato_sched::json::print(&name, &pipeline.problem, None) + "\n");
         dump(Pass::Borrow, &|| {
             pipeline

@@ -29,7 +29,14 @@ pub(crate) struct LoopProblem {
 
 impl LoopProblem {
     /// `pool` holds the registers that the pipeline may take.
-    pub fn new(body: &Body, webs: &Webs, accesses: &Accesses, waits: &[Wait], shape: &Shape, pool: &[Reg]) -> Self {
+    pub fn new(
+        body: &Body,
+        webs: &Webs,
+        accesses: &Accesses,
+        waits: &[Wait],
+        shape: &Shape,
+        pool: &[Reg],
+    ) -> Self {
         let machine = body.machine;
         let mut problem =
             resources::problem(machine, &Vec::from_iter(body.in_loop().map(|(_, own)| &own.instruction)));
@@ -52,12 +59,14 @@ impl LoopProblem {
         };
         problem.register_classes = machine.registers.files.iter().enumerate().map(class).collect();
 
-        let mut graph = Self { problem, numbers, forwardings: Vec::new(), could_hurry: false, guarded: Vec::new() };
+        let mut graph =
+            Self { problem, numbers, forwardings: Vec::new(), could_hurry: false, guarded: Vec::new() };
         graph.order_values(body, webs, shape.hurries);
         graph.order_webs(body, webs);
         for &Wait { exit, access, distance, .. } in waits {
             // An exit does not cancel the rest of its bundle, and no two exits share a cycle.
-            let is_later = bundles::has_bundles(machine) || flow::is_exit(&body.operations[access].instruction);
+            let is_later =
+                bundles::has_bundles(machine) || flow::is_exit(&body.operations[access].instruction);
             graph.arc(exit, access, is_later.into(), distance, None);
         }
         for dependence in accesses.dependences() {
@@ -101,7 +110,12 @@ impl LoopProblem {
                 if let Some(operand) = ports().find_map(|port| port.operand())
                     && (distance, latency) == (0, 1)
                     && write.guard.is_none()
-                    && self.reserve_forwarding(machine, (&writer.instruction, write), (at, reader, operand), hurries)
+                    && self.reserve_forwarding(
+                        machine,
+                        (&writer.instruction, write),
+                        (at, reader, operand),
+                        hurries,
+                    )
                 {
                     self.forwardings.push((at, operand, from));
                     latency = 0;
@@ -123,11 +137,19 @@ impl LoopProblem {
     ) -> bool {
         let consumer = &reader.instruction;
         // The allocator may make a copy needless, and drop it.
-        if !bundles::has_bundles(machine) || machine.copied(producer).is_some() || !machine.can_forward(producer, write, consumer, operand) {
+        if !bundles::has_bundles(machine)
+            || machine.copied(producer).is_some()
+            || !machine.can_forward(producer, write, consumer, operand)
+        {
             return false;
         }
-        let is_forwarded = |own| own == operand || self.forwardings.iter().any(|earlier| (earlier.0, earlier.1) == (at, own));
-        let Some((twin, number)) = machine.with_forwarding(consumer, is_forwarded).zip(self.numbers[at]) else { return false };
+        let is_forwarded = |own| {
+            own == operand || self.forwardings.iter().any(|earlier| (earlier.0, earlier.1) == (at, own))
+        };
+        let Some((twin, number)) = machine.with_forwarding(consumer, is_forwarded).zip(self.numbers[at])
+        else {
+            return false;
+        };
         let is_free = machine.reservations(&twin) == machine.reservations(consumer);
         self.could_hurry |= !is_free;
         if hurries && !is_free {

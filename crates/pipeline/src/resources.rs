@@ -46,12 +46,15 @@ pub(crate) fn join_to_next(problem: &mut Problem, is_marked: &[bool]) {
         let first = problem.operations.remove(at);
         let fits = |table: &Vec<Usage>| {
             table.iter().all(|usage| {
-                let same = table.iter().filter(|other| (other.resource, other.cycle) == (usage.resource, usage.cycle));
+                let same = table
+                    .iter()
+                    .filter(|other| (other.resource, other.cycle) == (usage.resource, usage.cycle));
                 same.map(|other| other.amount).sum::<u32>() <= problem.resources[usage.resource].capacity
             })
         };
         let own = &problem.operations[at].alternatives;
-        let both = own.iter().flat_map(|own| first.alternatives.iter().map(move |other| [&own[..], other].concat()));
+        let both =
+            own.iter().flat_map(|own| first.alternatives.iter().map(move |other| [&own[..], other].concat()));
         let both: Vec<_> = both.filter(fits).collect();
         if !both.is_empty() {
             problem.operations[at].alternatives = both;

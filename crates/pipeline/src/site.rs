@@ -80,7 +80,8 @@ impl<'m> Site<'m> {
         settings: &Settings,
     ) -> Result<Self, Refusal> {
         let Setting { module, graph, liveness, found, .. } = setting;
-        let Superblock { steps, count, control, follower, conditionals } = Superblock::new(setting, code, settings)?;
+        let Superblock { steps, count, control, follower, conditionals } =
+            Superblock::new(setting, code, settings)?;
         let live_on_entry = liveness.live_in[found.header].clone();
         let mut site = Self {
             machine: module.machine,
@@ -104,12 +105,14 @@ impl<'m> Site<'m> {
         if let Some(follower) = follower.filter(|_| site.leaves_last_iteration) {
             site.consider_follower(&control, follower, &liveness.live_in[follower]);
         }
-        let entries = graph.blocks[found.header].predecessors.iter().filter(|other| !found.blocks.contains(other));
+        let entries =
+            graph.blocks[found.header].predecessors.iter().filter(|other| !found.blocks.contains(other));
         if let [entry] = Vec::from_iter(entries)[..] {
             site.learn_from_entry(module, &graph.blocks[*entry]);
         }
         site.allows_hardware_loop = site.exits == 0
-            && (site.is_hardware_loop() || (settings.allows(Pass::HardwareLoop) && site.can_form_hardware_loop()));
+            && (site.is_hardware_loop()
+                || (settings.allows(Pass::HardwareLoop) && site.can_form_hardware_loop()));
         site.sort_registers(unwind);
         Ok(site)
     }
@@ -137,7 +140,8 @@ impl<'m> Site<'m> {
         let machine = self.machine;
         let Some((end, count)) = hardware_loop_end(machine).zip(self.count.as_ref()) else { return false };
         let is_spare = |reg: Reg| {
-            let is_written = |step: &Step| machine.writes(&step.instruction).any(|(written, _)| written == reg);
+            let is_written =
+                |step: &Step| machine.writes(&step.instruction).any(|(written, _)| written == reg);
             !self.is_in(&self.live_after, reg) && !self.steps.iter().any(is_written)
         };
         machine.reads(&end).all(|(reg, _)| is_spare(reg))

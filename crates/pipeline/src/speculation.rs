@@ -53,8 +53,10 @@ impl Alignment {
     /// The number of the block that holds all of the access.
     fn block_of(&self, accesses: &Accesses, at: usize) -> Option<i64> {
         let (start, _) = accesses.strided(at).filter(|(_, stride)| stride.abs() == self.bytes)?;
-        let offset = (start - self.edge.clone()).as_constant().filter(|offset| offset % accesses.bytes(at) == 0)?;
-        Some(offset.div_euclid(self.bytes)).filter(|&block| block == (offset + accesses.bytes(at) - 1).div_euclid(self.bytes))
+        let offset =
+            (start - self.edge.clone()).as_constant().filter(|offset| offset % accesses.bytes(at) == 0)?;
+        Some(offset.div_euclid(self.bytes))
+            .filter(|&block| block == (offset + accesses.bytes(at) - 1).div_euclid(self.bytes))
     }
 }
 
@@ -74,7 +76,8 @@ pub(crate) fn waits(body: &Body, accesses: &Accesses, alignment: Option<&Alignme
         } else if body.predicated.contains(&at) {
             exits_before(at) - 1
         } else if flow::is_exit(&operation.instruction) || accesses.bytes(at) > 0 {
-            let shares_block = |&earlier: &usize| earlier < at && block(at).is_some() && block(earlier) == block(at);
+            let shares_block =
+                |&earlier: &usize| earlier < at && block(at).is_some() && block(earlier) == block(at);
             exits_before(plain_loads(body).find(shares_block).unwrap_or(at))
         } else {
             continue;

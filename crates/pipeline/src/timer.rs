@@ -16,7 +16,10 @@ impl<'m> Timer<'m> {
     pub fn prepare<'a>(&self, code: impl IntoIterator<Item = &'a Vec<Instruction>>) -> Vec<Prepared<'m>> {
         // Without bundles, a skip and the instruction after it are kept together but issue one by one.
         let width = if crate::bundles::has_bundles(self.machine) { usize::MAX } else { 1 };
-        code.into_iter().flat_map(|bundle| bundle.chunks(width)).map(|bundle| self.idle.prepare(bundle)).collect()
+        code.into_iter()
+            .flat_map(|bundle| bundle.chunks(width))
+            .map(|bundle| self.idle.prepare(bundle))
+            .collect()
     }
 
     /// The clock after the bundles have run on an idle core.

@@ -47,7 +47,18 @@ impl Shape {
     pub fn plain(settings: &Settings) -> Self {
         let (folds, hoists, guards) =
             (settings.allows(Pass::Fold), settings.allows(Pass::Hoist), settings.allows(Pass::Guard));
-        Self { split: Vec::new(), copies: 1, speculation: Speculation::None, forwards: false, hurries: false, folds, stepping: Stepping::Addition, hoists, guards, spills: 0 }
+        Self {
+            split: Vec::new(),
+            copies: 1,
+            speculation: Speculation::None,
+            forwards: false,
+            hurries: false,
+            folds,
+            stepping: Stepping::Addition,
+            hoists,
+            guards,
+            spills: 0,
+        }
     }
 }
 
@@ -63,7 +74,9 @@ impl<'m> Variant<'m> {
         let mut dump = |pass: Pass, body: &Body| {
             dumps.extend(settings.dumped.contains(&pass).then(|| Dump { pass, text: body.to_string() }));
         };
-        let lift = |steps: &[sequence::Step], turns| Body::lift(machine, steps, turns, |reg| site.is_in(&site.live_after, reg));
+        let lift = |steps: &[sequence::Step], turns| {
+            Body::lift(machine, steps, turns, |reg| site.is_in(&site.live_after, reg))
+        };
         let address_bits = machine.memory.address_bits;
 
         if settings.dumped.contains(&Pass::Convert) {
@@ -94,8 +107,11 @@ impl<'m> Variant<'m> {
             body.forward_loads(&mut accesses);
         }
         dump(Pass::Forward, &body);
-        let alignment = (shape.speculation == Speculation::Aligned).then(|| Alignment::new(&body, &accesses, shape.copies));
-        let alignment = alignment.flatten().filter(|alignment| alignment.bytes <= machine.memory.granule.into() && body.assumptions.is_empty());
+        let alignment = (shape.speculation == Speculation::Aligned)
+            .then(|| Alignment::new(&body, &accesses, shape.copies));
+        let alignment = alignment.flatten().filter(|alignment| {
+            alignment.bytes <= machine.memory.granule.into() && body.assumptions.is_empty()
+        });
         if shape.speculation == Speculation::Predicated {
             body.predicate_loads();
         }
@@ -124,8 +140,9 @@ impl<'m> Variant<'m> {
         let pool: Vec<_> = site.free.iter().chain(borrowable).copied().collect();
         let waits = speculation::waits(&body, &accesses, alignment.as_ref());
         let problem = LoopProblem::new(&body, &webs, &accesses, &waits, &shape, &pool);
-        let bounds = fugato_sched::bounds(&problem.problem)
-            .map_err(|error| if site.exits > 0 { Refusal::ExitAfterStore } else { Refusal::Unschedulable(error.to_string()) })?;
+        let bounds = fugato_sched::bounds(&problem.problem).map_err(|error| {
+            if site.exits > 0 { Refusal::ExitAfterStore } else { Refusal::Unschedulable(error.to_string()) }
+        })?;
         Ok(Self { shape, body, webs, accesses, alignment, waits, problem, bounds, dumps })
     }
 
@@ -133,7 +150,8 @@ impl<'m> Variant<'m> {
     /// recomputed loses its upper bits.
     pub fn needs_first_iteration_apart(&self, site: &Site) -> bool {
         let machine = site.machine;
-        let before_exits = || site.steps.iter().map(|step| &step.instruction).take_while(|own| !flow::is_exit(own));
+        let before_exits =
+            || site.steps.iter().map(|step| &step.instruction).take_while(|own| !flow::is_exit(own));
         self.body.closed_forms.iter().any(|closed| {
             closed.bits < machine.registers.file(closed.reg.file).bits
                 && before_exits().flat_map(|own| machine.writes(own)).all(|(reg, _)| reg != closed.reg)
@@ -166,6 +184,10 @@ impl<'m> Variant<'m> {
 /// A kernel with exits counts by itself, and tells the original hardware loop what is left.
 fn remaining_count(site: &Site, copies: u32) -> Option<ClosedForm> {
     let (count, stride) = (site.count.as_ref()?, -i64::from(copies));
-    let evolution = Evolution { start: count.distance.clone() + 1 + stride, stride: stride.into(), ..Evolution::default() };
+    let evolution = Evolution {
+        start: count.distance.clone() + 1 + stride,
+        stride: stride.into(),
+        ..Evolution::default()
+    };
     Some(ClosedForm { reg: site.hardware_counter()?, bits: count.bits, evolution })
 }

@@ -14,10 +14,11 @@ pub fn line(file: &str, remark: &LoopRemark) -> String {
             let proven = if figures.proven { "proven" } else { "not proven" };
             let assuming = if figures.assumptions.is_empty() { "" } else { ", assuming " };
             let loads = [(figures.removed_loads, "removed"), (figures.speculated_loads, "speculated")];
-            let loads: String = loads.into_iter().filter_map(|(count, fate)| note_on_loads(count, fate)).collect();
+            let loads: String =
+                loads.into_iter().filter_map(|(count, fate)| note_on_loads(count, fate)).collect();
             format!(
                 "{place}: pipelined, {before} -> {after} modelled cycles an iteration ({reason} at {bound}){loads}; {proven}{assuming}{}",
- figures.assumptions.join("; ")
+                figures.assumptions.join("; ")
             )
         }
         (_, Some(before)) => format!("{place}: kept at {before} modelled cycles an iteration: {reason}"),

@@ -53,7 +53,10 @@ impl Draft<'_> {
     }
 
     fn writes_only_data(&self, group: &Group) -> bool {
-        group.iter().flat_map(|member| self.machine.writes(member)).all(|(reg, _)| self.values.data.contains(&reg))
+        group
+            .iter()
+            .flat_map(|member| self.machine.writes(member))
+            .all(|(reg, _)| self.values.data.contains(&reg))
     }
 
     fn conditional(&mut self, groups: &[Group], allows_cold: bool, branched: &mut Branched) {
@@ -70,7 +73,9 @@ impl Draft<'_> {
                 branched.cold.extend([Piece::Label(other)].into_iter().chain(pieces(groups)).chain([jump]));
             }
             1 if !second.is_empty() => {
-                branched.inline.extend(pieces(first).into_iter().chain([jump, Piece::Label(other)]).chain(pieces(second)));
+                branched.inline.extend(
+                    pieces(first).into_iter().chain([jump, Piece::Label(other)]).chain(pieces(second)),
+                );
             }
             2 if !second.is_empty() => {
                 branched.inline.extend(pieces(first));
@@ -92,12 +97,15 @@ impl Draft<'_> {
         let label = branched.label();
         branched.inline.extend(self.branch_on_data(bits, &label));
         branched.cold.push(Piece::Label(label));
-        branched.cold.extend([store, self.dialect.jump(DONE)].map(|line| Piece::Group(parse(self.machine, &line))));
+        branched
+            .cold
+            .extend([store, self.dialect.jump(DONE)].map(|line| Piece::Group(parse(self.machine, &line))));
     }
 
     /// Branches if that many bits of some data are all 0.
     fn branch_on_data(&mut self, bits: u32, label: &str) -> Vec<Piece> {
-        let integers = |regs: &[Reg]| Vec::from_iter(regs.iter().copied().filter(|reg| reg.file == self.table.file));
+        let integers =
+            |regs: &[Reg]| Vec::from_iter(regs.iter().copied().filter(|reg| reg.file == self.table.file));
         let (written, any) = (integers(&self.values.written), integers(&self.values.data));
         let source = self.rng.choice(written).unwrap_or(any[0]);
         let mask = self.dialect.mask(self.scratch, source, self.rng.u32(..3), bits);

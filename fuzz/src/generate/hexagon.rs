@@ -69,7 +69,9 @@ impl Dialect for Hexagon<'_> {
         let (compare, not) = [("eq", ""), ("gt", "!"), ("gtu", "!")][rng.usize(..3)];
         match rng.u32(..6) {
             0 => vec![format!("if ({name}<=#0) jump:nt {label}")],
-            1 => vec![format!("{name} = zxth({name}); if ({not}cmp.{compare}({name}.new,#0)) jump:nt {label}")],
+            1 => {
+                vec![format!("{name} = zxth({name}); if ({not}cmp.{compare}({name}.new,#0)) jump:nt {label}")]
+            }
             _ => vec![
                 format!("{CONTROL_PREDICATE} = cmp.{compare}({name},#0)"),
                 format!("if ({not}{CONTROL_PREDICATE}) jump:nt {label}"),

@@ -106,8 +106,17 @@ fn settings(rng: &mut Rng) -> Settings {
     let effort = if rng.u32(..50) == 0 { Effort::Normal } else { Effort::Quick };
     let heuristics = Engine::ALL.into_iter().filter(|&engine| engine != Engine::Exact);
     let engine = rng.choice(Vec::from_iter(heuristics)).filter(|_| rng.u32(..4) == 0).unwrap_or_default();
-    let optional =
-        [Pass::Split, Pass::Unroll, Pass::Speculate, Pass::Fold, Pass::Copies, Pass::Hoist, Pass::Guard, Pass::HardwareLoop, Pass::Schedule];
+    let optional = [
+        Pass::Split,
+        Pass::Unroll,
+        Pass::Speculate,
+        Pass::Fold,
+        Pass::Copies,
+        Pass::Hoist,
+        Pass::Guard,
+        Pass::HardwareLoop,
+        Pass::Schedule,
+    ];
     let disabled = optional.into_iter().filter(|_| rng.u32(..25) == 0).collect();
     Settings { effort, engine, disabled, ..Settings::default() }
 }

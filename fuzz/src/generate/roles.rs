@@ -66,7 +66,8 @@ impl<'g> Draft<'g> {
             dialect,
             values,
             unusual_rate: [0, 10, 30, 80][rng.usize(..4)],
-            branch_rates: [(0, 0), (0, 0), (0, 0), (0, 0), (25, 0), (0, 25), (0, 25), (15, 15)][rng.usize(..8)],
+            branch_rates: [(0, 0), (0, 0), (0, 0), (0, 0), (25, 0), (0, 25), (0, 25), (15, 15)]
+                [rng.usize(..8)],
             has_frame,
             uses_locals: has_frame && rng.bool(),
             pointers,

@@ -11,7 +11,8 @@ pub(super) type Separation = Vec<(Vec<Term>, usize)>;
 impl Facts {
     /// Assumes that addresses made from pointers of different groups never overlap.
     pub fn separate(&mut self, terms: &Terms, pointers: &[(Term, usize)]) {
-        self.separations.push(pointers.iter().map(|&(pointer, group)| (atoms(terms, pointer), group)).collect());
+        self.separations
+            .push(pointers.iter().map(|&(pointer, group)| (atoms(terms, pointer), group)).collect());
     }
 
     pub(super) fn are_separated(&self, terms: &Terms, one: Term, other: Term) -> bool {
@@ -45,7 +46,9 @@ fn atoms(terms: &Terms, sum: Term) -> Vec<Term> {
 
 /// An address is made from the longest pointer whose atoms it has, if no pointer of another group is as long.
 fn group_of(address: &[Term], pointers: &Separation) -> Option<usize> {
-    let within = || pointers.iter().filter(|(own, _)| !own.is_empty() && own.iter().all(|atom| address.contains(atom)));
+    let within = || {
+        pointers.iter().filter(|(own, _)| !own.is_empty() && own.iter().all(|atom| address.contains(atom)))
+    };
     let (longest, group) = within().max_by_key(|(own, _)| own.len())?;
     within().all(|(own, other)| other == group || own.len() < longest.len()).then_some(*group)
 }

@@ -8,8 +8,8 @@ use fugato_machine::meaning::{BranchKind, Port};
 use fugato_machine::{Instruction, Machine, Operand, Symbol};
 use rustc_hash::FxHashMap;
 
-use super::{Choice, Context};
 use super::plan::Plan;
+use super::{Choice, Context};
 use crate::term::{Node, Term, Terms};
 
 /// The number of a register unit.
@@ -73,7 +73,14 @@ impl<'a> Code<'a> {
             let bundle = module.statements[statement].bundle();
             lines.push(bundle.map_or(Line::Nothing, |bundle| decode(context, module, statement, bundle)));
         }
-        Self { module, function, stops: vec![false; lines.len() + 1], lines, labels, skips: FxHashMap::default() }
+        Self {
+            module,
+            function,
+            stops: vec![false; lines.len() + 1],
+            lines,
+            labels,
+            skips: FxHashMap::default(),
+        }
     }
 
     pub fn position_of(&self, statement: usize) -> Option<usize> {
@@ -101,9 +108,13 @@ impl<'a> Code<'a> {
             let [(branch, BranchKind::Jump)] = member.plan.branches[..] else { continue };
             let is_new = |label: &&Term| !original.labels.contains_key(label);
             let target = member.immediates.iter().filter(is_new).find_map(|label| self.labels.get(label));
-            let Some(&target) = target.filter(|&&target| target > position && branch.guard.is_some()) else { continue };
+            let Some(&target) = target.filter(|&&target| target > position && branch.guard.is_some()) else {
+                continue;
+            };
             let is_straight = |at: usize| {
-                !self.stops[at] && !matches!(self.lines[at], Line::Opaque) && self.members(at).iter().all(|own| own.plan.branches.is_empty())
+                !self.stops[at]
+                    && !matches!(self.lines[at], Line::Opaque)
+                    && self.members(at).iter().all(|own| own.plan.branches.is_empty())
             };
             if (position + 1..=target).all(is_straight) {
                 self.skips.insert(position, target);

@@ -80,13 +80,21 @@ impl Memory {
     }
 
     /// A store on the other way of a branch does not count.
-    fn overlapping(&self, context: &mut Context, facts: &mut Facts, extent: Extent, guard: Term) -> Vec<&Store> {
+    fn overlapping(
+        &self,
+        context: &mut Context,
+        facts: &mut Facts,
+        extent: Extent,
+        guard: Term,
+    ) -> Vec<&Store> {
         let Context { terms, reasoner, .. } = context;
         context.work += self.stores.len() as u64 / 8;
         let opposite = terms.not(guard);
         self.stores
             .iter()
-            .filter(|store| store.guard != opposite && !reasoner.are_disjoint(terms, facts, extent, store.extent))
+            .filter(|store| {
+                store.guard != opposite && !reasoner.are_disjoint(terms, facts, extent, store.extent)
+            })
             .collect()
     }
 
@@ -118,7 +126,8 @@ impl Memory {
     /// Its accesses to bytes that `other` may not have touched.
     pub fn touches_not_in(&self, other: &Self, terms: &Terms, must_be_aligned: bool) -> Vec<Touch> {
         let exact: rustc_hash::FxHashSet<_> = other.touched.iter().map(Touch::key).collect();
-        let is_new = |touch: &&Touch| !exact.contains(&touch.key()) && !other.covers(terms, touch, must_be_aligned);
+        let is_new =
+            |touch: &&Touch| !exact.contains(&touch.key()) && !other.covers(terms, touch, must_be_aligned);
         self.touched.iter().filter(is_new).copied().collect()
     }
 

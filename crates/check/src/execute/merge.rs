@@ -61,7 +61,9 @@ impl Thread {
             way.choose(&context.terms, code, is_taken);
             while !(way.control == Control::Running && joins.stand_in(way.position) == join) {
                 match way.choice() {
-                    _ if context.work > limit || matches!(way.control, Control::Met(_)) => return Err(NO_JOIN),
+                    _ if context.work > limit || matches!(way.control, Control::Met(_)) => {
+                        return Err(NO_JOIN);
+                    }
                     Some(next) if next.guard == Term::TRUE || next.guard == Term::FALSE => {
                         way.choose(&context.terms, code, next.guard == Term::TRUE);
                     }

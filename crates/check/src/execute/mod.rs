@@ -160,7 +160,7 @@ impl Thread {
             match self.control {
                 Control::Running if code.stops[self.position] => self.control = Control::Paused,
                 Control::Running | Control::Resuming => self.run_line(context, facts, code)?,
-                                _ => return Ok(()),
+                _ => return Ok(()),
             }
         }
     }

@@ -35,9 +35,15 @@ pub fn choose(code: &Pair<Code>, hints: &[Hint]) -> Vec<Place> {
             next.after = if is_gone { place.after } else { code.after.next_branch(next.after)? } + 1;
         }
         let falls_out = |code: &Code, position: usize| {
-            code.members(position - 1).iter().flat_map(|member| &member.plan.branches).all(|(branch, _)| branch.guard.is_some())
+            code.members(position - 1)
+                .iter()
+                .flat_map(|member| &member.plan.branches)
+                .all(|(branch, _)| branch.guard.is_some())
         };
-        (is_new_label(next.after) && falls_out(&code.before, next.before) && falls_out(&code.after, next.after)).then_some(next)
+        (is_new_label(next.after)
+            && falls_out(&code.before, next.before)
+            && falls_out(&code.after, next.after))
+        .then_some(next)
     };
     places.extend(Vec::from_iter(places.iter().filter_map(exit)));
     places.sort_by_key(|place| (place.after, place.before));

@@ -61,7 +61,10 @@ pub fn find<'a>(context: &mut Context<'a>, code: &Pair<Code<'a>>) -> Result<Vec<
     let facts = LoopFacts::of_loops(before.module, before.function, &graph, &loops);
     let mut read = |comment: &Comment| {
         let header = comment.header()?;
-        let block = graph.blocks.iter().position(|block| block.statements[0] == before.function.statements[header])?;
+        let block = graph
+            .blocks
+            .iter()
+            .position(|block| block.statements[0] == before.function.statements[header])?;
         let number = loops.iter().position(|found| found.header == block);
         let alone = Loop { header: block, blocks: vec![block] };
         let unroll = comment.count("unroll").filter(|&unroll| unroll > 0)?;
@@ -81,7 +84,8 @@ pub fn find<'a>(context: &mut Context<'a>, code: &Pair<Code<'a>>) -> Result<Vec<
 
 /// From `// fugato: copy=.Lc original=.Lo`: a second version of the loop, which is not pipelined.
 pub fn copies(code: &Pair<Code>) -> Result<Vec<Place>, Unproven> {
-    let place = |comment: &Comment| Some(Pair { before: comment.header()?, after: comment.position("copy")? });
+    let place =
+        |comment: &Comment| Some(Pair { before: comment.header()?, after: comment.position("copy")? });
     comments(code, COPY_MARK).map(|comment| place(&comment).ok_or_else(|| comment.mistake())).collect()
 }
 
@@ -110,7 +114,8 @@ impl Comment<'_> {
 
     fn position(&self, key: &str) -> Option<usize> {
         let after = &self.code.after;
-        let here = after.module.statements.partition_point(|statement| statement.span.start < self.span.start);
+        let here =
+            after.module.statements.partition_point(|statement| statement.span.start < self.span.start);
         after.position_of(after.module.resolve(self.field(key)?, here)?)
     }
 

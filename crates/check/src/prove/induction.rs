@@ -39,7 +39,14 @@ pub struct Cell {
 
 impl Cell {
     pub fn assume(&self, context: &mut Context, path: &mut Path) {
-        path.after.memory.store(context, &mut path.facts, self.extent.address, self.value, Term::TRUE, self.span);
+        path.after.memory.store(
+            context,
+            &mut path.facts,
+            self.extent.address,
+            self.value,
+            Term::TRUE,
+            self.span,
+        );
     }
 
     pub fn holds(&self, context: &mut Context, path: &mut Path) -> bool {
@@ -49,11 +56,17 @@ impl Cell {
 
 impl Progression {
     /// From the registers before and after the first pass. A step may use only what is older than `watermark`.
-    pub fn guess(context: &mut Context, first: &[Term], second: &[Term], facts: &Facts, watermark: Term) -> Vec<Self> {
+    pub fn guess(
+        context: &mut Context,
+        first: &[Term],
+        second: &[Term],
+        facts: &Facts,
+        watermark: Term,
+    ) -> Vec<Self> {
         let terms = &mut context.terms;
         let guess = |unit: Unit| {
             let settled = facts.simplified(terms, first[unit]);
- let step = step_between(terms, settled, second[unit])?;
+            let step = step_between(terms, settled, second[unit])?;
             let is_old = |step| terms.addends(step).iter().all(|&(atom, _)| atom < watermark);
             let start = if step.is_none() {
                 first[unit]
@@ -76,7 +89,8 @@ impl Progression {
     }
 
     pub fn holds(self, terms: &mut Terms, (registers, facts): (&[Term], &Facts), passes: Term) -> bool {
-        let [expected, found] = [self.value(terms, passes), registers[self.unit]].map(|term| facts.simplified(terms, term));
+        let [expected, found] =
+            [self.value(terms, passes), registers[self.unit]].map(|term| facts.simplified(terms, term));
         let width = terms.width(expected).max(if self.is_partial { 0 } else { terms.width(found) });
         terms.resize(expected, width) == terms.resize(found, width)
     }
@@ -115,7 +129,8 @@ impl Prover<'_, '_> {
         let terms = &mut self.context.terms;
         let counterpart = |(unit, &bits): (Unit, &u8)| {
             let (bits, start) = (u32::from(bits), path.before.registers[unit]);
-            let earlier = history.iter().rev().take(2).map(|registers| path.facts.simplified(terms, registers[unit]));
+            let earlier =
+                history.iter().rev().take(2).map(|registers| path.facts.simplified(terms, registers[unit]));
             let mut earlier = Vec::from_iter(earlier).into_iter();
             let last = earlier.next().unwrap_or(start);
             let step = step_between(terms, last, start);
@@ -146,9 +161,11 @@ impl Prover<'_, '_> {
         let mut cells: Vec<Cell> = Vec::new();
         for &Touch { extent, span, .. } in ahead.iter().filter(|touch| touch.extent.bytes <= 16) {
             let reads_it = |other: &&Touch| place_within(&self.context.terms, extent, other.extent).is_some();
-            let is_hoisted = old.iter().filter(reads_it).count() >= iterations.max(2) && !new.iter().any(|other| reads_it(&other));
+            let is_hoisted = old.iter().filter(reads_it).count() >= iterations.max(2)
+                && !new.iter().any(|other| reads_it(&other));
             if is_hoisted && cells.iter().all(|cell| cell.extent != extent) {
-                let value = entry.after.memory.load(self.context, &mut entry.facts.clone(), extent, Term::TRUE);
+                let value =
+                    entry.after.memory.load(self.context, &mut entry.facts.clone(), extent, Term::TRUE);
                 cells.push(Cell { extent, value, span });
             }
         }
@@ -208,9 +225,9 @@ impl Prover<'_, '_> {
         let next = terms.offset(passes, 1);
         let mut all_hold = true;
         for counterpart in counterparts {
-            let dropped = counterpart
-                .progression
-                .take_if(|progression| !progression.holds(terms, (&path.before.registers, &path.facts), next));
+            let dropped = counterpart.progression.take_if(|progression| {
+                !progression.holds(terms, (&path.before.registers, &path.facts), next)
+            });
             all_hold &= dropped.is_none();
         }
         all_hold

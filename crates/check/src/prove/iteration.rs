@@ -30,7 +30,13 @@ impl<'p> Prover<'p, '_> {
 
     /// Runs one iteration, or the rest of one. Tells whether it has come back to the header, where it pauses.
     /// If not, it is at a branch that may leave.
-    pub(super) fn iterate(&mut self, hint: &Hint, thread: &mut Thread, facts: &mut Facts, mut knowledge: Knowledge) -> Outcome<bool> {
+    pub(super) fn iterate(
+        &mut self,
+        hint: &Hint,
+        thread: &mut Thread,
+        facts: &mut Facts,
+        mut knowledge: Knowledge,
+    ) -> Outcome<bool> {
         let code = &self.code.before;
         if hint.is_awaiting(thread) {
             thread.control = Control::Resuming;
@@ -38,24 +44,38 @@ impl<'p> Prover<'p, '_> {
         loop {
             let result = match thread.choice() {
                 _ if self.context.total_work() > self.work_limit => Err("the proof takes too much work"),
-                None if matches!(thread.control, Control::Met(_)) || !hint.shape.contains(thread.position) => return Ok(false),
+                None if matches!(thread.control, Control::Met(_))
+                    || !hint.shape.contains(thread.position) =>
+                {
+                    return Ok(false);
+                }
                 None if thread.control == Control::Running && thread.position == hint.header => {
                     thread.control = Control::Paused;
                     return Ok(true);
                 }
                 None => thread.run_line(self.context, facts, code),
-                Some(choice) if self.context.terms.as_constant(choice.guard).is_none() && hint.shape.join(thread.position).is_some() => {
+                Some(choice)
+                    if self.context.terms.as_constant(choice.guard).is_none()
+                        && hint.shape.join(thread.position).is_some() =>
+                {
                     thread.run_both_ways(self.context, facts, (code, &hint.shape))
                 }
                 Some(choice) => {
-                    let stays_if_taken = code.destination(choice).is_some_and(|next| hint.shape.contains(next));
+                    let stays_if_taken =
+                        code.destination(choice).is_some_and(|next| hint.shape.contains(next));
                     let is_taken = match &mut knowledge {
                         Knowledge::Noted => facts.lookup(&self.context.terms, choice.guard),
                         Knowledge::Derived => self.decide(facts, choice.guard),
-                        Knowledge::Granted(conditions) => facts.lookup(&self.context.terms, choice.guard).or_else(|| {
-                            conditions.push(if stays_if_taken { choice.guard } else { self.context.terms.not(choice.guard) });
-                            Some(stays_if_taken)
-                        }),
+                        Knowledge::Granted(conditions) => {
+                            facts.lookup(&self.context.terms, choice.guard).or_else(|| {
+                                conditions.push(if stays_if_taken {
+                                    choice.guard
+                                } else {
+                                    self.context.terms.not(choice.guard)
+                                });
+                                Some(stays_if_taken)
+                            })
+                        }
                     };
                     let Some(is_taken) = is_taken else { return Ok(false) };
                     thread.choose(&self.context.terms, code, is_taken);
@@ -81,7 +101,9 @@ impl<'p> Prover<'p, '_> {
         let agrees = |visit: &Thread| {
             let mut widths = demanded.iter().enumerate().filter(|(_, bits)| **bits > 0);
             visit.memory.stores.len() == path.after.memory.stores.len()
-                && widths.all(|(unit, &bits)| visit.low_bits(terms, unit, bits.into()) == path.after.low_bits(terms, unit, bits.into()))
+                && widths.all(|(unit, &bits)| {
+                    visit.low_bits(terms, unit, bits.into()) == path.after.low_bits(terms, unit, bits.into())
+                })
         };
         let chosen = visits.iter().rposition(agrees).unwrap_or(visits.len() - 1);
         path.before = visits.swap_remove(chosen);
@@ -105,7 +127,14 @@ impl<'p> Prover<'p, '_> {
     }
 
     /// Assumes the outcome of a branch.
-    pub(super) fn assume(&mut self, hint: &Hint, facts: &mut Facts, threads: &mut [&mut Thread], condition: Term, holds: bool) {
+    pub(super) fn assume(
+        &mut self,
+        hint: &Hint,
+        facts: &mut Facts,
+        threads: &mut [&mut Thread],
+        condition: Term,
+        holds: bool,
+    ) {
         facts.assume(&mut self.context.terms, condition, holds);
         if hint.has_exits {
             self.settle(facts, threads, condition, holds);
@@ -114,7 +143,13 @@ impl<'p> Prover<'p, '_> {
 
     /// In a loop with exits the two versions meet a condition at different times, so it is taken out of all
     /// registers, and out of all that is computed from now on. No arithmetic is done on it.
-    pub(super) fn settle(&mut self, facts: &mut Facts, threads: &mut [&mut Thread], condition: Term, holds: bool) {
+    pub(super) fn settle(
+        &mut self,
+        facts: &mut Facts,
+        threads: &mut [&mut Thread],
+        condition: Term,
+        holds: bool,
+    ) {
         let terms = &mut self.context.terms;
         facts.settle(terms, condition, holds);
         for register in threads.iter_mut().flat_map(|thread| &mut thread.registers) {

@@ -74,7 +74,9 @@ impl Prover<'_, '_> {
         let watermark = self.context.terms.watermark();
         let (mut start, mut iterations) = (entry.clone(), hint.first_round);
         let (mut invariants, mut history, mut failure) = (Invariants::default(), Vec::new(), Ok(()));
-        for passes in 1..=MOST_PASSES.min(hint.first_round.div_ceil(hint.unroll) + 2 + usize::from(hint.has_exits)) {
+        for passes in
+            1..=MOST_PASSES.min(hint.first_round.div_ceil(hint.unroll) + 2 + usize::from(hint.has_exits))
+        {
             let Some(mut round) = self.round(hint, start, iterations)? else { return Ok(()) };
             self.prove_endings(hint, &round)?;
             let Some(repeated) = self.go_on(hint, &mut round)? else { return Ok(()) };
@@ -84,7 +86,7 @@ impl Prover<'_, '_> {
                     self.context,
                     &entry.after.registers,
                     &round.kernel.registers,
- &repeated.facts,
+                    &repeated.facts,
                     watermark,
                 );
             }
@@ -116,7 +118,11 @@ impl Prover<'_, '_> {
             }
             history.push(path.before.registers.clone());
             // The one branch of a plain loop is left open, until it is known whether the kernel goes on.
-            let knowledge = if hint.shape.is_one_block && !hint.has_exits { Knowledge::Noted } else { Knowledge::Derived };
+            let knowledge = if hint.shape.is_one_block && !hint.has_exits {
+                Knowledge::Noted
+            } else {
+                Knowledge::Derived
+            };
             self.iterate(hint, &mut path.before, &mut path.facts, knowledge)?;
         }
         Ok(Some(Round { path, kernel, guard, history, exits }))
@@ -129,7 +135,8 @@ impl Prover<'_, '_> {
         path.after.settle(&self.context.terms, round.guard, false);
         self.assume(hint, &mut path.facts, &mut [&mut path.before, &mut path.after], round.guard, false);
         // To find that out by failing would take every path through the original's conditionals.
-        let cannot_end = round.guard == Term::TRUE || (!hint.shape.is_one_block && self.is_impossible(&path.facts));
+        let cannot_end =
+            round.guard == Term::TRUE || (!hint.shape.is_one_block && self.is_impossible(&path.facts));
         if cannot_end { Ok(()) } else { self.explore(path) }
     }
 
@@ -154,13 +161,20 @@ impl Prover<'_, '_> {
 
     /// Runs the kernel from its label, past its exits, through the branch that can lead back there.
     /// Gives the condition on which it does, or none if it surely takes an exit.
-    fn pass(&mut self, hint: &Hint, path: &mut Path, mut exits: Option<&mut Vec<Path>>) -> Outcome<Option<Term>> {
+    fn pass(
+        &mut self,
+        hint: &Hint,
+        path: &mut Path,
+        mut exits: Option<&mut Vec<Path>>,
+    ) -> Outcome<Option<Term>> {
         let code = &self.code.after;
         path.after.control = Control::Resuming;
         loop {
             self.run_fast_path(&mut path.after, &mut path.facts)?;
             let guard = match &path.after.control {
-                Control::Choosing(choices) if choices.len() == 1 && code.destination(choices[0]) == Some(hint.kernel) => {
+                Control::Choosing(choices)
+                    if choices.len() == 1 && code.destination(choices[0]) == Some(hint.kernel) =>
+                {
                     return Ok(Some(choices[0].guard));
                 }
                 Control::Choosing(choices) if hint.has_exits => choices[0].guard,
@@ -196,7 +210,9 @@ impl Prover<'_, '_> {
 
     /// Shows that the original, which is at its header or at a branch out of its loop, goes on from the header.
     fn repeat_original(&mut self, hint: &Hint, path: &mut Path) -> Outcome {
-        if hint.is_awaiting(&path.before) || self.iterate(hint, &mut path.before, &mut path.facts, Knowledge::Derived)? {
+        if hint.is_awaiting(&path.before)
+            || self.iterate(hint, &mut path.before, &mut path.facts, Knowledge::Derived)?
+        {
             return Ok(());
         }
         Err(self
@@ -234,9 +250,17 @@ impl Prover<'_, '_> {
     }
 
     /// A step that fails for a poor guess must not weaken the cuts that it has reached.
-    fn step_or_undo(&mut self, hint: &Hint, start: &Path, drained: &Thread, count: Term, counterparts: &mut [Counterpart]) -> Outcome {
+    fn step_or_undo(
+        &mut self,
+        hint: &Hint,
+        start: &Path,
+        drained: &Thread,
+        count: Term,
+        counterparts: &mut [Counterpart],
+    ) -> Outcome {
         let before = (self.relations.clone(), self.pending.clone());
-        self.step(hint, start, drained, count, counterparts).inspect_err(|_| (self.relations, self.pending) = before)
+        self.step(hint, start, drained, count, counterparts)
+            .inspect_err(|_| (self.relations, self.pending) = before)
     }
 
     /// Assumes the claim for the state of `start`, and proves it one pass later.
@@ -251,8 +275,12 @@ impl Prover<'_, '_> {
         loop {
             let mut path = start.clone();
             path.before.registers = self.assumed_registers(counterparts, drained, count);
-            let Some(mut round) = self.round(hint, path, hint.unroll)? else { return Err(self.at_kernel(hint, NO_STEP)) };
-            let Some(repeated) = self.go_on(hint, &mut round)? else { return self.prove_endings(hint, &round) };
+            let Some(mut round) = self.round(hint, path, hint.unroll)? else {
+                return Err(self.at_kernel(hint, NO_STEP));
+            };
+            let Some(repeated) = self.go_on(hint, &mut round)? else {
+                return self.prove_endings(hint, &round);
+            };
             if self.confirm_progressions(counterparts, &repeated, count) {
                 self.match_memory(&repeated)?;
                 self.confirm_partners(hint, counterparts, &repeated)?;
@@ -263,12 +291,19 @@ impl Prover<'_, '_> {
 
     /// Takes the rewritten code to any state after `count` passes, and from there through one that repeats.
     /// Gives the position of the branch that does so too.
-    fn first_pass(&mut self, hint: &Hint, entry: &Path, count: Term, invariants: &mut Invariants) -> Outcome<(Path, usize)> {
+    fn first_pass(
+        &mut self,
+        hint: &Hint,
+        entry: &Path,
+        count: Term,
+        invariants: &mut Invariants,
+    ) -> Outcome<(Path, usize)> {
         let Invariants { progressions, cells } = invariants;
         loop {
             let mut path = entry.clone();
             path.after.registers = Progression::registers_after(self.context, progressions, count);
-            path.after.memory = Memory { scratch: entry.after.memory.scratch.clone(), ..self.context.fresh_memory() };
+            path.after.memory =
+                Memory { scratch: entry.after.memory.scratch.clone(), ..self.context.fresh_memory() };
             cells.iter().for_each(|cell| cell.assume(self.context, &mut path));
             let guard = self.pass(hint, &mut path, None)?.ok_or_else(|| self.at_kernel(hint, NO_STEP))?;
             if path.after.memory.scratch != entry.after.memory.scratch {
@@ -277,7 +312,9 @@ impl Prover<'_, '_> {
             let (closing, mut repeated) = (path.after.position, path.after.clone());
             repeated.choose(&self.context.terms, &self.code.after, true);
             let (guessed, next) = (progressions.len(), self.context.terms.offset(count, 1));
-            progressions.retain(|progression| progression.holds(&mut self.context.terms, (&repeated.registers, &path.facts), next));
+            progressions.retain(|progression| {
+                progression.holds(&mut self.context.terms, (&repeated.registers, &path.facts), next)
+            });
             if progressions.len() < guessed {
                 continue;
             }

@@ -181,8 +181,10 @@ impl Prover<'_, '_> {
             self.explore(path)?;
         }
         let loops = self.proven_loops.iter().map(|&hint| self.hints[hint].original.clone()).collect();
-        let spans: BTreeSet<Span> = self.proven_loops.iter().flat_map(|&hint| &self.hints[hint].facts.spans).copied().collect();
-        let assumptions = spans.into_iter().map(|span| self.code.before.module.text[span.range()].to_owned()).collect();
+        let spans: BTreeSet<Span> =
+            self.proven_loops.iter().flat_map(|&hint| &self.hints[hint].facts.spans).copied().collect();
+        let assumptions =
+            spans.into_iter().map(|span| self.code.before.module.text[span.range()].to_owned()).collect();
         Ok(Proof { cuts: self.relations.len(), loops, assumptions, ..Proof::default() })
     }
 
@@ -216,8 +218,10 @@ impl Prover<'_, '_> {
         let mut path = self.start(place, registers);
         if self.cuts.get(&place.after) == Some(&place.before) {
             // The original waits if the rewritten code may have more to do before the next cut at this place.
-            let is_shared =
-                self.cuts.iter().any(|(&after, &before)| before == place.before && self.rank(after) > self.rank(place.after));
+            let is_shared = self
+                .cuts
+                .iter()
+                .any(|(&after, &before)| before == place.before && self.rank(after) > self.rank(place.after));
             path.before.control = if is_shared { Control::Paused } else { Control::Resuming };
             path.after.control = Control::Resuming;
         }

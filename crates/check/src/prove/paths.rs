@@ -82,7 +82,10 @@ impl Prover<'_, '_> {
                     let Some(&before) = self.cuts.get(&position) else {
                         return self.prove_kernel(path, forks);
                     };
-                    if let Some(hint) = self.hint_awaiting(&path.before).filter(|hint| hint.has_exits && hint.header == before) {
+                    if let Some(hint) = self
+                        .hint_awaiting(&path.before)
+                        .filter(|hint| hint.has_exits && hint.header == before)
+                    {
                         self.skip_finished_iterations(hint, path)?;
                     }
                     self.catch_up(path, Some(before), forks)?;
@@ -189,7 +192,8 @@ impl Prover<'_, '_> {
         loop {
             self.run(Side::Before, &mut path.before, &mut path.facts)?;
             let (position, span) = (path.before.position, self.code.after.span(path.after.position));
-            let has_progress = path.before.has_moved || self.rank(path.after.position) > self.rank(path.origin.after);
+            let has_progress =
+                path.before.has_moved || self.rank(path.after.position) > self.rank(path.origin.after);
             match path.before.control {
                 Control::Choosing(_) => self.branch_original(path, forks),
                 Control::Paused if target == Some(position) && has_progress => {

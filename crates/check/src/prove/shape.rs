@@ -108,10 +108,18 @@ impl Survey<'_, '_> {
                 self.block(next);
             }
         }
-        for position in self.graph.blocks[block].statements.iter().rev().filter_map(|&at| self.code.position_of(at)) {
-            let Some(behaviour) = self.behaviour(position).filter(|_| position != self.shape.header) else { continue };
+        for position in
+            self.graph.blocks[block].statements.iter().rev().filter_map(|&at| self.code.position_of(at))
+        {
+            let Some(behaviour) = self.behaviour(position).filter(|_| position != self.shape.header) else {
+                continue;
+            };
             let stand_in = match behaviour {
-                Behaviour { otherwise: Destination::Position(next), ref work, ref branches } if work.is_empty() && branches.is_empty() => next,
+                Behaviour { otherwise: Destination::Position(next), ref work, ref branches }
+                    if work.is_empty() && branches.is_empty() =>
+                {
+                    next
+                }
                 _ => *self.known.entry(behaviour.clone()).or_insert(position),
             };
             self.shape.stand_ins.insert(position, stand_in);
@@ -123,7 +131,8 @@ impl Survey<'_, '_> {
 
     fn note_ways(&mut self, position: usize, behaviour: &Behaviour) {
         let shape = &mut self.shape;
-        let destinations = behaviour.branches.iter().map(|&(_, destination)| destination).chain([behaviour.otherwise]);
+        let destinations =
+            behaviour.branches.iter().map(|&(_, destination)| destination).chain([behaviour.otherwise]);
         let inside = |destination| match destination {
             Destination::Position(next) => Some(next).filter(|&next| shape.contains(next)),
             Destination::Other(..) => None,
@@ -148,7 +157,10 @@ impl Survey<'_, '_> {
         members.sort_by_key(|member| member.rank);
         for member in &members {
             let (instruction, plan) = (&instructions[member.rank], &member.plan);
-            if !plan.writes.is_empty() || !plan.accesses.is_empty() || module.machine.form(instruction.form).orders_memory {
+            if !plan.writes.is_empty()
+                || !plan.accesses.is_empty()
+                || module.machine.form(instruction.form).orders_memory
+            {
                 let registers = instruction.operands.iter().map(Operand::reg).collect();
                 behaviour.work.push((instruction.form, registers, member.immediates.clone()));
             }
@@ -161,7 +173,8 @@ impl Survey<'_, '_> {
 
     fn add_branches(&mut self, position: usize, behaviour: &mut Behaviour) -> Option<()> {
         let memory = self.context.fresh_memory();
-        let mut thread = Thread::new(self.context, position, Control::Resuming, self.registers.clone(), memory);
+        let mut thread =
+            Thread::new(self.context, position, Control::Resuming, self.registers.clone(), memory);
         thread.run_line(self.context, &mut Facts::default(), self.code).ok()?;
         let Control::Choosing(choices) = thread.control else { return None };
         for choice @ Choice { kind, target, guard } in choices {

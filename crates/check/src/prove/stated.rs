@@ -42,14 +42,17 @@ impl Prover<'_, '_> {
             && let Some((length, step)) = length_of_loop(terms, first, second)
         {
             let width = terms.width(length);
-            let fits = |trips: u64| trips.checked_mul(step).filter(|&length| u128::from(length) < 1 << (width - 1));
+            let fits =
+                |trips: u64| trips.checked_mul(step).filter(|&length| u128::from(length) < 1 << (width - 1));
             if let Some(least) = fits(fewest - 1) {
-                let (distance, least) = (terms.offset(length, step.wrapping_neg()), terms.constant(least.into(), width));
+                let (distance, least) =
+                    (terms.offset(length, step.wrapping_neg()), terms.constant(least.into(), width));
                 let is_shorter = terms.apply(LessUnsigned, &[distance, least], 1);
                 path.facts.assume(terms, is_shorter, false);
             }
             if let Some(unit) = hint.facts.multiple.and_then(fits) {
-                let (mask, zero) = (terms.constant((1 << unit.trailing_zeros()) - 1, width), terms.constant(0, width));
+                let (mask, zero) =
+                    (terms.constant((1 << unit.trailing_zeros()) - 1, width), terms.constant(0, width));
                 let rest = terms.apply(And, &[length, mask], width);
                 let is_round = terms.apply(Equal, &[rest, zero], 1);
                 path.facts.assume(terms, is_round, true);
@@ -58,7 +61,11 @@ impl Prover<'_, '_> {
                 return Ok(());
             }
         }
-        rounds.iter().take(fewest as usize - 1).flatten().for_each(|&goes_on| path.facts.assume(terms, goes_on, true));
+        rounds
+            .iter()
+            .take(fewest as usize - 1)
+            .flatten()
+            .for_each(|&goes_on| path.facts.assume(terms, goes_on, true));
         Ok(())
     }
 }
@@ -66,11 +73,16 @@ impl Prover<'_, '_> {
 /// The trip count times a step, and that step, from the conditions on which the first two iterations go on.
 /// The loop must end when two values meet, or count down to 1.
 fn length_of_loop(terms: &mut Terms, first: Term, second: Term) -> Option<(Term, u64)> {
-    if let [Some((LessUnsigned, [one, count, _])), Some((LessUnsigned, [same, next, _]))] = [first, second].map(|term| terms.as_apply(term)) {
-        let counts_down = terms.as_constant(one) == Some(1) && same == one && terms.distance(next, count) == Some(1);
+    if let [Some((LessUnsigned, [one, count, _])), Some((LessUnsigned, [same, next, _]))] =
+        [first, second].map(|term| terms.as_apply(term))
+    {
+        let counts_down =
+            terms.as_constant(one) == Some(1) && same == one && terms.distance(next, count) == Some(1);
         return counts_down.then_some((count, 1));
     }
-    let [Some((Equal, [gap, ..])), Some((Equal, [next, ..]))] = [first, second].map(|term| terms.as_apply(terms.negated(term)?)) else {
+    let [Some((Equal, [gap, ..])), Some((Equal, [next, ..]))] =
+        [first, second].map(|term| terms.as_apply(terms.negated(term)?))
+    else {
         return None;
     };
     let step = signed(terms.distance(next, gap)? as u64, terms.width(gap));

@@ -16,7 +16,9 @@ impl Prover<'_, '_> {
     pub(super) fn match_touches(&mut self, path: &Path) -> Outcome {
         let must_be_aligned = self.context.machine.memory.aligned;
         let mut ahead: FxHashMap<Term, Memory> = FxHashMap::default();
-        for touch in path.after.memory.touches_not_in(&path.before.memory, &self.context.terms, must_be_aligned) {
+        for touch in
+            path.after.memory.touches_not_in(&path.before.memory, &self.context.terms, must_be_aligned)
+        {
             let mut is_safe = path.facts.lookup(&self.context.terms, touch.guard) == Some(false);
             for condition in [Term::TRUE, touch.guard] {
                 if is_safe {
@@ -26,7 +28,8 @@ impl Prover<'_, '_> {
                     Entry::Occupied(known) => known.into_mut(),
                     Entry::Vacant(new) => new.insert(self.memory_ahead(path, condition)?),
                 };
-                is_safe = safe.covers(&self.context.terms, &touch, must_be_aligned) || self.shares_granule(path, &touch, safe);
+                is_safe = safe.covers(&self.context.terms, &touch, must_be_aligned)
+                    || self.shares_granule(path, &touch, safe);
             }
             if !is_safe {
                 let (bytes, address) = (touch.extent.bytes, self.context.terms.show(touch.extent.address));
@@ -48,6 +51,9 @@ impl Prover<'_, '_> {
             let start = terms.distance(address, other.extent.address).map(|gap| gap + i128::from(place));
             other.guard == Term::TRUE && start.is_some_and(|start| (0..i128::from(block)).contains(&start))
         };
-        block.is_multiple_of(bytes) && place.is_multiple_of(bytes) && !touch.is_below_stack && safe.touched.iter().any(is_in_block)
+        block.is_multiple_of(bytes)
+            && place.is_multiple_of(bytes)
+            && !touch.is_below_stack
+            && safe.touched.iter().any(is_in_block)
     }
 }

@@ -21,7 +21,8 @@ impl Terms {
         } else if term < condition {
             return term;
         }
-        self.remembered(term, Rule::Assume(condition, holds), |terms| terms.rebuilt(term, assumption)).unwrap_or(term)
+        self.remembered(term, Rule::Assume(condition, holds), |terms| terms.rebuilt(term, assumption))
+            .unwrap_or(term)
     }
 
     fn rebuilt(&mut self, term: Term, assumption: (Term, bool)) -> Term {
@@ -32,10 +33,15 @@ impl Terms {
             }
             Node::Apply(operator, arguments) => {
                 let replaced = arguments.map(|argument| self.replaced(argument, assumption));
-                if replaced == arguments { term } else { self.apply(operator, &replaced[..operator.arity()], width) }
+                if replaced == arguments {
+                    term
+                } else {
+                    self.apply(operator, &replaced[..operator.arity()], width)
+                }
             }
             Node::Function(name, arguments) => {
-                let replaced = arguments.iter().map(|&argument| self.replaced(argument, assumption)).collect();
+                let replaced =
+                    arguments.iter().map(|&argument| self.replaced(argument, assumption)).collect();
                 self.intern(Node::Function(name, replaced), width)
             }
             Node::Load { address, initial, stores } => {
@@ -43,11 +49,13 @@ impl Terms {
                 self.intern(Node::Load { address, initial, stores }, width)
             }
             Node::Offset(..) | Node::Sum(_) | Node::Product(_) => {
-                let factors = Vec::from_iter(self.addends(term).into_iter().flat_map(|(atom, _)| self.factors(atom)));
+                let factors =
+                    Vec::from_iter(self.addends(term).into_iter().flat_map(|(atom, _)| self.factors(atom)));
                 if factors.into_iter().all(|factor| self.replaced(factor, assumption) == factor) {
                     return term;
                 }
-                self.map_polynomial(term, width, &mut |terms, part| terms.replaced(part, assumption)).unwrap_or(term)
+                self.map_polynomial(term, width, &mut |terms, part| terms.replaced(part, assumption))
+                    .unwrap_or(term)
             }
             _ => term,
         }

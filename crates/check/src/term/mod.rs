@@ -85,7 +85,12 @@ impl Term {
 
 impl Terms {
     pub fn new() -> Self {
-        let mut terms = Self { nodes: IndexSet::default(), names: IndexSet::default(), rebuilt: FxHashMap::default(), depth: 0 };
+        let mut terms = Self {
+            nodes: IndexSet::default(),
+            names: IndexSet::default(),
+            rebuilt: FxHashMap::default(),
+            depth: 0,
+        };
         terms.constant(0, 1);
         terms.constant(1, 1);
         terms
@@ -96,7 +101,12 @@ impl Terms {
     }
 
     /// Applies the rule to each term at most once, and not at all too deep inside another.
-    fn remembered(&mut self, term: Term, rule: Rule, rebuild: impl FnOnce(&mut Self) -> Term) -> Option<Term> {
+    fn remembered(
+        &mut self,
+        term: Term,
+        rule: Rule,
+        rebuild: impl FnOnce(&mut Self) -> Term,
+    ) -> Option<Term> {
         if let Some(&known) = self.rebuilt.get(&(term, rule)) {
             return Some(known);
         } else if self.depth == DEPTH {

@@ -27,6 +27,11 @@ impl Terms {
             And | Or => self.and_or(operator, first, second),
             Xor => self.exclusive_or(first, second),
             Equal => self.equality(first, second),
+            LessSigned if self.as_constant(first) == Some(mask(self.width(first))) => {
+                let zero = self.constant(0, self.width(first));
+                let is_negative = self.apply(LessSigned, &[second, zero], 1);
+                Some(self.not(is_negative))
+            }
             LessUnsigned | LessSigned => (first == second).then_some(Term::FALSE),
             Select => Some(self.select(first, second, third)),
             ZeroExtend | SignExtend => self.extension(operator, first, width),
@@ -61,7 +66,8 @@ impl Terms {
         if let Some(inner) = self.negated(condition) {
             return self.select(inner, otherwise, then);
         }
-        let (then, otherwise) = (self.assuming(then, condition, true), self.assuming(otherwise, condition, false));
+        let (then, otherwise) =
+            (self.assuming(then, condition, true), self.assuming(otherwise, condition, false));
         match (condition, then, otherwise) {
             (Term::TRUE, ..) => then,
             (Term::FALSE, ..) => otherwise,
@@ -70,9 +76,12 @@ impl Terms {
             _ if then == otherwise => then,
             _ => {
                 // Zeros that both sides have on top stay outside, so that the width of a select makes no difference.
-                let (width, needed) = (self.width(then), self.needed_bits(then).max(self.needed_bits(otherwise)));
+                let (width, needed) =
+                    (self.width(then), self.needed_bits(then).max(self.needed_bits(otherwise)));
                 let holds_constants = |&bits: &u32| {
-                    [then, otherwise].iter().all(|&side| self.as_constant(side).is_none_or(|value| value <= mask(bits)))
+                    [then, otherwise]
+                        .iter()
+                        .all(|&side| self.as_constant(side).is_none_or(|value| value <= mask(bits)))
                 };
                 let usual = [32, 64].into_iter().filter(|&bits| Some(bits) > needed && bits < width);
                 let bits = needed.into_iter().chain(usual).find(holds_constants).unwrap_or(width);
@@ -172,8 +181,10 @@ impl Terms {
             return (first == second).then_some(Term::TRUE);
         }
         // A condition that was turned into a number is compared as that condition.
-        let unextended = if let Some((ZeroExtend, [inner, ..])) = self.as_apply(first) { inner } else { first };
-        if let (Some((Select, [condition, then, otherwise])), Some(value)) = (self.as_apply(unextended), self.as_constant(second))
+        let unextended =
+            if let Some((ZeroExtend, [inner, ..])) = self.as_apply(first) { inner } else { first };
+        if let (Some((Select, [condition, then, otherwise])), Some(value)) =
+            (self.as_apply(unextended), self.as_constant(second))
             && let Some((then, otherwise)) = self.as_constant(then).zip(self.as_constant(otherwise))
         {
             let [then, otherwise] = [then, otherwise].map(|side| self.constant((side == value).into(), 1));
@@ -225,9 +236,13 @@ impl Terms {
                 let signs = [first, second].map(|part| self.extract(part, low, 1));
                 Some(self.apply(operator, &signs, 1))
             }
-            Select if (low == 0 && width > 1) || self.as_constant(second).and(self.as_constant(third)).is_some() => {
+            Select
+                if (low == 0 && width > 1)
+                    || self.as_constant(second).and(self.as_constant(third)).is_some() =>
+            {
                 self.remembered(term, Rule::Extract { low, width }, |terms| {
-                    let (then, otherwise) = (terms.extract(second, low, width), terms.extract(third, low, width));
+                    let (then, otherwise) =
+                        (terms.extract(second, low, width), terms.extract(third, low, width));
                     terms.select(first, then, otherwise)
                 })
             }

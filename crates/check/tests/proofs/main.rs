@@ -45,7 +45,9 @@ fn mistake(before: &Module, after: &Module, heading: &str) -> Option<String> {
         ("proven", Ok(_)) => counterexample().map(|counterexample| format!("proven, but {counterexample}")),
         ("assumed", Ok(proofs)) => proofs[0].assumptions.is_empty().then(|| "nothing assumed".to_owned()),
         (_, Ok(_)) => Some("proven".to_owned()),
-        (_, Err(unproven)) if matches!(verdict, "proven" | "assumed") || !unproven.to_string().contains(detail) => {
+        (_, Err(unproven))
+            if matches!(verdict, "proven" | "assumed") || !unproven.to_string().contains(detail) =>
+        {
             Some(unproven.to_string())
         }
         ("different", _) => counterexample().is_none().then(|| "no counterexample".to_owned()),

@@ -15,7 +15,11 @@ fn function(body: &str) -> String {
 /// The output, and the remark on the one loop, which must be pipelined and proven.
 fn pipelined(target: &str, text: &str) -> (String, Value) {
     let (output, mut loops) = optimized(target, &[], text);
-    assert_eq!((&loops[0]["status"], &loops[0]["proven"]), (&"pipelined".into(), &true.into()), "{text}\n{loops:?}");
+    assert_eq!(
+        (&loops[0]["status"], &loops[0]["proven"]),
+        (&"pipelined".into(), &true.into()),
+        "{text}\n{loops:?}"
+    );
     (output, loops.remove(0))
 }
 
@@ -84,24 +88,41 @@ fn an_early_exit_from_a_counted_loop_leaves_the_right_values() {
 /// A loop in which the branch, which goes to `TARGET`, guards a store and an addition, and one in which it leaves.
 fn with_branch(target: &str, branch: &str) -> [String; 2] {
     let body = match target {
-        A55 => "1: ldr w4, [x1], #4 | mul w4, w4, w4 | BRANCH | mul w5, w4, w3 | str w5, [x2] | add w3, w3, w4 \
-                | .Ljoin: subs x0, x0, #1 | b.ne 1b | .Lout: mov w0, w3 | ret",
-        _ => "{ loop0(.L1,r0) } | .L1: { r4 = memw(r1++#4) } | { r4 = mpyi(r4,r4) } | BRANCH | { r5 = mpyi(r4,r3) } \
-              | { memw(r2+#0) = r5; r3 = add(r3,r4) } | .Ljoin: { nop } :endloop0 | .Lout: { r0 = r3; jumpr r31 }",
+        A55 => {
+            "1: ldr w4, [x1], #4 | mul w4, w4, w4 | BRANCH | mul w5, w4, w3 | str w5, [x2] | add w3, w3, w4 \
+                | .Ljoin: subs x0, x0, #1 | b.ne 1b | .Lout: mov w0, w3 | ret"
+        }
+        _ => {
+            "{ loop0(.L1,r0) } | .L1: { r4 = memw(r1++#4) } | { r4 = mpyi(r4,r4) } | BRANCH | { r5 = mpyi(r4,r3) } \
+              | { memw(r2+#0) = r5; r3 = add(r3,r4) } | .Ljoin: { nop } :endloop0 | .Lout: { r0 = r3; jumpr r31 }"
+        }
     };
     let stated = if target == A55 { "// fugato: noalias x1, x2|" } else { "// fugato: noalias r1, r2|" };
-    [".Ljoin", ".Lout"].map(|label| function(&format!("{stated}{body}").replace("BRANCH", &branch.replace("TARGET", label))))
+    [".Ljoin", ".Lout"]
+        .map(|label| function(&format!("{stated}{body}").replace("BRANCH", &branch.replace("TARGET", label))))
 }
 
 /// A wrong recipe for a condition would fail the proof.
 #[test]
 fn every_kind_of_branch_can_be_converted_and_can_leave() {
-    let flags = "eq ne hs lo mi pl vs vc hi ls ge lt gt le".split(' ').map(|cc| format!("cmp w4, #9 | b.{cc} TARGET"));
-    let others = ["cbz w4,", "cbnz x4,", "tbz w4, #3,", "tbnz x4, #2,"].map(|start| format!("{start} TARGET"));
-    let predicates = ["", "!"].map(|not| format!("{{ p0 = cmp.gt(r4,#9); if ({not}p0.new) jump:nt TARGET }}"));
-    let registers = ["==", "!=", ">=", "<="].map(|relation| format!("{{ if (r4{relation}#0) jump:nt TARGET }}"));
-    let new_values = ["cmp.eq(r4.new,#9)", "!cmp.gt(r4.new,r3)", "cmp.gtu(r4.new,#9)", "cmp.gt(r3,r4.new)", "!cmp.gtu(r3,r4.new)", "tstbit(r4.new,#0)"]
-        .map(|test| format!("{{ r4 = add(r4,#1); if ({test}) jump:nt TARGET }}"));
+    let flags = "eq ne hs lo mi pl vs vc hi ls ge lt gt le"
+        .split(' ')
+        .map(|cc| format!("cmp w4, #9 | b.{cc} TARGET"));
+    let others =
+        ["cbz w4,", "cbnz x4,", "tbz w4, #3,", "tbnz x4, #2,"].map(|start| format!("{start} TARGET"));
+    let predicates =
+        ["", "!"].map(|not| format!("{{ p0 = cmp.gt(r4,#9); if ({not}p0.new) jump:nt TARGET }}"));
+    let registers =
+        ["==", "!=", ">=", "<="].map(|relation| format!("{{ if (r4{relation}#0) jump:nt TARGET }}"));
+    let new_values = [
+        "cmp.eq(r4.new,#9)",
+        "!cmp.gt(r4.new,r3)",
+        "cmp.gtu(r4.new,#9)",
+        "cmp.gt(r3,r4.new)",
+        "!cmp.gtu(r3,r4.new)",
+        "tstbit(r4.new,#0)",
+    ]
+    .map(|test| format!("{{ r4 = add(r4,#1); if ({test}) jump:nt TARGET }}"));
     let arm = flags.chain(others).map(|branch| (A55, branch));
     let hexagon = predicates.into_iter().chain(registers).chain(new_values).map(|branch| (HEXAGON, branch));
     for (target, branch) in arm.chain(hexagon) {
@@ -118,7 +139,8 @@ fn a_conditional_store_stays_conditional() {
     );
     let (output, _) = pipelined(A55, &text);
     let apart = (1..12).map(|count| format!("f({count}LL, i32[{count}]<10, i32[{count}]) -> i32"));
-    let in_place = ["f(40LL, p=i32[41]<10, p+1) -> i32", "f(400LL, p=i32[400]<10, p) -> i32"].map(String::from);
+    let in_place =
+        ["f(40LL, p=i32[41]<10, p+1) -> i32", "f(400LL, p=i32[400]<10, p) -> i32"].map(String::from);
     assert!(compare(A55, (&text, &output), apart.chain(in_place)) > 1.1);
 }
 
@@ -127,7 +149,8 @@ fn loads_that_repeat_or_follow_a_store_become_registers() {
     let stencil = "1: ldr q1, [x1] | ldr q2, [x1, #16] | ldr q3, [x1, #32] | add x1, x1, #16 | add v1.2s, v1.2s, v2.2s \
                    | ldr q4, [x1, #32] | add v3.2s, v3.2s, v4.2s | add v0.2s, v1.2s, v3.2s | str d0, [x2], #8";
     let recurrence = "1: ldr w4, [x1] | add w4, w4, w4, lsr #1 | str w4, [x1, #4] | add x1, x1, #4";
-    let invariant = "1: ldr w4, [x1] | ldr w5, [x1, #4] | ldr w6, [x2] | madd w4, w4, w6, w5 | str w4, [x2], #4";
+    let invariant =
+        "1: ldr w4, [x1] | ldr w5, [x1, #4] | ldr w6, [x2] | madd w4, w4, w6, w5 | str w4, [x2], #4";
     for body in [stencil, recurrence, invariant] {
         let text = function(&format!("{body} | subs x0, x0, #1 | b.ne 1b | ret"));
         let (output, remark) = pipelined(A55, &text);
@@ -148,7 +171,11 @@ fn a_kernel_becomes_a_hardware_loop() {
     let text = function(HEXAGON_SCALE);
     let (output, remark) = pipelined(HEXAGON, &text);
     assert!(output.contains(":endloop0") && remark["cycles_after"] == 1.0, "{output}");
-    compare(HEXAGON, (&text, &output), (1..20).map(|count| format!("f(i32[{count}], i32[{count}], {count}, 3)")));
+    compare(
+        HEXAGON,
+        (&text, &output),
+        (1..20).map(|count| format!("f(i32[{count}], i32[{count}], {count}, 3)")),
+    );
     assert!(!optimized(HEXAGON, &["--disable", "hardware-loop"], &text).0.contains(":endloop0"));
 }
 
@@ -159,15 +186,22 @@ fn facts_drop_the_guard_the_test_and_the_remainder() {
     let (output, remark) = pipelined(HEXAGON, &text);
     assert_eq!(remark["assumptions"], serde_json::json!(["noalias r0, r1", "least-trips 32", "multiple 8"]));
     assert!(!output.contains("if ("), "{output}");
-    compare(HEXAGON, (&text, &output), [32, 40, 96].map(|count| format!("f(i32[{count}], i32[{count}], {count}, 3)")));
+    compare(
+        HEXAGON,
+        (&text, &output),
+        [32, 40, 96].map(|count| format!("f(i32[{count}], i32[{count}], {count}, 3)")),
+    );
     // What is left of the loop has another trip count, so a second run must not believe the facts.
-    assert!(output.contains("fugato: assumed least-trips 32") && output.contains("fugato: assumed multiple 8"));
+    assert!(
+        output.contains("fugato: assumed least-trips 32") && output.contains("fugato: assumed multiple 8")
+    );
 }
 
 #[test]
 fn noalias_follows_copies_and_offsets_but_no_other_pointer() {
     let guards = |set_up: &str| {
-        let body = "1: ldr w4, [x9], #4 | mul w4, w4, w4 | str w4, [x8], #4 | subs x3, x3, #1 | b.ne 1b | ret";
+        let body =
+            "1: ldr w4, [x9], #4 | mul w4, w4, w4 | str w4, [x8], #4 | subs x3, x3, #1 | b.ne 1b | ret";
         let text = function(&format!("// fugato: noalias x0, x1 | cbz x3, 2f | {set_up} | {body} | 2: ret"));
         pipelined(A55, &text).1["overlap_guards"].clone()
     };
@@ -199,13 +233,17 @@ fn a_mistaken_fact_is_a_located_error() {
 }
 
 #[test]
-fn a_short_loop_gets_fewer_stages_than_a_long_one() {
-    let stages = |count: u32| {
+fn a_loop_too_short_for_the_best_interval_gets_fewer_stages() {
+    let remark = |count: u32| {
         let chain = "fmul s1, s1, s0 | ".repeat(5);
-        let body = format!("mov x2, #{count} | 1: ldr s1, [x0], #4 | {chain} str s1, [x1], #4 | subs x2, x2, #1 | b.ne 1b | ret");
-        pipelined(A55, &function(&body)).1["stages"].as_u64().unwrap()
+        let body = format!(
+            "mov x2, #{count} | 1: ldr s1, [x0], #4 | {chain} str s1, [x1], #4 | subs x2, x2, #1 | b.ne 1b | ret"
+        );
+        pipelined(A55, &function(&body)).1
     };
-    assert!(stages(8) < stages(4000));
+    let (short, long) = (remark(5), remark(4000));
+    assert!(short["least_trip_count"].as_u64() <= Some(5) && long["least_trip_count"].as_u64() > Some(5));
+    assert!(short["ii"].as_f64() > long["ii"].as_f64());
 }
 
 #[test]
@@ -219,9 +257,10 @@ fn a_loop_that_cannot_be_converted_says_why() {
 #[test]
 fn work_moves_up_past_a_branch_of_a_loop_that_is_kept() {
     let text = function(
-        "1: ldr w4, [x1], #4 | cbz w4, 2f | mul w5, w3, w3 | mul w5, w5, w3 | ldr w6, [x2] | add w6, w6, w5 | tbz w4, #0, 2f \
+        "1: ldr w4, [x1], #4 | cbz w4, 2f | add x5, x2, #4 | ldr w6, [x5] | add w6, w6, w3 | tbz w4, #0, 2f \
          | str w6, [x2] | 2: subs x0, x0, #1 | b.ne 1b | ret",
     );
-    let [across, within] = [&[][..], &["--disable", "superblock"]].map(|options| optimized(A55, options, &text).0);
-    assert!(compare(A55, (&within, &across), ["f(100LL, i32[100], i32[1], 7)".to_owned()]) > 1.05);
+    let [across, within] =
+        [&[][..], &["--disable", "superblock"]].map(|options| optimized(A55, options, &text).0);
+    assert!(compare(A55, (&within, &across), ["f(100LL, i32[100], i32[2], 7)".to_owned()]) > 1.05);
 }

@@ -88,7 +88,12 @@ impl<'m> Trace<'m> {
         *self.greatest.get(unknown.virtual_number()? as usize)?
     }
 
-    fn evaluate(&mut self, instruction: &Instruction, pending: &[(Reg, Term)], may_be_skipped: bool) -> Vec<(Reg, Term)> {
+    fn evaluate(
+        &mut self,
+        instruction: &Instruction,
+        pending: &[(Reg, Term)],
+        may_be_skipped: bool,
+    ) -> Vec<(Reg, Term)> {
         let machine = self.machine;
         let meaning = machine.meaning(instruction);
         let scope = &mut Scope { instruction, meaning, pending, known: vec![None; meaning.nodes.len()] };

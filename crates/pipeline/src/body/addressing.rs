@@ -58,8 +58,9 @@ impl Body<'_> {
 
     /// An access keeps its addressing if something else needs the pointer that it steps.
     pub fn fold_addresses(&mut self, accesses: &Accesses, stepping: Stepping) {
-        let mut chosen: Vec<usize> =
-            (0..self.operations.len()).filter(|&at| accesses.strided(at).is_some() && !self.replaced_loads.contains_key(&at)).collect();
+        let mut chosen: Vec<usize> = (0..self.operations.len())
+            .filter(|&at| accesses.strided(at).is_some() && !self.replaced_loads.contains_key(&at))
+            .collect();
         // Forms that take the fewest offsets pick their cursors first.
         chosen.sort_by_cached_key(|&at| self.with_offset(at, 1).is_some());
         loop {

@@ -13,7 +13,10 @@ const PREDICATE_OPERAND: usize = 29;
 impl Body<'_> {
     /// The operations that may leave the loop.
     pub fn exits(&self) -> Vec<usize> {
-        self.in_loop().filter(|(_, operation)| flow::is_exit(&operation.instruction)).map(|(at, _)| at).collect()
+        self.in_loop()
+            .filter(|(_, operation)| flow::is_exit(&operation.instruction))
+            .map(|(at, _)| at)
+            .collect()
     }
 
     /// Whether the operation runs only if the one before it does not branch.
@@ -40,7 +43,8 @@ impl Body<'_> {
         for at in Vec::from_iter((0..self.operations.len()).filter(|&at| self.is_plain_load(at))) {
             let Some(&exit) = exits.iter().rfind(|&&exit| exit < at) else { continue };
             let exit = &self.operations[exit];
-            let (Some(mut test), &[(unit, source)]) = (machine.test_of(&exit.instruction), &exit.inputs[..]) else {
+            let (Some(mut test), &[(unit, source)]) = (machine.test_of(&exit.instruction), &exit.inputs[..])
+            else {
                 continue;
             };
             let predicate = placeholder(unit.file, PREDICATE_OPERAND);
@@ -61,11 +65,15 @@ impl Body<'_> {
         let mut copies = BTreeMap::new();
         for at in 0..self.results.len() {
             let (reg, source) = self.results[at];
-            let is_overwritten = |&(value, _): &(usize, u32)| self.definition(value).is_some() && !webs.outlives_its_uses(value);
+            let is_overwritten = |&(value, _): &(usize, u32)| {
+                self.definition(value).is_some() && !webs.outlives_its_uses(value)
+            };
             let Some((value, distance)) = source.value().filter(is_overwritten) else { continue };
             let copy = match copies.get(&value) {
                 Some(&copy) => copy,
-                None => self.add_copy(value).ok_or_else(|| Refusal::Clobbers(self.machine.registers.unit_name(reg)))?,
+                None => self
+                    .add_copy(value)
+                    .ok_or_else(|| Refusal::Clobbers(self.machine.registers.unit_name(reg)))?,
             };
             copies.insert(value, copy);
             self.values[copy].initial = self.values[value].initial.clone();

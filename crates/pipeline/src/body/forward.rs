@@ -41,7 +41,10 @@ impl Body<'_> {
         let operation = &self.operations[at];
         let meaning = self.machine.meaning(&operation.instruction);
         let is_data = |&&(_, value): &&(Reg, usize)| {
-            matches!(meaning.node(unextended(meaning, operation.write_of(self.machine, value).value, true)), Node::Loaded { .. })
+            matches!(
+                meaning.node(unextended(meaning, operation.write_of(self.machine, value).value, true)),
+                Node::Loaded { .. }
+            )
         };
         let data = Vec::from_iter(operation.outputs.iter().filter(is_data));
         (data.len() == 1 && self.machine.copy(data[0].0, data[0].0).is_some()).then(|| data[0].1)
@@ -78,7 +81,8 @@ impl Body<'_> {
         let operation = &self.operations[at];
         let meaning = self.machine.meaning(&operation.instruction);
         let [access] = &meaning.accesses[..] else { return None };
-        let (&[piece], None, false) = (&access.stored.as_ref()?[..], access.guard, self.is_skippable(at)) else {
+        let (&[piece], None, false) = (&access.stored.as_ref()?[..], access.guard, self.is_skippable(at))
+        else {
             return None;
         };
         let whole = match meaning.node(piece) {
@@ -86,7 +90,8 @@ impl Body<'_> {
             _ => piece,
         };
         let Node::Read(port) = meaning.node(whole) else { return None };
-        let (value, distance) = operation.input(self.machine.unit(&operation.instruction, &meaning.reads[port])?)?.value()?;
+        let (value, distance) =
+            operation.input(self.machine.unit(&operation.instruction, &meaning.reads[port])?)?.value()?;
         (distance == 0).then_some(value)
     }
 
@@ -96,7 +101,8 @@ impl Body<'_> {
             let at = self.definition(value).filter(|&at| !self.is_skippable(at))?;
             let operation = self.replaced_loads.get(&at).unwrap_or(&self.operations[at]);
             let meaning = self.machine.meaning(&operation.instruction);
-            let write = Some(operation.write_of(self.machine, value)).filter(|write| write.guard.is_none())?;
+            let write =
+                Some(operation.write_of(self.machine, value)).filter(|write| write.guard.is_none())?;
             let node = unextended(meaning, write.value, false);
             let is_signed = meaning.width(node) > meaning.width(unextended(meaning, node, true));
             let bits = meaning.width(if is_signed { unextended(meaning, node, true) } else { node });
@@ -127,7 +133,9 @@ impl Body<'_> {
 fn unextended(meaning: &Meaning, node: NodeId, signed_too: bool) -> NodeId {
     match meaning.node(node) {
         Node::Apply(Operator::ZeroExtend, [inner, ..]) => unextended(meaning, inner, signed_too),
-        Node::Apply(Operator::SignExtend, [inner, ..]) if signed_too => unextended(meaning, inner, signed_too),
+        Node::Apply(Operator::SignExtend, [inner, ..]) if signed_too => {
+            unextended(meaning, inner, signed_too)
+        }
         _ => node,
     }
 }

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use fugato_machine::{Instruction, Machine, Operand, Reg};
 
 use super::{Body, Operation, Source, Value, operand_of, placeholder};
-use crate::{Refusal, flow};
 use crate::sequence::Step;
+use crate::{Refusal, flow};
 
 impl<'m> Body<'m> {
     /// There is one operation for each step, and the steps are `turns` iterations of the input.
@@ -44,7 +44,9 @@ impl<'m> Body<'m> {
                 }
             }
             let needed = latest.iter().filter(|&(&reg, _)| is_needed(reg));
-            after_turns.push(Vec::from_iter(needed.map(|(&reg, &value)| (reg, Source::Value { value, distance: 0 }))));
+            after_turns.push(Vec::from_iter(
+                needed.map(|(&reg, &value)| (reg, Source::Value { value, distance: 0 })),
+            ));
         }
         body.results = after_turns.pop().unwrap_or_default();
         if has_exits {
@@ -101,7 +103,8 @@ impl<'m> Body<'m> {
                 return None;
             }
             // A converted load writes a temporary that matters only if the load runs.
-            let is_converted_load = reg.virtual_number().is_some() && !machine.meaning(original).accesses.is_empty();
+            let is_converted_load =
+                reg.virtual_number().is_some() && !machine.meaning(original).accesses.is_empty();
             if (write.guard.is_some() || self.is_skippable(self.operations.len())) && !is_converted_load {
                 inputs.push((unit, source(latest, reg)));
             }

@@ -16,7 +16,8 @@ impl Body<'_> {
         let machine = self.machine;
         let is_root = |operation: &Operation| {
             let meaning = machine.meaning(&operation.instruction);
-            !meaning.accesses.is_empty() || (meaning.writes.is_empty() && !flow::is_skip(&operation.instruction))
+            !meaning.accesses.is_empty()
+                || (meaning.writes.is_empty() && !flow::is_skip(&operation.instruction))
         };
         let definition = |&(_, source): &(Reg, Source)| self.values[source.value()?.0].operation;
         let roots = (0..self.operations.len()).filter(|&at| is_root(&self.operations[at]));
@@ -96,13 +97,19 @@ impl Body<'_> {
         if let Some((_, from)) = machine.copied(&operation.instruction) {
             return operation.input(from);
         }
-        let (meaning, &[(from, source)], &[(to, _)]) = (machine.meaning(&operation.instruction), &operation.inputs[..], &operation.outputs[..]) else {
+        let (meaning, &[(from, source)], &[(to, _)]) =
+            (machine.meaning(&operation.instruction), &operation.inputs[..], &operation.outputs[..])
+        else {
             return None;
         };
-        let (&[(Node::Read(_), kept_bits)], (value, 0)) = (&meaning.nodes[..], source.value()?) else { return None };
+        let (&[(Node::Read(_), kept_bits)], (value, 0)) = (&meaning.nodes[..], source.value()?) else {
+            return None;
+        };
         let at = self.definition(value).filter(|&at| !self.is_skippable(at))?;
-        let (write, written) = (self.operations[at].write_of(machine, value), machine.meaning(&self.operations[at].instruction));
-        (from.file == to.file && write.guard.is_none() && written.width(write.value) <= kept_bits).then_some(source)
+        let (write, written) =
+            (self.operations[at].write_of(machine, value), machine.meaning(&self.operations[at].instruction));
+        (from.file == to.file && write.guard.is_none() && written.width(write.value) <= kept_bits)
+            .then_some(source)
     }
 
     /// Whether the chain of copies that defines the value starts anywhere. Registers may also just swap.
@@ -128,7 +135,7 @@ impl Body<'_> {
             let operation = &self.operations[at];
             let meaning = self.machine.meaning(&operation.instruction);
             let is_pure = meaning.accesses.is_empty()
- && !self.is_skippable(at)
+                && !self.is_skippable(at)
                 && meaning.nodes.iter().all(|(node, _)| *node != Node::NextAddress);
             let is_constant = |&(_, source): &(Reg, Source)| match source.value() {
                 Some((value, _)) => {

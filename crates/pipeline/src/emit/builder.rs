@@ -41,7 +41,8 @@ impl<'m> Builder<'m> {
     /// Adds the access, at that address.
     pub fn access(&mut self, access: &Instruction, address: &Linear) -> Result<(), Refusal> {
         let (machine, any) = (self.machine, self.fresh());
-        let offset = machine.readdress_cheaply(access, any, address.constant, None).map_or(0, |_| address.constant);
+        let offset =
+            machine.readdress_cheaply(access, any, address.constant, None).map_or(0, |_| address.constant);
         let base = self.compute(&(address.clone() - offset), machine.memory.address_bits)?;
         self.push(machine.readdress(access, base, offset, None).ok_or(Refusal::Offsets)?);
         Ok(())

@@ -32,7 +32,12 @@ enum Method {
 }
 
 impl<'a> Counter<'a> {
-    pub fn new(site: &'a Site<'a>, labels: &'a Labels, expansion: &Expansion, builder: &mut Builder) -> Option<Self> {
+    pub fn new(
+        site: &'a Site<'a>,
+        labels: &'a Labels,
+        expansion: &Expansion,
+        builder: &mut Builder,
+    ) -> Option<Self> {
         let (count, turns) = (site.count.as_ref()?, i64::from(expansion.turns()));
         let (in_flight, unroll) = (expansion.in_flight * turns, expansion.unroll * turns);
         // The count of a new hardware loop must not overflow, so it has to leave an iteration out.
@@ -109,10 +114,13 @@ impl<'a> Counter<'a> {
         let is_round = self.site.facts.multiple.is_some_and(|multiple| multiple as i64 % self.unroll == 0);
         // A loop that ends on an ordering may take a last step that is cut short.
         let is_exact = !matches!(self.count.control, Control::Ordered { .. });
-        let divides = is_round && is_exact && self.in_flight % self.unroll == 0 && self.pass().count_ones() == 1;
+        let divides =
+            is_round && is_exact && self.in_flight % self.unroll == 0 && self.pass().count_ones() == 1;
         let known = self.site.trip_count.filter(|_| self.site.is_count_exact);
         let comes_out_even = known.is_some_and(|trips| (trips as i64 - self.in_flight) % self.unroll == 0);
-        self.site.follower.is_some() && self.method != Method::Sign && (self.pass() == 1 || divides || comes_out_even)
+        self.site.follower.is_some()
+            && self.method != Method::Sign
+            && (self.pass() == 1 || divides || comes_out_even)
     }
 
     /// Writes the code that finds what is left after the epilogue. Gives that, and the iterations that

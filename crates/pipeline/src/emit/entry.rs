@@ -23,7 +23,12 @@ struct Test {
 }
 
 /// Jumps to the target if the loop's count, which is at least `sure`, reaches that many.
-pub(crate) fn count_test(site: &Site, target: &str, least_trip_count: i64, sure: u64) -> Result<Code, Refusal> {
+pub(crate) fn count_test(
+    site: &Site,
+    target: &str,
+    least_trip_count: i64,
+    sure: u64,
+) -> Result<Code, Refusal> {
     let is_open = |count: &&Count| count.distance.as_constant().is_none() && least_trip_count as u64 > sure;
     let Some(&Count { ref distance, step, bits, .. }) = site.count.as_ref().filter(is_open) else {
         let mut builder = Builder::new(site.machine);
@@ -63,8 +68,13 @@ pub(crate) fn alignment_tests(site: &Site, labels: &Labels, alignment: &Alignmen
     let mut builder = Builder::new(site.machine);
     let edge = alignment.edge.without_constant() + alignment.edge.constant.rem_euclid(alignment.bytes);
     let edge = builder.compute(&edge, bits)?;
-    let tests = [(alignment.bytes, "equal", &labels.aligned), (alignment.stride.abs(), "not_equal", &labels.original)];
-    let tests = Vec::from_iter(tests.into_iter().filter(|(bytes, ..)| *bytes > 1).map(|test| (builder.fresh(), test)));
+    let tests = [
+        (alignment.bytes, "equal", &labels.aligned),
+        (alignment.stride.abs(), "not_equal", &labels.original),
+    ];
+    let tests = Vec::from_iter(
+        tests.into_iter().filter(|(bytes, ..)| *bytes > 1).map(|test| (builder.fresh(), test)),
+    );
     for &(low_bits, (bytes, ..)) in &tests {
         builder.binary("and", bits, low_bits, edge, Operand::Imm(bytes - 1))?;
     }

@@ -159,7 +159,12 @@ impl<'a> Draft<'a> {
         path.allocated(site, borrowable, &expansion.timetable.variant.body.spilled)
     }
 
-    fn prologue(&self, cursors: &mut Cursors, builder: &mut Builder, departures: &mut Vec<Code>) -> Result<Code, Refusal> {
+    fn prologue(
+        &self,
+        cursors: &mut Cursors,
+        builder: &mut Builder,
+        departures: &mut Vec<Code>,
+    ) -> Result<Code, Refusal> {
         self.counter.iter().try_for_each(|counter| counter.set_up(builder))?;
         self.expansion.set_up_constants(builder)?;
         let mut code = builder.take();
@@ -192,7 +197,11 @@ impl<'a> Draft<'a> {
             code.extend(cursors.resolve(row, builder)?);
             for stop in row[0].iter().filter_map(|slot| slot.stop) {
                 let has_changed_nothing = !is_kernel && self.expansion.done_at(stop) == 0;
-                departures.push(if has_changed_nothing { Code::new() } else { self.departure(stop, cursors.clone(), builder)? });
+                departures.push(if has_changed_nothing {
+                    Code::new()
+                } else {
+                    self.departure(stop, cursors.clone(), builder)?
+                });
             }
         }
         Ok(code)
@@ -212,6 +221,8 @@ impl FastPath {
     /// The last operand of each exit, in the order of the departures.
     pub fn exit_targets(&mut self) -> impl Iterator<Item = &mut Operand> {
         let instructions = self.prologue.iter_mut().chain(&mut self.kernel).flatten();
-        instructions.filter(|instruction| flow::is_exit(instruction)).filter_map(|exit| exit.operands.last_mut())
+        instructions
+            .filter(|instruction| flow::is_exit(instruction))
+            .filter_map(|exit| exit.operands.last_mut())
     }
 }

@@ -39,7 +39,9 @@ pub(super) fn tracked_cursors(site: &Site, variant: &Variant) -> Vec<Cursor> {
     for closed in variant.body.closed_forms.iter().filter(|closed| stride_of(closed) != 0) {
         let by_cursor =
             cursors.iter().any(|cursor| serves(closed, cursor.stride, site.machine.memory.address_bits));
-        if !by_cursor && !counter_track(site, variant).is_some_and(|(stride, bits)| serves(closed, stride, bits)) {
+        if !by_cursor
+            && !counter_track(site, variant).is_some_and(|(stride, bits)| serves(closed, stride, bits))
+        {
             cursors.push(Cursor { start: closed.evolution.start.clone(), stride: stride_of(closed) });
         }
     }
@@ -83,7 +85,8 @@ pub(super) fn restore(
     let mut copies: Vec<(Reg, Reg)> =
         results.iter().map(|&(reg, source)| (reg, expansion.register(source, iteration))).collect();
     for closed in &body.closed_forms {
-        let before_first = closed.evolution.start.clone() - stride_of(closed) - undone * (stride_of(closed) / turns);
+        let before_first =
+            closed.evolution.start.clone() - stride_of(closed) - undone * (stride_of(closed) / turns);
         let through = |track: &Track| {
             (before_first.clone() + track.travelled.clone() * (stride_of(closed) / track.stride))
                 .wrapped(closed.bits)

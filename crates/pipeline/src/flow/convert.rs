@@ -8,9 +8,9 @@ use std::collections::BTreeMap;
 use fugato_asm::UnitSet;
 use fugato_machine::{Instruction, Machine, Operand, OperandKind, Reg, Test};
 
+use super::EXIT;
 use super::graph::{Iteration, Node, Way};
 use super::writer::Writer;
-use super::EXIT;
 use crate::Refusal;
 use crate::refusal::MOST_INSTRUCTIONS;
 use crate::sequence::{self, Step};
@@ -120,7 +120,12 @@ impl<'a, 'm> Converter<'a, 'm> {
     }
 
     /// Gives the test of the node's branch, on copies of its operands that nothing overwrites.
-    fn work_and_test(&mut self, node: &Node, branch: &Instruction, arm: &mut Arm<'m>) -> Result<Test<'m>, Refusal> {
+    fn work_and_test(
+        &mut self,
+        node: &Node,
+        branch: &Instruction,
+        arm: &mut Arm<'m>,
+    ) -> Result<Test<'m>, Refusal> {
         let machine = self.machine;
         let mut test = machine.test_of(branch).ok_or_else(|| self.unsupported(branch))?;
         for after_work in [false, true] {
@@ -129,7 +134,9 @@ impl<'a, 'm> Converter<'a, 'm> {
             }
             let specs = machine.form(branch.form).operands.iter();
             for spec in specs.filter(|spec| spec.forwarded == after_work) {
-                if let Some((_, Operand::Reg(reg))) = test.operands.iter_mut().find(|(name, _)| *name == spec.name) {
+                if let Some((_, Operand::Reg(reg))) =
+                    test.operands.iter_mut().find(|(name, _)| *name == spec.name)
+                {
                     *reg = self.writer.copy_of(arm.name(*reg))?;
                 }
             }
@@ -140,10 +147,18 @@ impl<'a, 'm> Converter<'a, 'm> {
         self.writer.restate(&test).ok_or_else(|| self.unsupported(branch))
     }
 
-    fn conditional(&mut self, test: Test<'m>, ways: [Way; 2], join: Way, outer: &mut Arm<'m>) -> Result<(), Refusal> {
+    fn conditional(
+        &mut self,
+        test: Test<'m>,
+        ways: [Way; 2],
+        join: Way,
+        outer: &mut Arm<'m>,
+    ) -> Result<(), Refusal> {
         let clobbered = ways.map(|way| self.implied_writes(way, join));
         let is_lost = |&reg: &Reg| self.is_live(join, reg);
-        if clobbered.iter().flatten().any(is_lost) || clobbered[0].iter().any(|&reg| self.is_live(ways[1], reg)) {
+        if clobbered.iter().flatten().any(is_lost)
+            || clobbered[0].iter().any(|&reg| self.is_live(ways[1], reg))
+        {
             return Err(Refusal::Branches("passes flags from one arm of a branch to other code"));
         }
         let has_flag_test = test.operands.iter().all(|(_, operand)| operand.reg().is_none());
@@ -185,9 +200,12 @@ impl<'a, 'm> Converter<'a, 'm> {
             let node = &self.iteration.nodes[at];
             let select = node.branch.as_ref().and_then(|(branch, _)| {
                 let any = machine.abi.integer_results[0];
-                machine.select_on(&machine.test_of(branch)?, [any; 3], 1, &mut |class| Reg::new_virtual(class.file, 0))
+                machine.select_on(&machine.test_of(branch)?, [any; 3], 1, &mut |class| {
+                    Reg::new_virtual(class.file, 0)
+                })
             });
-            let writes = node.work.iter().chain(select.iter().flatten()).flat_map(|member| machine.writes(member));
+            let writes =
+                node.work.iter().chain(select.iter().flatten()).flat_map(|member| machine.writes(member));
             written.extend(writes.filter(|(_, write)| write.port.operand().is_none()).map(|(reg, _)| reg));
             pending.extend(node.ways());
             seen.push(way);
@@ -210,13 +228,20 @@ impl<'a, 'm> Converter<'a, 'm> {
     }
 
     /// The instruction as it reads the arm's temporaries and writes new ones.
-    fn renamed(&mut self, original: &Instruction, before: &Arm, arm: &mut Arm) -> Result<Instruction, Refusal> {
+    fn renamed(
+        &mut self,
+        original: &Instruction,
+        before: &Arm,
+        arm: &mut Arm,
+    ) -> Result<Instruction, Refusal> {
         let machine = self.machine;
         let form = machine.form(original.form);
-        let mut renamed = machine.with_forwarding(original, |_| false).ok_or_else(|| self.unsupported(original))?;
+        let mut renamed =
+            machine.with_forwarding(original, |_| false).ok_or_else(|| self.unsupported(original))?;
         let mut new_names = Vec::new();
         for (at, spec) in form.operands.iter().enumerate() {
-            let (OperandKind::Register(class), Some(first)) = (&spec.kind, original.operands[at].reg()) else {
+            let (OperandKind::Register(class), Some(first)) = (&spec.kind, original.operands[at].reg())
+            else {
                 continue;
             };
             let size = machine.registers.class(*class).tuple;

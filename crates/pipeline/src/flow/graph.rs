@@ -89,7 +89,8 @@ impl Iteration {
         let mut live_in: Vec<UnitSet> = Vec::new();
         for node in &self.nodes {
             let mut live = UnitSet::with_capacity(at_end.len());
-            node.ways().for_each(|way| live.union_with(if let Way::Node(at) = way { &live_in[at] } else { at_end }));
+            node.ways()
+                .for_each(|way| live.union_with(if let Way::Node(at) = way { &live_in[at] } else { at_end }));
             let bundle = node.work.iter().chain(node.branch.iter().map(|(branch, _)| branch));
             step_back(machine, &Vec::from_iter(bundle.cloned()), &mut live);
             live_in.push(live);
@@ -128,7 +129,13 @@ impl Builder<'_> {
         Ok(next)
     }
 
-    fn bundle(&mut self, block: usize, statement: usize, members: &[Instruction], next: Way) -> Result<Way, Refusal> {
+    fn bundle(
+        &mut self,
+        block: usize,
+        statement: usize,
+        members: &[Instruction],
+        next: Way,
+    ) -> Result<Way, Refusal> {
         let machine = self.module.machine;
         let mut node = Node { work: Vec::new(), works_on_leaving: false, branch: None, next };
         for member in members.iter().filter(|member| !is_padding(machine, member)) {
@@ -148,7 +155,9 @@ impl Builder<'_> {
             }
         }
         node.branch.take_if(|(_, way)| *way == node.next);
-        if let Some((branch, way)) = node.branch.as_ref().filter(|(_, way)| way.is_out() || node.next.is_out()) {
+        if let Some((branch, way)) =
+            node.branch.as_ref().filter(|(_, way)| way.is_out() || node.next.is_out())
+        {
             let count = node.work.len();
             node.work.retain(|member| !machine.is_tied_to_branch(member, branch, way.is_out()));
             node.works_on_leaving = node.work.len() < count;

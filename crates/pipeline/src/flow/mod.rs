@@ -71,8 +71,10 @@ impl Superblock {
 
         let is_hardware = exits.iter().any(|exit| exit.is_back_edge);
         let mut candidates = exits.iter().rev().filter(|exit| exit.is_back_edge == is_hardware);
-        let counted = candidates.find_map(|exit| Some((exit, Count::new(machine, &steps, exit.step, exit.is_back_edge)?)));
-        let follower = counted.as_ref().and_then(|(exit, _)| exit.block.filter(|_| exit.step + 1 == steps.len()));
+        let counted = candidates
+            .find_map(|exit| Some((exit, Count::new(machine, &steps, exit.step, exit.is_back_edge)?)));
+        let follower =
+            counted.as_ref().and_then(|(exit, _)| exit.block.filter(|_| exit.step + 1 == steps.len()));
         let control = Vec::from_iter(counted.as_ref().map(|(exit, _)| steps.remove(exit.step)));
         let side_exits = exits.len() - control.len();
         if exits.is_empty() || steps.iter().filter(|step| is_exit(&step.instruction)).count() != side_exits {
@@ -115,19 +117,26 @@ impl Setting<'_> {
     /// The most bits of the register that the function reads, or that its callers and callees may.
     fn used_bits(self, reg: Reg, live_at_end: &UnitSet) -> u32 {
         let machine = self.module.machine;
-        let is_passed = !self.function.follows_abi || machine.abi.results().chain(machine.abi.arguments()).any(|own| own == reg);
+        let is_passed = !self.function.follows_abi
+            || machine.abi.results().chain(machine.abi.arguments()).any(|own| own == reg);
         if is_passed && live_at_end.contains(machine.registers.unit_number(reg)) {
             return machine.registers.file(reg.file).bits;
         }
         let bundles = self.function.statements.iter().filter_map(|&at| self.module.statements[at].bundle());
-        bundles.flat_map(|bundle| &bundle.instructions).map(|reader| bits_read(machine, reader, reg)).max().unwrap_or(0)
+        bundles
+            .flat_map(|bundle| &bundle.instructions)
+            .map(|reader| bits_read(machine, reader, reg))
+            .max()
+            .unwrap_or(0)
     }
 
     /// The bundles that run in an iteration that takes every branch within the loop, or none.
     pub fn path(self, takes_branches: bool) -> Code {
         let (mut code, mut block) = (Code::new(), self.found.header);
         loop {
-            code.extend(self.graph.blocks[block].bundles(self.module).map(|(_, bundle)| bundle.instructions.clone()));
+            code.extend(
+                self.graph.blocks[block].bundles(self.module).map(|(_, bundle)| bundle.instructions.clone()),
+            );
             let mut ways = self.graph.successors(block).filter(|next| self.found.blocks.contains(next));
             match if takes_branches { ways.next() } else { ways.last() } {
                 Some(next) if next != self.found.header => block = next,

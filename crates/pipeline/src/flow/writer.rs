@@ -66,10 +66,19 @@ impl<'m> Writer<'m> {
     }
 
     /// Sets `to` to the first source if the test holds, and else to the second. No `live` register is disturbed.
-    pub fn select(&mut self, test: &Test, to: Reg, [yes, no]: [Reg; 2], bits: u32, live: &[Reg]) -> Result<(), Refusal> {
+    pub fn select(
+        &mut self,
+        test: &Test,
+        to: Reg,
+        [yes, no]: [Reg; 2],
+        bits: u32,
+        live: &[Reg],
+    ) -> Result<(), Refusal> {
         let machine = self.machine;
         let disturbs = |instruction: &Instruction| {
-            machine.writes(instruction).any(|(reg, write)| write.port.operand().is_none() && live.contains(&reg))
+            machine
+                .writes(instruction)
+                .any(|(reg, write)| write.port.operand().is_none() && live.contains(&reg))
         };
         let code = machine.select_on(test, [to, yes, no], bits, &mut |class| self.temporary(class));
         if let Some(code) = code.filter(|code| !code.iter().any(disturbs)) {
@@ -80,7 +89,10 @@ impl<'m> Writer<'m> {
         if old != to {
             self.copy(to, old)?;
         }
-        machine.copy(to, new).and_then(|copy| self.push_if(&test, copy)).ok_or_else(|| Refusal::NoRecipe("select".into()))
+        machine
+            .copy(to, new)
+            .and_then(|copy| self.push_if(&test, copy))
+            .ok_or_else(|| Refusal::NoRecipe("select".into()))
     }
 
     fn temporary(&mut self, class: &RegisterClass) -> Reg {

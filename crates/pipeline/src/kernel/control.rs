@@ -103,8 +103,10 @@ impl<'a, 'm> Kernel<'a, 'm> {
     fn side_effects(&self, cursors: &Cursors, cursor: usize) -> Vec<Change> {
         let mut changes = Vec::new();
         for (at, row) in self.rows.iter().enumerate().rev().take(MOST_PLACES) {
-            for (member, slot) in
-                row.iter().enumerate().filter(|(_, slot)| slot.skip.is_none() && slot.access.is_some_and(|(own, _)| own == cursor))
+            for (member, slot) in row
+                .iter()
+                .enumerate()
+                .filter(|(_, slot)| slot.skip.is_none() && slot.access.is_some_and(|(own, _)| own == cursor))
             {
                 let stepping = Slot { steps: Some(cursor), ..slot.clone() };
                 let Some(instruction) = cursors.encode(&stepping, cursor, 0) else { continue };
@@ -146,8 +148,9 @@ impl<'a, 'm> Kernel<'a, 'm> {
             .map(|back| &self.prepared[(change.place.start + window * count - back) % count]);
         let after = (0..window).map(|ahead| &self.prepared[(change.place.end + ahead) % count]);
         let new = prepare(self.timer, &change.rows);
-        let [new, old] = [&new[..], &self.prepared[change.place.clone()]]
-            .map(|middle| self.timer.run(before.clone().chain(middle).chain(after.clone()).flatten()).now() as i64);
+        let [new, old] = [&new[..], &self.prepared[change.place.clone()]].map(|middle| {
+            self.timer.run(before.clone().chain(middle).chain(after.clone()).flatten()).now() as i64
+        });
         new - old
     }
 

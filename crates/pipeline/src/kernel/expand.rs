@@ -38,9 +38,15 @@ pub(crate) struct Stop {
 /// Events of one cycle happen in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Event {
-    Run { iteration: i64, at: usize },
+    Run {
+        iteration: i64,
+        at: usize,
+    },
     /// A value from before the loop is put in place, when an earlier iteration would have computed it.
-    Place { value: usize, age: u32 },
+    Place {
+        value: usize,
+        age: u32,
+    },
 }
 
 impl<'a> Expansion<'a> {
@@ -156,9 +162,12 @@ impl<'a> Expansion<'a> {
                 let meaning = body.machine.meaning(&operation.instruction);
                 let is_access = meaning.stores() || (is_last && accesses.bytes(at) > 0);
                 let is_due = is_access && (iteration, operation.turn) < (stop.iteration, stop.turn);
-                let is_kept = is_due || operation.outputs.iter().any(|&(_, value)| needed.contains(&(value, iteration)));
+                let is_kept = is_due
+                    || operation.outputs.iter().any(|&(_, value)| needed.contains(&(value, iteration)));
                 let parts = &body.operations[at - usize::from(body.is_skippable(at))..=at];
-                needed.extend(parts.iter().filter(|_| is_kept).flat_map(|part| instances(&part.inputs, iteration)));
+                needed.extend(
+                    parts.iter().filter(|_| is_kept).flat_map(|part| instances(&part.inputs, iteration)),
+                );
                 is_kept
             }
         });
@@ -173,7 +182,9 @@ impl<'a> Expansion<'a> {
         let mut events = Vec::new();
         for (at, _) in body.in_loop().filter(|(_, operation)| !flow::is_skip(&operation.instruction)) {
             let date = self.timetable.date(at);
-            events.extend((0..self.iterations()).map(|iteration| (date + iteration * ii, Event::Run { iteration, at })));
+            events.extend(
+                (0..self.iterations()).map(|iteration| (date + iteration * ii, Event::Run { iteration, at })),
+            );
         }
         let restarts = body.results.iter().filter(|_| !exits.is_empty());
         let read = body.in_loop().flat_map(|(_, operation)| &operation.inputs).chain(restarts);
@@ -206,7 +217,9 @@ impl<'a> Expansion<'a> {
             rows.extend(arranged.ok_or_else(|| {
                 Refusal::Unschedulable("two instructions overwrite each other's operands".into())
             })?);
-            rows.extend(builder.take().into_iter().map(|bundle| bundle.into_iter().map(Slot::from).collect()));
+            rows.extend(
+                builder.take().into_iter().map(|bundle| bundle.into_iter().map(Slot::from).collect()),
+            );
         }
         Ok(rows)
     }
@@ -220,7 +233,11 @@ impl<'a> Expansion<'a> {
                 .cursor
                 .map(|(cursor, offset)| (cursor, offset + iteration * body.cursors[cursor].stride)),
             skip: body.is_skippable(at).then(|| self.instruction(at - 1, iteration)),
-            stop: flow::is_exit(&operation.instruction).then_some(Stop { cycle, iteration, turn: operation.turn }),
+            stop: flow::is_exit(&operation.instruction).then_some(Stop {
+                cycle,
+                iteration,
+                turn: operation.turn,
+            }),
             ..self.instruction(at, iteration).into()
         }
     }

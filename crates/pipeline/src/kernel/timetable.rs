@@ -31,10 +31,14 @@ impl<'a> Timetable<'a> {
             .collect();
         let mut instructions: Vec<Instruction> =
             body.operations.iter().map(|operation| operation.instruction.clone()).collect();
-        let met = Vec::from_iter(variant.problem.forwardings.iter().filter(|&&(at, _, producer)| dates[at] == dates[producer]));
+        let met = Vec::from_iter(
+            variant.problem.forwardings.iter().filter(|&&(at, _, producer)| dates[at] == dates[producer]),
+        );
         for own in met.chunk_by(|a, b| a.0 == b.0) {
             let at = own[0].0;
-            let twin = body.machine.with_forwarding(&instructions[at], |operand| own.iter().any(|met| met.1 == operand));
+            let twin = body
+                .machine
+                .with_forwarding(&instructions[at], |operand| own.iter().any(|met| met.1 == operand));
             instructions[at] = twin.expect("only what has a forwarding form may meet its producer");
         }
         let (ii, stages) = (schedule.ii.into(), schedule.stages.into());
@@ -88,8 +92,9 @@ impl<'a> Timetable<'a> {
             }
             ends.extend(operation.outputs.iter().map(|&(_, value)| (value, self.date(at) + 1)));
         }
-        let for_lifetimes =
-            ends.into_iter().filter_map(|(value, end)| names_until(value, end - webs.seat(value).shift * self.ii));
+        let for_lifetimes = ends
+            .into_iter()
+            .filter_map(|(value, end)| names_until(value, end - webs.seat(value).shift * self.ii));
         // At an exit of the first turn, nothing of the body's iteration is finished.
         let unfinished = if self.exits.is_empty() { 0 } else { body.restart(0).len() };
         let for_results = body.results.iter().enumerate().filter_map(|(at, (_, source))| {

@@ -4,11 +4,11 @@ use fugato_asm::{Edit, Item, branch_label};
 use fugato_machine::{Instruction, Operand};
 
 use super::{Layout, bundles};
+use crate::Refusal;
 use crate::emit::{self, Builder};
 use crate::search::Pipeline;
 use crate::site::Site;
 use crate::speculation::Alignment;
-use crate::Refusal;
 
 impl Layout<'_> {
     /// The code between the start of the fast path and its guards. It may need new labels in the function.
@@ -23,14 +23,16 @@ impl Layout<'_> {
         let mut order = found.blocks.clone();
         order.rotate_left(found.blocks.partition_point(|&block| block < found.header));
 
-        let hint = format!("fugato: copy={} original={}", labels.named("lead", found.header), labels.original);
+        let hint =
+            format!("fugato: copy={} original={}", labels.named("lead", found.header), labels.original);
         let mut items = vec![Item::Comment(hint)];
         for (rank, &number) in order.iter().enumerate() {
             let block = &self.setting.graph.blocks[number];
             items.push(Item::Label(labels.named("lead", number)));
             items.extend(bundles(&tests).filter(|_| rank == 0));
             for (statement, bundle) in block.bundles(self.setting.module) {
-                let members = bundle.instructions.iter().map(|member| self.retargeted(member, statement, edits));
+                let members =
+                    bundle.instructions.iter().map(|member| self.retargeted(member, statement, edits));
                 items.push(Item::Bundle(members.collect()));
             }
             if block.falls_through && order.get(rank + 1) != Some(&(number + 1)) {
@@ -57,7 +59,9 @@ impl Layout<'_> {
         for branch in &module.machine.meaning(instruction).branches {
             let Some(symbol) = branch_label(module.machine, instruction, branch) else { continue };
             let label = module.resolve(&symbol.name, statement);
-            let Some(target) = blocks.iter().position(|block| Some(block.statements[0]) == label) else { continue };
+            let Some(target) = blocks.iter().position(|block| Some(block.statements[0]) == label) else {
+                continue;
+            };
             let name = self.label_from_copy(target, edits);
             for operand in copy.operands.iter_mut().filter(|operand| operand.symbol() == Some(symbol)) {
                 *operand = Operand::label(&name);

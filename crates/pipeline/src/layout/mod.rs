@@ -30,7 +30,9 @@ impl<'a> Layout<'a> {
         let label = module.statements[first].label().filter(|_| found.header > 0).ok_or(Refusal::NoRoom)?;
         let ends_flow = |block: &&fugato_asm::Block| {
             let last = module.statements[block.statements[block.statements.len() - 1]].bundle();
-            last.into_iter().flat_map(|bundle| &bundle.instructions).any(|last| module.machine.meaning(last).ends_flow())
+            last.into_iter()
+                .flat_map(|bundle| &bundle.instructions)
+                .any(|last| module.machine.meaning(last).ends_flow())
         };
         let anchor = graph
             .blocks
@@ -46,7 +48,13 @@ impl<'a> Layout<'a> {
         if unwind.is_some() != unwind_at_anchor.is_some() {
             return Err(Refusal::NoRoom);
         }
-        Ok(Self { setting, labels: labels(module, function, found.header, label), anchor, unwind, unwind_at_anchor })
+        Ok(Self {
+            setting,
+            labels: labels(module, function, found.header, label),
+            anchor,
+            unwind,
+            unwind_at_anchor,
+        })
     }
 
     pub fn edits(&self, site: &Site, pipeline: &Pipeline) -> Result<Vec<Edit>, Refusal> {
@@ -77,7 +85,8 @@ impl<'a> Layout<'a> {
         if is_always_fast && path.is_final && path.guards.is_empty() && found.blocks.len() == 1 {
             edits.extend(graph.blocks[found.header].bundles(module).map(|(at, _)| module.replace(at, &[])));
         }
-        let is_deleted = |inner: &Edit| edits.iter().any(|edit| edit.span.range().contains(&inner.span.start));
+        let is_deleted =
+            |inner: &Edit| edits.iter().any(|edit| edit.span.range().contains(&inner.span.start));
         edits.extend(Vec::from_iter(site.facts.used_up(module).into_iter().filter(|edit| !is_deleted(edit))));
         edits.extend(site.follower.map(|follower| self.label_block(follower, &labels.done)));
 
@@ -95,7 +104,9 @@ impl<'a> Layout<'a> {
         let (module, blocks) = (self.setting.module, &self.setting.graph.blocks);
         let label = [Item::Label(name.to_owned())];
         match blocks[block - 1].statements.last() {
-            Some(&last) if self.setting.found.blocks.contains(&(block - 1)) && last != self.anchor => module.insert_after(last, &label),
+            Some(&last) if self.setting.found.blocks.contains(&(block - 1)) && last != self.anchor => {
+                module.insert_after(last, &label)
+            }
             _ => module.insert_before(blocks[block].statements[0], &label),
         }
     }
@@ -104,10 +115,10 @@ impl<'a> Layout<'a> {
     fn retargeted_entries(&self, header_label: usize) -> Vec<Edit> {
         let Setting { module, graph, found, .. } = self.setting;
         let machine = module.machine;
-        let entries = graph.blocks[found.header].predecessors.iter().filter(|block| !found.blocks.contains(block));
+        let entries =
+            graph.blocks[found.header].predecessors.iter().filter(|block| !found.blocks.contains(block));
         let mut edits = Vec::new();
-        for (at, bundle) in entries.filter_map(|&block| graph.blocks[block].bundles(module).next_back())
-        {
+        for (at, bundle) in entries.filter_map(|&block| graph.blocks[block].bundles(module).next_back()) {
             for (instruction, &span) in bundle.instructions.iter().zip(&bundle.spans) {
                 let mut targets = machine
                     .meaning(instruction)
@@ -132,7 +143,10 @@ impl<'a> Layout<'a> {
     fn in_unwind_state_of_loop(&self, mut items: Vec<Item>) -> Vec<Item> {
         let re_established = unwind_change(&self.unwind_at_anchor, &self.unwind);
         if !re_established.is_empty() {
-            items.splice(..0, [Item::Directive(".cfi_remember_state".into())].into_iter().chain(re_established));
+            items.splice(
+                ..0,
+                [Item::Directive(".cfi_remember_state".into())].into_iter().chain(re_established),
+            );
             items.push(Item::Directive(".cfi_restore_state".into()));
         }
         items
@@ -155,14 +169,17 @@ impl<'a> Layout<'a> {
         let departures = self.departures(&mut path, leave.as_ref().unwrap_or(&labels.original))?;
 
         let mut items = Vec::from_iter(bundles(&path.guards));
-        items.extend(bundles(&path.frame.adjustment(machine, -1)?).chain(unwind_change(&self.unwind, &pushed)));
+        items.extend(
+            bundles(&path.frame.adjustment(machine, -1)?).chain(unwind_change(&self.unwind, &pushed)),
+        );
         items.extend(bundles(&path.frame.saves(machine)?).chain(unwind_change(&pushed, &saved)));
         items.extend(bundles(&path.prologue));
         items.extend([Item::Comment(hint), Item::Label(labels.kernel.clone())]);
         items.extend(bundles(&path.kernel).chain(bundles(&path.epilogue)));
         items.extend(bundles(&path.results).chain(leave.map(Item::Label)));
         items.extend(bundles(&path.frame.restores(machine)?).chain(unwind_change(&saved, &pushed)));
-        items.extend(bundles(&path.frame.adjustment(machine, 1)?).chain(unwind_change(&pushed, &self.unwind)));
+        items
+            .extend(bundles(&path.frame.adjustment(machine, 1)?).chain(unwind_change(&pushed, &self.unwind)));
         items.extend(bundles(&path.leave));
         if !departures.is_empty() {
             items.extend(unwind_change(&self.unwind, &saved).into_iter().chain(departures));
@@ -189,7 +206,9 @@ impl<'a> Layout<'a> {
         let mut labelled = Vec::new();
         for mut item in items {
             let skip = if let Item::Bundle(members) = &mut item { members.first_mut() } else { None };
-            let target = skip.filter(|skip| flow::is_skip(skip)).and_then(|skip: &mut Instruction| skip.operands.last_mut());
+            let target = skip
+                .filter(|skip| flow::is_skip(skip))
+                .and_then(|skip: &mut Instruction| skip.operands.last_mut());
             let label = target.map(|target| {
                 let label = self.labels.named("skip", labelled.len());
                 *target = Operand::label(&label);
@@ -211,7 +230,8 @@ fn bundles(code: &Code) -> impl Iterator<Item = Item> + use<> {
 
 /// Whether a label means the same from anywhere, and needs no quotes.
 fn is_nameable(label: &str) -> bool {
-    label.starts_with(|c: char| !c.is_ascii_digit()) && label.chars().all(|c| c.is_ascii_alphanumeric() || "._$".contains(c))
+    label.starts_with(|c: char| !c.is_ascii_digit())
+        && label.chars().all(|c| c.is_ascii_alphanumeric() || "._$".contains(c))
 }
 
 /// Names that the file does not use yet. They do not depend on its comments or blank lines.

@@ -148,7 +148,8 @@ impl Accesses {
         for access in self.all.iter_mut().flatten() {
             let group = |origins: &Origins| {
                 let terms = access.address.as_ref()?.terms.iter();
-                let [(&pointer, 1)] = Vec::from_iter(terms.filter(|(reg, _)| origins.contains_key(reg)))[..] else {
+                let [(&pointer, 1)] = Vec::from_iter(terms.filter(|(reg, _)| origins.contains_key(reg)))[..]
+                else {
                     return None;
                 };
                 inductions.evolution(&pointer.into(), address_bits).map(|_| origins[&pointer])
@@ -197,9 +198,9 @@ impl Accesses {
         }
         let mut dependences = Vec::new();
         for (from, first) in accesses() {
-            for (to, second) in
-                accesses().filter(|(to, second)| *to != from && (first.stores || second.stores) && !self.are_unrelated(from, *to))
-            {
+            for (to, second) in accesses().filter(|(to, second)| {
+                *to != from && (first.stores || second.stores) && !self.are_unrelated(from, *to)
+            }) {
                 let nearest = i64::from(to < from || are_apart(first, second));
                 let streams = first.extent.zip(second.extent);
                 let distance = match streams.filter(|(first, second)| first.stream == second.stream) {

@@ -9,7 +9,10 @@ const GREATEST_DISTANCE: u32 = 4;
 pub(crate) enum Supply {
     /// The load reads the same bytes every time, and its stream has no store to them.
     Invariant,
-    Access { from: usize, distance: u32 },
+    Access {
+        from: usize,
+        distance: u32,
+    },
 }
 
 impl Supply {
@@ -33,13 +36,17 @@ impl Accesses {
             let offset = own.offset + i64::from(distance) * stride;
             for (from, access) in self.iter().rev().filter(|&(from, _)| distance > 0 || from < load) {
                 let overlaps = |other: Extent| {
-                    other.stream == own.stream && other.offset < offset + own.length && offset < other.offset + other.length
+                    other.stream == own.stream
+                        && other.offset < offset + own.length
+                        && offset < other.offset + other.length
                 };
-                let is_same = |other: Extent| overlaps(other) && (other.offset, other.length) == (offset, own.length);
+                let is_same =
+                    |other: Extent| overlaps(other) && (other.offset, other.length) == (offset, own.length);
                 if access.extent.is_some_and(is_same) && self.strided(from).is_some() && from != load {
                     supplies.push(Supply::Access { from, distance });
                 }
-                is_overwritten = access.stores && !self.are_unrelated(from, load) && access.extent.is_none_or(overlaps);
+                is_overwritten =
+                    access.stores && !self.are_unrelated(from, load) && access.extent.is_none_or(overlaps);
                 if is_overwritten {
                     break 'search;
                 }
@@ -64,11 +71,16 @@ impl Accesses {
         });
         // The guard covers the supplying load too, so that its value is known to owe nothing to those stores.
         let source = match supply {
-            Supply::Access { from, distance: 1.. } if self.all[from].as_ref().is_some_and(|access| !access.stores) => from,
+            Supply::Access { from, distance: 1.. }
+                if self.all[from].as_ref().is_some_and(|access| !access.stores) =>
+            {
+                from
+            }
             _ => load,
         };
         let passed = stores.flat_map(|(from, _)| {
-            let dependence = |to| Dependence { from, to, distance: (from > to).into(), latency: 0, is_guardable: true };
+            let dependence =
+                |to| Dependence { from, to, distance: (from > to).into(), latency: 0, is_guardable: true };
             [load, source].map(|to| (dependence(to), supply.distance().into()))
         });
         self.passed_by_removed.extend(Vec::from_iter(passed));

@@ -86,7 +86,8 @@ impl<'a> Search<'a> {
             let is_short = self.costs.is_short(i64::from(stages * copies));
             let ii = (deepest.ii * (deepest.stages - 1)).div_ceil(fewer.max(1)).max(deepest.ii + 1);
             let to_beat = self.best.as_ref().map_or(self.costs.unchanged(), |best| best.score);
-            let is_promising = is_short && (2..stages).contains(&fewer) && f64::from(ii) < to_beat * f64::from(copies);
+            let is_promising =
+                is_short && (2..stages).contains(&fewer) && f64::from(ii) < to_beat * f64::from(copies);
             if is_promising && self.spend(problem.operations.len().pow(2)) {
                 let options = Options { min_ii: Some(ii), effort: Effort::Quick, ..self.options(variant) };
                 let Ok(schedule) = schedule_loop(problem, &options) else { return };
@@ -153,10 +154,10 @@ impl<'a> Search<'a> {
         let is_round = |unroll: i64| unroll.count_ones() == 1;
         let possible = (least..=GREATEST_UNROLL.max(2 * least - 1))
             .filter(|&unroll| is_round(unroll) || (unroll <= least + 1 && !self.site.needs_round_unroll()));
-        let is_affordable =
-            |&(rank, unroll): &(usize, i64)| {
- let exits = self.site.exits * timetable.variant.shape.copies as usize;
- rank == 0 || (unroll as usize * size <= LARGEST_KERNEL && unroll as usize * exits <= MOST_EXITS) };
+        let is_affordable = |&(rank, unroll): &(usize, i64)| {
+            let exits = self.site.exits * timetable.variant.shape.copies as usize;
+            rank == 0 || (unroll as usize * size <= LARGEST_KERNEL && unroll as usize * exits <= MOST_EXITS)
+        };
         possible.enumerate().take_while(is_affordable).map(|(_, unroll)| unroll).collect()
     }
 

@@ -44,7 +44,8 @@ impl Pace {
         period: f64,
     ) -> Self {
         let copies = i64::from(timetable.variant.shape.copies);
-        let size = timetable.variant.problem.problem.operations.len() as i64 + DEPARTURE_INSTRUCTIONS * copies * site.exits as i64;
+        let size = timetable.variant.problem.problem.operations.len() as i64
+            + DEPARTURE_INSTRUCTIONS * copies * site.exits as i64;
         Self {
             cycles_per_iteration: period / (unroll * copies) as f64,
             overhead: JUMP_CYCLES + ((timetable.stages - 1) * timetable.ii) as f64 / 2.0,
@@ -107,7 +108,9 @@ impl Costs {
         };
         let (mut expected, multiple) = match site.trip_count.map(|count| count.min(1 << 32) as i64) {
             Some(count) if site.exits == 0 => (vec![count], 0),
-            most => (guesses.map(|guess| allowed(guess).min(most.unwrap_or(i64::MAX))).to_vec(), multiple as i64),
+            most => {
+                (guesses.map(|guess| allowed(guess).min(most.unwrap_or(i64::MAX))).to_vec(), multiple as i64)
+            }
         };
         expected.splice(..0, (fewest > 1 && site.trip_count.is_none()).then_some(fewest as i64));
         Self { fallback, test, expected, multiple, has_exits: site.exits > 0 }

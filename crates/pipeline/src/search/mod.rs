@@ -110,7 +110,8 @@ impl<'a> Search<'a> {
         // Loads may be cheaper than the registers and guards that stand in for them.
         if let Some(plain) = plain {
             let copies = self.best_copies(&plain);
-            let unrolled = copies.and_then(|copies| self.variant(Shape { copies, ..plain.shape.clone() }).ok());
+            let unrolled =
+                copies.and_then(|copies| self.variant(Shape { copies, ..plain.shape.clone() }).ok());
             unrolled.into_iter().chain([plain]).for_each(|variant| self.consider(variant));
         }
         if self.failure == Some(Refusal::Offsets) && self.best.is_none() && shape.folds {

@@ -34,15 +34,21 @@ impl<'a> Search<'a> {
             }
         }
         let is_latency_bound = best.problem.could_hurry && best.bounds.recurrence > best.bounds.resource;
-        let hurried = is_latency_bound.then(|| self.variant(Shape { hurries: true, ..best.shape.clone() }).ok()).flatten();
+        let hurried = is_latency_bound
+            .then(|| self.variant(Shape { hurries: true, ..best.shape.clone() }).ok())
+            .flatten();
         Ok(hurried.filter(|hurried| hurried.ideal() < best.ideal()).unwrap_or(best))
     }
 
     /// The variant that takes loaded values from registers, if that lowers the bound.
     pub(super) fn forwarding(&self, plain: &Variant) -> Option<Variant<'a>> {
-        let has_supply = plain.body.in_loop().any(|(at, _)| plain.body.is_plain_load(at) && !plain.accesses.supplies(at).is_empty());
+        let has_supply = plain
+            .body
+            .in_loop()
+            .any(|(at, _)| plain.body.is_plain_load(at) && !plain.accesses.supplies(at).is_empty());
         let shape = Shape { forwards: true, ..plain.shape.clone() };
-        let variant = (has_supply && self.settings.allows(Pass::Forward)).then(|| self.variant(shape).ok())??;
+        let variant =
+            (has_supply && self.settings.allows(Pass::Forward)).then(|| self.variant(shape).ok())??;
         let needs_guards = !variant.accesses.passed_by_removed.is_empty();
         (variant.ideal() < plain.ideal() && (variant.shape.guards || !needs_guards)).then_some(variant)
     }
@@ -61,7 +67,9 @@ impl<'a> Search<'a> {
         let predicated = counts().skip(1).find_map(|copies| unrolled(Speculation::Predicated, copies));
         // The lead-in is a copy of the loop as it is, which a hardware loop does not allow.
         let aligned = counts().filter(|_| site.conditionals == 0 && !site.is_hardware_loop());
-        let aligned = aligned.filter_map(|copies| unrolled(Speculation::Aligned, copies)).filter(|variant| variant.alignment.is_some());
+        let aligned = aligned
+            .filter_map(|copies| unrolled(Speculation::Aligned, copies))
+            .filter(|variant| variant.alignment.is_some());
         let gains = |variant: &Variant| variant.bound() < base.bound() * (1.0 - LEAST_GAIN);
         predicated.into_iter().chain(aligned.take(2)).filter(gains).collect()
     }

@@ -10,7 +10,9 @@ mod superblock;
 
 use std::collections::BTreeSet;
 
-use fugato_asm::{Block, Edit, FlowGraph, Function, Liveness, LoopFacts, Module, StatementKind, innermost_loops};
+use fugato_asm::{
+    Block, Edit, FlowGraph, Function, Liveness, LoopFacts, Module, StatementKind, innermost_loops,
+};
 use fugato_machine::{Instruction, Machine};
 
 use crate::sequence::is_padding;
@@ -22,6 +24,8 @@ pub(crate) use region::{Surroundings, improve};
 const CONTEXT: usize = 10;
 /// Longer regions are scheduled in pieces, since the dependence graph can grow with the square.
 const LONGEST_REGION: usize = 256;
+/// How many instructions move up past a side exit, in one try after another.
+const MOVED_PAST_EXIT: [usize; 3] = [4, 2, 1];
 
 /// The loops under the labels in `finished` are left alone.
 pub fn schedule_function(
@@ -44,21 +48,31 @@ pub fn schedule_function(
             is_hot[block] = is_open[block] && found.blocks.len() > 1;
         }
     }
-    let liveness = (is_hot.contains(&true) && settings.allows(Pass::Superblock)).then(|| Liveness::new(module, function, graph));
+    let liveness = (is_hot.contains(&true) && settings.allows(Pass::Superblock))
+        .then(|| Liveness::new(module, function, graph));
 
-    let code_of = |&at: &usize| Vec::from_iter(module.statements[at].bundle().map(|bundle| bundle.instructions.clone()));
+    let code_of = |&at: &usize| {
+        Vec::from_iter(module.statements[at].bundle().map(|bundle| bundle.instructions.clone()))
+    };
     let current = graph.blocks.iter().map(|block| block.statements.iter().map(code_of).collect()).collect();
-    let mut scheduler = Scheduler { module, function, graph, settings, timer: Timer::new(module.machine), current };
+    let mut scheduler =
+        Scheduler { module, function, graph, settings, timer: Timer::new(module.machine), current };
     for number in (0..graph.blocks.len()).filter(|&number| is_open[number]) {
         for places in regions(module, &graph.blocks[number]) {
             scheduler.schedule(number, &places);
         }
-        if let Some(liveness) = liveness.as_ref().filter(|_| is_hot[number] && is_hot.get(number + 1) == Some(&true)) {
+        if let Some(liveness) =
+            liveness.as_ref().filter(|_| is_hot[number] && is_hot.get(number + 1) == Some(&true))
+        {
             scheduler.fill_from_next(number, liveness);
         }
     }
-    let statements = graph.blocks.iter().flat_map(|block| &block.statements).zip(scheduler.current.iter().flatten());
-    statements.filter(|(at, code)| **code != code_of(at)).map(|(&at, code)| module.replace(at, code)).collect()
+    let statements =
+        graph.blocks.iter().flat_map(|block| &block.statements).zip(scheduler.current.iter().flatten());
+    statements
+        .filter(|(at, code)| **code != code_of(at))
+        .map(|(&at, code)| module.replace(at, code))
+        .collect()
 }
 
 struct Scheduler<'a> {
@@ -79,7 +93,8 @@ impl Scheduler<'_> {
     /// The last statement keeps the last bundle, so that a branch stays at the end.
     fn replace(&mut self, block: usize, places: &[usize], mut code: Code) {
         for (rank, &place) in places.iter().enumerate().rev() {
-            self.current[block][place] = code.split_off(if rank == 0 { 0 } else { code.len().saturating_sub(1) });
+            self.current[block][place] =
+                code.split_off(if rank == 0 { 0 } else { code.len().saturating_sub(1) });
         }
     }
 
@@ -88,7 +103,9 @@ impl Scheduler<'_> {
     }
 
     fn schedule(&mut self, block: usize, places: &[usize]) {
-        if let Some(better) = improve(&self.timer, self.settings, &self.code(block, places), &self.surroundings(block, places)) {
+        if let Some(better) =
+            improve(&self.timer, self.settings, &self.code(block, places), &self.surroundings(block, places))
+        {
             self.replace(block, places, better);
         }
     }
@@ -96,26 +113,39 @@ impl Scheduler<'_> {
     /// Moves work from the next block into this one's idle slots, if that is faster and the exit no slower.
     fn fill_from_next(&mut self, block: usize, liveness: &Liveness) -> Option<()> {
         let (module, [own, next]) = (self.module, [block, block + 1].map(|at| &self.graph.blocks[at]));
-        let (&[target], true) = (&own.jumps[..], own.exits.is_empty() && next.predecessors == [block]) else { return None };
-        let upper = regions(module, own).pop().filter(|places| places.last() == Some(&(own.statements.len() - 1)))?;
+        let (&[target], true) = (&own.jumps[..], own.exits.is_empty() && next.predecessors == [block]) else {
+            return None;
+        };
+        let upper =
+            regions(module, own).pop().filter(|places| places.last() == Some(&(own.statements.len() - 1)))?;
         // A label that something refers to is a place at which the two versions must agree.
         let is_seam = |&at: &usize| {
             let statement = &module.statements[at];
-            self.function.entry_points.contains(&at) || statement.bundle().is_some() || statement.directive().is_some_and(|own| own.name != ".loc")
+            self.function.entry_points.contains(&at)
+                || statement.bundle().is_some()
+                || statement.directive().is_some_and(|own| own.name != ".loc")
         };
-        let lower = regions(module, next).into_iter().next().filter(|places| !next.statements[..places[0]].iter().any(is_seam))?;
+        let lower = regions(module, next)
+            .into_iter()
+            .next()
+            .filter(|places| !next.statements[..places[0]].iter().any(is_seam))?;
         let old = (self.code(block, &upper), self.code(block + 1, &lower));
-        let (raised, rest) = superblock::hoist(module.machine, &old.0, &old.1, &liveness.live_in[target])?;
-
         let (above, below) = (self.surroundings(block, &upper), self.surroundings(block + 1, &lower));
-        let improved = |code: Code, surroundings| improve(&self.timer, self.settings, &code, surroundings).unwrap_or(code);
-        let cycles = |parts: &[&Code]| self.timer.run(&self.timer.prepare(parts.iter().copied().flatten())).now();
-        let new_upper = improved(raised, &above);
-        if cycles(&[&above.before, &new_upper, &above.after[0]]) > cycles(&[&above.before, &old.0, &above.after[0]]) {
-            return None;
-        }
+        let improved = |code: Code, surroundings| {
+            improve(&self.timer, self.settings, &code, surroundings).unwrap_or(code)
+        };
+        let cycles =
+            |parts: &[&Code]| self.timer.run(&self.timer.prepare(parts.iter().copied().flatten())).now();
+        let to_exit = |upper: &Code| cycles(&[&above.before, upper, &above.after[0]]);
+        let mut moves = Vec::from_iter(MOVED_PAST_EXIT.into_iter().map_while(|most| {
+            superblock::hoist(module.machine, &old.0, &old.1, &liveness.live_in[target], most)
+        }));
+        moves.dedup();
+        let mut scheduled = moves.into_iter().map(|(raised, rest)| (improved(raised, &above), rest));
+        let (new_upper, rest) = scheduled.find(|(raised, _)| to_exit(raised) <= to_exit(&old.0))?;
         let (old_lower, new_lower) = (improved(old.1, &below), improved(rest, &below));
-        let through = |upper, lower| cycles(&[&above.before, upper, lower, &below.after[below.after.len() - 1]]);
+        let through =
+            |upper, lower| cycles(&[&above.before, upper, lower, &below.after[below.after.len() - 1]]);
         if through(&new_upper, &new_lower) < through(&old.0, &old_lower) {
             self.replace(block, &upper, new_upper);
             self.replace(block + 1, &lower, new_lower);
@@ -151,9 +181,7 @@ fn is_movable(machine: &Machine, bundle: &[Instruction]) -> bool {
         let meaning = machine.meaning(instruction);
         // Outside a bundle, padding is there on purpose, as to avoid an erratum.
         let is_deliberate = is_padding(machine, instruction) && !bundles::has_bundles(machine);
-        !meaning.fence
-            && !is_deliberate
-            && !meaning.calls()
+        !meaning.fence && !is_deliberate && !meaning.calls()
     })
 }
 

@@ -7,12 +7,17 @@ use fugato_machine::{Instruction, Machine, Reg};
 
 use crate::{Code, bundles};
 
-/// How far into the later block we look, in bundles, and how many instructions may move.
+/// How far into the later block we look, in bundles.
 const WINDOW: usize = 8;
-const MOST_MOVED: usize = 4;
 
-/// The two regions after the move, if anything can move. `upper` ends in the exit.
-pub(super) fn hoist(machine: &Machine, upper: &Code, lower: &Code, live_at_exit: &UnitSet) -> Option<(Code, Code)> {
+/// The two regions after moving up to `most` instructions, if any can move. `upper` ends in the exit.
+pub(super) fn hoist(
+    machine: &Machine,
+    upper: &Code,
+    lower: &Code,
+    live_at_exit: &UnitSet,
+    most: usize,
+) -> Option<(Code, Code)> {
     let (exit, before) = upper.split_last()?;
     let (mut moved, mut lower) = (Code::new(), lower.clone());
     // What an instruction would have to pass.
@@ -23,14 +28,19 @@ pub(super) fn hoist(machine: &Machine, upper: &Code, lower: &Code, live_at_exit:
         for at in (0..bundle.len()).rev().filter(|_| is_separable) {
             let mut others = passed.iter().chain(&bundle[..at]).chain(&bundle[at + 1..]);
             let member = &bundle[at];
-            if moved.len() < MOST_MOVED && is_harmless(machine, member, live_at_exit) && others.all(|other| are_independent(machine, member, other)) {
+            if moved.len() < most
+                && is_harmless(machine, member, live_at_exit)
+                && others.all(|other| are_independent(machine, member, other))
+            {
                 moved.push(vec![bundle.remove(at)]);
             }
         }
         passed.extend(bundle.iter().cloned());
     }
     // A bundle's suffix needs a member to follow.
-    let is_bare = |bundle: &Vec<Instruction>| !bundle.is_empty() && bundle.iter().all(|member| machine.form(member.form).suffix);
+    let is_bare = |bundle: &Vec<Instruction>| {
+        !bundle.is_empty() && bundle.iter().all(|member| machine.form(member.form).suffix)
+    };
     let is_sound = !moved.is_empty() && !(bundles::has_bundles(machine) && lower.iter().any(is_bare));
     lower.retain(|bundle| !bundle.is_empty());
     is_sound.then(|| ([before, &moved, std::slice::from_ref(exit)].concat(), lower))
