@@ -31,6 +31,9 @@ struct Content {
     value: Value,
     /// The region in which it was loaded or stored.
     region: Region,
+    /// Whether a store of another class may have come since. That changes the type of the memory, so only a
+    /// load of the old class can assume that it missed.
+    may_be_retyped: bool,
 }
 
 struct Pass<'a> {
@@ -57,20 +60,20 @@ impl Pass<'_> {
                 self.forward_inside(op, &mut known);
             }
             let access = self.aliases.plain_access(self.function, op);
-            if access.is_some_and(|(_, extent)| self.is_redundant(region, op, extent, &known)) {
+            if access.is_some_and(|access| self.is_redundant(region, op, access, &known)) {
                 self.changed = true;
                 continue;
             }
             self.function[region].ops.push(op);
             for write in self.aliases.touches(op).to_vec().into_iter().filter(|touch| touch.writes) {
-                known.retain(|content| {
+                known.retain_mut(|content| {
                     self.survives(content, write, counted.filter(|_| content.region == region))
                 });
             }
             if let Some((touch, extent)) = access {
                 let data = &self.function[op];
                 let value = if touch.writes { data.operands[1] } else { data.results[0] };
-                remember(&mut known, Content { touch, extent, value, region });
+                remember(&mut known, Content { touch, extent, value, region, may_be_retyped: false });
             }
         }
     }
@@ -79,7 +82,7 @@ impl Pass<'_> {
         let (regions, before) = (self.function[op].regions.clone(), known.clone());
         if !known.is_empty() {
             for write in self.aliases.summary(self.function, &regions, |touch| touch.writes) {
-                known.retain(|content| self.survives(content, write, None));
+                known.retain_mut(|content| self.survives(content, write, None));
             }
         }
         let on_entry = if self.function[op].kind.is_loop() { known.clone() } else { before };
@@ -88,16 +91,32 @@ impl Pass<'_> {
     }
 
     /// `counted` is a `For` that makes both accesses in every iteration.
-    fn survives(&mut self, content: &Content, write: Touch, counted: Option<Op>) -> bool {
+    fn survives(&mut self, content: &mut Content, write: Touch, counted: Option<Op>) -> bool {
         let apart = |(op, extent)| self.aliases.never_meet(self.function, op, content.extent, extent);
         let apart =
             counted.zip(write.extent).filter(|pair| pair.1.line != content.extent.line).is_some_and(apart);
-        apart || content.touch.is_constant(self.context) || !self.aliases.may_overlap(content.touch, write)
+        if apart
+            || content.touch.is_constant(self.context)
+            || !self.aliases.may_overlap(content.touch.of_any_class(), write)
+        {
+            return true;
+        }
+        content.may_be_retyped = true;
+        !self.aliases.may_overlap(content.touch, write)
     }
 
     /// Whether the access `op` can go. If it is a load, this replaces its result.
-    fn is_redundant(&mut self, region: Region, op: Op, extent: Extent, known: &[Content]) -> bool {
+    fn is_redundant(
+        &mut self,
+        region: Region,
+        op: Op,
+        (touch, extent): (Touch, Extent),
+        known: &[Content],
+    ) -> bool {
         let Some(content) = known.iter().rev().find(|content| content.extent == extent) else { return false };
+        if content.may_be_retyped && (touch.writes || touch.class != content.touch.class) {
+            return false;
+        }
         let Some(&loaded) = self.function[op].results.first() else {
             return content.value == self.function[op].operands[1];
         };
@@ -131,7 +150,7 @@ impl Pass<'_> {
                     {
                         dead.insert(op);
                     } else {
-                        remember(&mut overwritten, (touch, extent));
+                        remember(&mut overwritten, (touch.of_any_class(), extent));
                     }
                 }
                 Some((read, _)) => overwritten.retain(|later| !self.aliases.may_overlap(later.0, read)),

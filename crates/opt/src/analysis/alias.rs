@@ -54,6 +54,10 @@ impl Touch {
         Self { extent: None, ..self }
     }
 
+    pub fn of_any_class(self) -> Self {
+        Self { class: AliasClass::ANY, ..self }
+    }
+
     /// Whether the object is gone when the function returns.
     pub fn is_local(self) -> bool {
         matches!(self.origin, Some(Origin::Slot(_) | Origin::Allocation(_)))

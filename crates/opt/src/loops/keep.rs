@@ -84,7 +84,7 @@ fn find_locations(function: &Function, aliases: &Aliases, op: Op, most: usize) -
             |inner: &Op| aliases.plain_access(function, *inner).is_some_and(|other| other.1 == extent);
         let (accesses, others): (Vec<Op>, Vec<Op>) = ops.iter().copied().partition(is_same);
         if accesses.iter().any(|&inner| aliases.touches(inner)[0].class != touch.class) {
-            (touch.class, access.class) = (AliasClass::ANY, AliasClass::ANY);
+            (touch, access.class) = (touch.of_any_class(), AliasClass::ANY);
         }
         let is_alone = !others
             .iter()
