@@ -47,11 +47,13 @@ pub struct Unproven {
     /// The file that the span of `reason` lies in.
     pub side: Side,
     pub reason: Diagnostic,
+    /// The label of the kernel whose loop was being proven, if any was.
+    pub kernel: Option<String>,
 }
 
 impl Unproven {
     fn at(side: Side, span: Span, message: impl Into<String>) -> Self {
-        Self { function: None, side, reason: Diagnostic::at(span, message) }
+        Self { function: None, side, reason: Diagnostic::at(span, message), kernel: None }
     }
 }
 

@@ -113,7 +113,8 @@ impl<'a> Comparison<'a> {
 }
 
 fn missing(name: &str, side: Side) -> Unproven {
-    Unproven { function: None, side, reason: Diagnostic::new(format!("this file has no function `{name}`")) }
+    let reason = Diagnostic::new(format!("this file has no function `{name}`"));
+    Unproven { function: None, side, reason, kernel: None }
 }
 
 /// The words of a statement. One with a string in it is one word, since blanks may count.

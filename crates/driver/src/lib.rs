@@ -6,7 +6,7 @@ mod compile;
 mod rewrite;
 
 use fugato_asm::Module;
-use fugato_base::{Diagnostic, LoopRemark, LoopStatus};
+use fugato_base::{Diagnostic, LoopRemark};
 use fugato_check::{Comparison, Proof};
 use fugato_machine::Machine;
 use fugato_pipeline::{LoopOutcome, pipeline_function};
@@ -14,7 +14,7 @@ pub use fugato_pipeline::{Pass, Settings};
 use rayon::prelude::*;
 
 pub use compile::{CompileError, CompileSettings, Compiled, compile, prepare};
-use rewrite::{Reach, Rewritten};
+use rewrite::{Objection, Reach, Rewritten, retreat};
 
 /// The rewritten file, and the account of what was done.
 #[derive(Clone, Debug, Default)]
@@ -38,13 +38,14 @@ pub struct Dump {
 
 /// Software-pipelines the loops of an assembly file, and schedules the rest.
 ///
-/// A function whose proof fails is rewritten again with less, and in the end not at all.
+/// A function whose proof fails is rewritten again with less: without the pipeline at fault, then without
+/// any, and in the end not at all.
 ///
 /// # Errors
 /// If the text is malformed.
 pub fn optimize(text: &str, machine: &Machine, settings: &Settings) -> Result<Optimized, Diagnostic> {
     let input = Module::parse(text, machine)?;
-    let loops: Vec<Vec<LoopOutcome>> =
+    let mut loops: Vec<Vec<LoopOutcome>> =
         input.functions.par_iter().map(|function| pipeline_function(&input, function, settings)).collect();
     let mut reaches = vec![Reach::Everything; loops.len()];
     let mut warnings = Vec::new();
@@ -53,54 +54,46 @@ pub fn optimize(text: &str, machine: &Machine, settings: &Settings) -> Result<Op
         let verdicts = match &rewritten {
             Ok(rewritten) if settings.allows(Pass::Prove) => prove(&input, &rewritten.scheduled),
             Ok(_) => Vec::new(),
-            Err(unreadable) => vec![Err(unreadable.to_string()); reaches.len()],
+            Err(unreadable) => vec![Err(Objection::to_text(unreadable)); reaches.len()],
         };
         if let Ok(rewritten) = rewritten
             && verdicts.iter().all(Result::is_ok)
         {
             let proofs: Vec<Proof> = verdicts.into_iter().flatten().collect();
             let dumps = dumps(&loops, &rewritten, &proofs, settings);
-            let remarks = loops.into_iter().zip(reaches).flat_map(|(own, reach)| {
-                own.into_iter().map(move |outcome| final_remark(outcome.remark, reach, settings))
-            });
+            let remarks = loops.into_iter().flatten().map(|outcome| final_remark(outcome.remark, settings));
             return Ok(Optimized { text: rewritten.scheduled, loops: remarks.collect(), warnings, dumps });
         }
-        let before = reaches.clone();
-        for ((function, reach), verdict) in input.functions.iter().zip(&mut reaches).zip(verdicts) {
-            let Err(why) = verdict else { continue };
-            *reach = reach.lowered();
-            let name = &function.name;
+        let mut has_retreated = false;
+        for (at, objection) in verdicts.into_iter().enumerate().filter_map(|(at, verdict)| Some((at, verdict.err()?))) {
+            has_retreated |= retreat(&mut loops[at], &mut reaches[at], &objection);
+            let (name, why) = (&input.functions[at].name, objection.reason);
             warnings.push(format!(
                 "a rewrite of `{name}` failed its proof and was undone; please report this as a bug: {why}"
             ));
         }
-        if reaches == before {
+        if !has_retreated {
             return Err(Diagnostic::new(format!("internal error: {}", warnings.pop().unwrap_or_default())));
         }
     }
 }
 
 /// One verdict for each function of the input.
-fn prove(input: &Module, output: &str) -> Vec<Result<Proof, String>> {
+fn prove(input: &Module, output: &str) -> Vec<Result<Proof, Objection>> {
     let output = match input.parse_rewrite(output) {
         Ok(output) => output,
-        Err(unreadable) => return vec![Err(unreadable.to_string()); input.functions.len()],
+        Err(unreadable) => return vec![Err(Objection::to_text(&unreadable)); input.functions.len()],
     };
     let comparison = Comparison::new(input, &output);
     let verdict = |function: &fugato_asm::Function| {
-        comparison.prove(&function.name).map_err(|unproven| unproven.reason.to_string())
+        comparison.prove(&function.name).map_err(|unproven| Objection { reason: unproven.reason.to_string(), kernel: unproven.kernel })
     };
     input.functions.par_iter().map(verdict).collect()
 }
 
-fn final_remark(mut remark: LoopRemark, reach: Reach, settings: &Settings) -> LoopRemark {
-    match &mut remark.pipeline {
-        Some(figures) if reach == Reach::Everything => figures.proven = settings.allows(Pass::Prove),
-        Some(_) => {
-            (remark.status, remark.pipeline) = (LoopStatus::Kept, None);
-            remark.reason = "its pipeline failed its proof".to_owned();
-        }
-        None => {}
+fn final_remark(mut remark: LoopRemark, settings: &Settings) -> LoopRemark {
+    if let Some(figures) = &mut remark.pipeline {
+        figures.proven = settings.allows(Pass::Prove);
     }
     remark
 }

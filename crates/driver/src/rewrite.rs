@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use fugato_asm::{Edit, Module, apply_edits};
-use fugato_base::Diagnostic;
+use fugato_base::{Diagnostic, LoopStatus};
 use fugato_pipeline::{LoopOutcome, Pass, Settings, schedule_function};
 use rayon::prelude::*;
 
@@ -11,14 +11,37 @@ use rayon::prelude::*;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Reach {
     Nothing,
-    StraightCode,
     Everything,
 }
 
-impl Reach {
-    pub fn lowered(self) -> Self {
-        if self == Self::Everything { Self::StraightCode } else { Self::Nothing }
+/// Why a rewritten function was not accepted.
+#[derive(Clone, Debug)]
+pub(crate) struct Objection {
+    pub reason: String,
+    /// The label of the kernel that is to blame, if one is.
+    pub kernel: Option<String>,
+}
+
+impl Objection {
+    pub fn to_text(unreadable: &Diagnostic) -> Self {
+        Self { reason: unreadable.to_string(), kernel: None }
     }
+}
+
+/// Gives up the least of a function's rewrite that may answer the objection. Tells whether anything was left.
+pub(crate) fn retreat(loops: &mut [LoopOutcome], reach: &mut Reach, objection: &Objection) -> bool {
+    let blamed = loops.iter().position(|outcome| outcome.kernel_label.is_some() && outcome.kernel_label == objection.kernel);
+    let undone = match blamed {
+        Some(at) => &mut loops[at..=at],
+        None => loops,
+    };
+    let mut was_pipelined = false;
+    for outcome in undone.iter_mut().filter(|outcome| outcome.kernel_label.is_some()) {
+        (outcome.edits, outcome.kernel_label, was_pipelined) = (Vec::new(), None, true);
+        (outcome.remark.status, outcome.remark.pipeline) = (LoopStatus::Kept, None);
+        outcome.remark.reason = "its pipeline failed its proof".to_owned();
+    }
+    was_pipelined || std::mem::replace(reach, Reach::Nothing) != Reach::Nothing
 }
 
 /// The text after each pass.
@@ -35,8 +58,7 @@ impl Rewritten {
         reaches: &[Reach],
         settings: &Settings,
     ) -> Result<Self, Diagnostic> {
-        let allowed = loops.iter().zip(reaches).filter(|(_, reach)| **reach == Reach::Everything);
-        let outcomes = allowed.flat_map(|(outcomes, _)| outcomes);
+        let outcomes = loops.iter().flatten();
         let pipelined = apply_edits(input.text, outcomes.clone().flat_map(|outcome| &outcome.edits));
         let kernels: BTreeSet<String> = outcomes.filter_map(|outcome| outcome.kernel_label.clone()).collect();
 

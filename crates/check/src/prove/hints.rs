@@ -19,6 +19,7 @@ const MOST_ITERATIONS: i64 = 4096;
 pub struct Hint {
     /// The position of the kernel in the rewritten code.
     pub kernel: usize,
+    pub label: String,
     /// The position of the loop in the original code.
     pub header: usize,
     pub original: String,
@@ -70,6 +71,7 @@ pub fn find<'a>(context: &mut Context<'a>, code: &Pair<Code<'a>>) -> Result<Vec<
         let unroll = comment.count("unroll").filter(|&unroll| unroll > 0)?;
         Some(Hint {
             kernel: comment.position("kernel")?,
+            label: comment.field("kernel")?.to_owned(),
             header,
             original: comment.field("original")?.to_owned(),
             first_round: (comment.count("in-flight")? + unroll).try_into().ok()?,

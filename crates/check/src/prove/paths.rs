@@ -40,7 +40,8 @@ impl Prover<'_, '_> {
             if let Err(unproven) = self.follow(&mut path, &mut paths)
                 && !self.is_impossible(&path.facts)
             {
-                return Err(unproven);
+                let hint = self.hint_at(&path.before).map(|hint| hint.label.clone());
+                return Err(Unproven { kernel: unproven.kernel.clone().or(hint), ..unproven });
             }
         }
         Ok(())
