@@ -65,7 +65,9 @@ pub fn optimize(text: &str, machine: &Machine, settings: &Settings) -> Result<Op
             return Ok(Optimized { text: rewritten.scheduled, loops: remarks.collect(), warnings, dumps });
         }
         let mut has_retreated = false;
-        for (at, objection) in verdicts.into_iter().enumerate().filter_map(|(at, verdict)| Some((at, verdict.err()?))) {
+        for (at, objection) in
+            verdicts.into_iter().enumerate().filter_map(|(at, verdict)| Some((at, verdict.err()?)))
+        {
             has_retreated |= retreat(&mut loops[at], &mut reaches[at], &objection);
             let (name, why) = (&input.functions[at].name, objection.reason);
             warnings.push(format!(
@@ -86,7 +88,9 @@ fn prove(input: &Module, output: &str) -> Vec<Result<Proof, Objection>> {
     };
     let comparison = Comparison::new(input, &output);
     let verdict = |function: &fugato_asm::Function| {
-        comparison.prove(&function.name).map_err(|unproven| Objection { reason: unproven.reason.to_string(), kernel: unproven.kernel })
+        comparison
+            .prove(&function.name)
+            .map_err(|unproven| Objection { reason: unproven.reason.to_string(), kernel: unproven.kernel })
     };
     input.functions.par_iter().map(verdict).collect()
 }

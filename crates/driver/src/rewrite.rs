@@ -30,7 +30,9 @@ impl Objection {
 
 /// Gives up the least of a function's rewrite that may answer the objection. Tells whether anything was left.
 pub(crate) fn retreat(loops: &mut [LoopOutcome], reach: &mut Reach, objection: &Objection) -> bool {
-    let blamed = loops.iter().position(|outcome| outcome.kernel_label.is_some() && outcome.kernel_label == objection.kernel);
+    let blamed = loops
+        .iter()
+        .position(|outcome| outcome.kernel_label.is_some() && outcome.kernel_label == objection.kernel);
     let undone = match blamed {
         Some(at) => &mut loops[at..=at],
         None => loops,

@@ -154,16 +154,20 @@ impl Prover<'_, '_> {
             .collect()
     }
 
-    /// What the rewritten code has read before its kernel and not in it, and the original in each iteration.
+    /// What the rewritten code has read before its kernel, and the original in each iteration.
     pub(super) fn cells(&mut self, entry: &Path, path: &Path, iterations: usize) -> Vec<Cell> {
         let old = &path.before.memory.touched[entry.before.memory.touched.len()..];
-        let (ahead, new) = path.after.memory.touched.split_at(entry.after.memory.touched.len());
+
         let mut cells: Vec<Cell> = Vec::new();
-        for &Touch { extent, span, .. } in ahead.iter().filter(|touch| touch.extent.bytes <= 16) {
+        let mut ahead =
+            Vec::from_iter(entry.after.memory.touched.iter().filter(|touch| touch.extent.bytes <= 16));
+        ahead.sort_by_key(|touch| std::cmp::Reverse(touch.extent.bytes));
+        for &Touch { extent, span, .. } in ahead {
             let reads_it = |other: &&Touch| place_within(&self.context.terms, extent, other.extent).is_some();
-            let is_hoisted = old.iter().filter(reads_it).count() >= iterations.max(2)
-                && !new.iter().any(|other| reads_it(&other));
-            if is_hoisted && cells.iter().all(|cell| cell.extent != extent) {
+            let is_repeated = old.iter().filter(reads_it).count() >= iterations.max(2);
+            if is_repeated
+                && cells.iter().all(|cell| place_within(&self.context.terms, extent, cell.extent).is_none())
+            {
                 let value =
                     entry.after.memory.load(self.context, &mut entry.facts.clone(), extent, Term::TRUE);
                 cells.push(Cell { extent, value, span });

@@ -243,7 +243,7 @@ impl Prover<'_, '_> {
             origin: place,
             branches: Vec::new(),
             passed: Vec::new(),
-            knows_stated_facts: false,
+            parted_at: None,
         }
     }
 }

@@ -24,7 +24,8 @@ pub struct Path {
     pub branches: Vec<(usize, usize)>,
     /// The cuts that the original has run past while it catches up.
     pub passed: Vec<usize>,
-    pub knows_stated_facts: bool,
+    /// How many accesses the rewritten code had made when it parted from the original, at a loop with a hint.
+    pub parted_at: Option<usize>,
 }
 
 /// The work of copying a path, and of a question to the solver.
@@ -138,7 +139,9 @@ impl Prover<'_, '_> {
         let Some(choice) = path.after.choice() else { return Ok(()) };
         // Up to here both versions have run the same code, and must have done so under the same facts.
         let hint = self.hint_awaiting(&path.before);
-        if let Some(hint) = hint.filter(|_| !std::mem::replace(&mut path.knows_stated_facts, true)) {
+        let touches = path.after.memory.touched.len();
+        if let Some(hint) = hint.filter(|_| path.parted_at.is_none()) {
+            path.parted_at = Some(touches);
             self.assume_stated(hint, path)?;
         }
         if let Some(taken) = path.facts.lookup(&self.context.terms, choice.guard) {
@@ -147,7 +150,7 @@ impl Prover<'_, '_> {
         }
         self.context.work += DECISION_WORK;
         // Guards come before the fast path's first access, and exits mostly after it.
-        let is_ahead = path.after.memory.touched.len() > path.before.memory.touched.len();
+        let is_ahead = path.parted_at.is_some_and(|shared| touches > shared);
         let is_exit = is_ahead && hint.is_some_and(|hint| hint.has_exits);
         let mut other = path.clone();
         for (path, taken) in [(&mut other, true), (path, false)] {
