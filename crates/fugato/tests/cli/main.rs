@@ -5,6 +5,7 @@ mod c;
 mod cc;
 mod check;
 mod loops;
+mod compile;
 mod ntt;
 mod optimize;
 mod referee;

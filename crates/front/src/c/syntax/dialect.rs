@@ -111,7 +111,11 @@ impl Respeller<'_> {
             let is_harmless = |word| !matches!(self.text(word), "gnu" | "__gnu__" | "clang");
             return (index..self.partners[index]).all(is_harmless).then_some(self.partners[index] + 1);
         }
-        if matches!(self.text(index), "inline" | "__inline" | "__inline__") && self.text(index + 1) == "(" {
+        let follows_asm = self.before(index).contains("asm") || self.before(index).contains("volatile");
+        if matches!(self.text(index), "inline" | "__inline" | "__inline__")
+            && follows_asm
+            && self.text(index + 1) == "("
+        {
             return Some(index + 1);
         }
         let end = self.after_attributes(index);

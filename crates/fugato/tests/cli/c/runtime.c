@@ -3,10 +3,10 @@
 #include <stdint.h>
 
 #ifdef __hexagon__
-__asm__(".globl _start\n_start: r29 = and(r29,#-8)\n call start\n"
+__asm__(".globl _start, system_call\n_start: r29 = and(r29,#-8)\n call start\n"
         "system_call: r6 = r3\n trap0(#1)\n jumpr r31");
 #else
-__asm__(".globl _start\n_start: bl start\n"
+__asm__(".globl _start, system_call\n_start: bl start\n"
         "system_call: mov x8, x3\n svc #0\n ret");
 #endif
 
