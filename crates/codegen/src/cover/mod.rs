@@ -6,6 +6,7 @@
 
 mod matcher;
 mod numbers;
+mod updates;
 mod usage;
 
 use fugato_machine::selection::{Candidate, VariableKind};
@@ -74,6 +75,7 @@ impl<'p> Cover<'p> {
                 cover.label(id);
             }
         }
+        cover.merge_updates();
         cover
     }
 

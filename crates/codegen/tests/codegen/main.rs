@@ -1,6 +1,7 @@
 //! Generated code is run on the simulator and compared with the interpreter.
 
 mod operations;
+mod programs;
 
 use fugato_ir::{Datum, Interpreter, Module};
 use fugato_machine::Machine;

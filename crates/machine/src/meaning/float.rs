@@ -50,7 +50,11 @@ pub(super) fn apply(operator: Operator, patterns: [u128; 3], first_width: u32, w
         Operator::FloatMultiplyAdd => multiply_add(patterns, width),
         Operator::FloatRound(rounding) => round(argument(0), rounding),
         Operator::FloatFromSigned => from_integer(sign_extend(patterns[0], first_width), width),
-        Operator::FloatFromUnsigned => from_integer(patterns[0] as i128, width),
+        Operator::FloatFromUnsigned => match i128::try_from(patterns[0]) {
+            Ok(value) => from_integer(value, width),
+            // The lowest bit still decides a tie.
+            Err(_) => 2.0 * from_integer((patterns[0] >> 1 | patterns[0] & 1) as i128, width),
+        },
         Operator::FloatEqual => return (argument(0) == argument(1)).into(),
         Operator::FloatLess => return (argument(0) < argument(1)).into(),
         Operator::FloatToUnsigned => return (argument(0) as u128).min(mask(width)),

@@ -46,6 +46,7 @@ pub(super) fn repeat_copied_constants(machine: &Machine, routine: &mut Routine) 
                 let starts = machine.registers.class(whole.class).members << (to.index - whole.first.index);
                 counts[machine.registers.unit_number(to)] > 1
                     && (starts & span.allowed).count_ones() + 1 >= starts.count_ones()
+                    && is_as_cheap_as_a_copy(machine, constant, to)
             }
             None => span.allowed >> to.index & 1 == 1 && !machine.abi.reserved.contains(&to),
         };
@@ -54,6 +55,14 @@ pub(super) fn repeat_copied_constants(machine: &Machine, routine: &mut Routine) 
         }
     }
     routine.blocks = blocks;
+}
+
+/// A long immediate or a scarce unit would cost a loop more than the copy does.
+fn is_as_cheap_as_a_copy(machine: &Machine, constant: &Op, to: Reg) -> bool {
+    constant.instruction().zip(machine.copy(to, to)).is_none_or(|(constant, copy)| {
+        !machine.is_extended(constant)
+            && machine.reservations(constant).len() >= machine.reservations(&copy).len()
+    })
 }
 
 /// Removes the copies, reloads and constants that nothing reads, and forgets watched units that are dead.
