@@ -3,7 +3,7 @@
 //! Facts are believed. The pipeliner relies on them, and a proof assumes them and lists them.
 
 use fugato_base::{Diagnostic, Span};
-use fugato_machine::Reg;
+use fugato_machine::{Reg, SyntaxRules};
 
 use crate::origins::{Origins, origins_at};
 use crate::{Edit, FlowGraph, Function, Loop, Module};
@@ -105,24 +105,35 @@ impl LoopFacts {
     }
 }
 
-/// The facts of a file, in the order of its text.
-pub(crate) fn find(module: &Module) -> Result<Vec<Fact>, Diagnostic> {
-    let (text, mut facts) = (module.text, Vec::new());
-    for (at, _) in text.match_indices(MARK) {
+/// The words of each comment that states a fact. `clean` is the text with its comments blanked.
+pub(crate) fn comments<'t>(
+    text: &'t str,
+    clean: &'t str,
+    rules: &'t SyntaxRules,
+) -> impl Iterator<Item = Span> + 't {
+    text.match_indices(MARK).filter_map(move |(at, _)| {
         let opening = text[..at].trim_end_matches([' ', '\t']);
-        let opens_comment =
-            [module.machine.syntax.comment.as_str(), "/*"].iter().any(|mark| opening.ends_with(mark));
-        if !opens_comment || !module.code(Span::new(at, at + MARK.len())).trim().is_empty() {
-            continue;
-        }
+        let opens_comment = [rules.comment.as_str(), "/*"].iter().any(|mark| opening.ends_with(mark));
         let line = text[at + MARK.len()..].lines().next().unwrap_or_default();
         let words = line.split("*/").next().and_then(|words| words.split("//").next()).unwrap_or(line).trim();
         let start = at + MARK.len() + line.len() - line.trim_start().len();
-        let span = Span::new(start, start + words.len());
         // The hints that the pipeliner leaves for the checker are no facts.
-        if words.starts_with(USED) || words.split_whitespace().next().is_some_and(|word| word.contains('=')) {
-            continue;
-        }
+        let is_hint = words.split_whitespace().next().is_some_and(|word| word.contains('='));
+        let is_fact = opens_comment && clean[at..].starts_with(' ') && !is_hint && !words.starts_with(USED);
+        is_fact.then(|| Span::new(start, start + words.len()))
+    })
+}
+
+/// What a fact's comment is written as, before its words.
+pub(crate) fn opening(rules: &SyntaxRules) -> String {
+    format!("{} {MARK} ", rules.comment)
+}
+
+/// The facts of a file, in the order of its text.
+pub(crate) fn find(module: &Module) -> Result<Vec<Fact>, Diagnostic> {
+    let (text, mut facts) = (module.text, Vec::new());
+    for span in comments(text, module.code(Span::new(0, text.len())), &module.machine.syntax) {
+        let (at, words) = (span.start, &text[span.range()]);
         let claim = parse(module, words).map_err(|mistake| Diagnostic::at(span, mistake))?;
         let next = module.statements.partition_point(|statement| statement.span.start < at);
         let is_beside =

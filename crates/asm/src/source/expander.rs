@@ -13,6 +13,7 @@ use super::conditions::{Conditions, Symbols};
 use super::macros::{Bindings, Signature, substitute};
 use super::places::{Place, Places, SourceError};
 use super::{Include, arguments};
+use crate::facts;
 use crate::lexer::{self, first_word};
 
 const MOST_DEPTH: usize = 100;
@@ -21,7 +22,7 @@ const MOST_MEGABYTES: usize = 8;
 /// Binding this many parameters takes about as long as one statement.
 const BINDINGS_PER_STATEMENT: usize = 8;
 
-/// A statement without comments.
+/// A statement without comments, or a comment that states a fact.
 #[derive(Clone)]
 pub(super) struct Line {
     pub text: Rc<str>,
@@ -142,8 +143,16 @@ impl Expander<'_> {
         let clean = lexer::blank_comments(self.places.text(file), &self.machine.syntax)
             .map_err(|mistake| self.places.error(place(mistake.span.unwrap_or_default()), mistake.message))?;
         let pieces = lexer::pieces(&clean, &self.machine.syntax).into_iter();
-        let lines =
-            pieces.map(|span| Line { text: clean[span.range()].into(), place: place(span) }).collect();
+        let mut lines =
+            Vec::from_iter(pieces.map(|span| Line { text: clean[span.range()].into(), place: place(span) }));
+        let (text, rules) = (self.places.text(file), &self.machine.syntax);
+        for span in facts::comments(text, &clean, rules) {
+            // One that follows a statement is about that statement, so it goes before it.
+            let start = text[..span.start].rfind('\n').map_or(0, |at| at + 1);
+            let fact =
+                Line { text: (facts::opening(rules) + &text[span.range()]).into(), place: place(span) };
+            lines.insert(lines.partition_point(|line| line.place.span.start < start), fact);
+        }
         Ok((clean, lines))
     }
 

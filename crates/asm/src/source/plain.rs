@@ -14,6 +14,7 @@ use super::expander::{Group, Line, Macro, Step};
 use super::layer::{Effects, Layer};
 use super::names::Names;
 use super::places::{Origin, Origins, Place};
+use crate::facts;
 use crate::lexer::{self, first_word};
 
 pub(super) fn write(source: &str, groups: &[Group], machine: &Machine) -> (Layer, Origins) {
@@ -155,7 +156,9 @@ impl<'a> Writer<'a> {
 
     fn statement(&mut self, line: &Line) {
         let word = first_word(&line.text).0.to_ascii_lowercase();
+        let opening = facts::opening(&self.machine.syntax);
         let plain = match word.as_str() {
+            _ if line.text.starts_with(&opening) => self.in_fact(&line.text, opening.len()),
             ".cfi_personality" | ".cfi_lsda" => None,
             _ if word.starts_with(".cfi_") || word.ends_with("align") && word.starts_with('.') => {
                 self.names.in_directive(&line.text, self.machine)
@@ -171,6 +174,12 @@ impl<'a> Writer<'a> {
             matches!(word.as_str(), ".globl" | ".global" | ".weak"),
         );
         self.draft.statements.push((line, false));
+    }
+
+    /// The operands of a fact may be aliases and constants too. Its words start at `start`.
+    fn in_fact(&self, text: &str, start: usize) -> Option<String> {
+        let (head, operands) = text.split_at(start + text[start..].find([' ', '\t'])?);
+        Some(head.to_owned() + &self.names.in_directive(operands, self.machine)?)
     }
 
     /// Sets the constants that the text still names.

@@ -155,7 +155,14 @@ impl Prover<'_, '_> {
     }
 
     /// What the rewritten code has read before its kernel, and the original in each iteration.
-    pub(super) fn cells(&mut self, entry: &Path, path: &Path, iterations: usize) -> Vec<Cell> {
+    /// `watermark` is from when the kernel was entered.
+    pub(super) fn cells(
+        &mut self,
+        entry: &Path,
+        path: &Path,
+        iterations: usize,
+        watermark: Term,
+    ) -> Vec<Cell> {
         let old = &path.before.memory.touched[entry.before.memory.touched.len()..];
 
         let mut cells: Vec<Cell> = Vec::new();
@@ -170,7 +177,8 @@ impl Prover<'_, '_> {
             {
                 let value =
                     entry.after.memory.load(self.context, &mut entry.facts.clone(), extent, Term::TRUE);
-                cells.push(Cell { extent, value, span });
+                // A pair is touched as one but loaded as two, and a value that is new here is in no register.
+                cells.extend((value < watermark).then_some(Cell { extent, value, span }));
             }
         }
         cells

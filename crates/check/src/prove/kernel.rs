@@ -91,7 +91,7 @@ impl Prover<'_, '_> {
                 );
             }
             history.append(&mut round.history);
-            invariants.cells = self.cells(entry, &repeated, history.len());
+            invariants.cells = self.cells(entry, &repeated, history.len(), watermark);
             let mut counterparts = self.counterparts(hint, &repeated, &history);
             failure = self.induct(hint, entry, passes, &mut invariants, &mut counterparts);
             if failure.is_ok() {

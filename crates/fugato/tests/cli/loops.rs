@@ -264,3 +264,16 @@ fn work_moves_up_past_a_branch_of_a_loop_that_is_kept() {
         [&[][..], &["--disable", "superblock"]].map(|options| optimized(A55, options, &text).0);
     assert!(compare(A55, (&within, &across), ["f(100LL, i32[100], i32[2], 7)".to_owned()]) > 1.05);
 }
+
+#[test]
+fn facts_hold_in_macros_and_may_use_aliases() {
+    let text = function(
+        "to .req x0 | from .req x1 | .equ LANES, 8 | // fugato: noalias to, from | .macro scale times | // fugato: multiple LANES \
+         | 1: ldr q1, [from], #16 | fmul v1.4s, v1.4s, v0.s[0] | str q1, [to], #16 | subs x2, x2, #1 \
+         | b.ne 1b /* fugato: least-trips \\times */ | .endm | scale 32 | ret",
+    );
+    assert_eq!(
+        pipelined(A55, &text).1["assumptions"],
+        serde_json::json!(["noalias x0, x1", "multiple 8", "least-trips 32"])
+    );
+}
