@@ -13,6 +13,8 @@ use crate::term::{Node, Term, Terms};
 pub struct Memory {
     /// The contents at the last cut.
     pub initial: Term,
+    /// What some bytes of those contents are known to be.
+    pub cells: Vec<(Extent, Term)>,
     /// Oldest first.
     pub stores: Vec<Store>,
     pub touched: Vec<Touch>,
@@ -46,7 +48,7 @@ pub fn place_within(terms: &Terms, part: Extent, whole: Extent) -> Option<u32> {
 
 impl Memory {
     pub fn new(initial: Term) -> Self {
-        Self { initial, stores: Vec::new(), touched: Vec::new(), scratch: Vec::new() }
+        Self { initial, cells: Vec::new(), stores: Vec::new(), touched: Vec::new(), scratch: Vec::new() }
     }
 
     pub fn load(&self, context: &mut Context, facts: &mut Facts, extent: Extent, guard: Term) -> Term {
@@ -56,6 +58,10 @@ impl Memory {
             && let Some(start) = place_within(terms, extent, last.extent)
         {
             return terms.extract(last.value, start * 8, extent.bytes * 8);
+        }
+        let cell = self.cells.iter().find(|(known, _)| *known == extent);
+        if let Some(&(_, value)) = cell.filter(|_| overlapping.is_empty()) {
+            return value;
         }
         terms.intern(
             Node::Load { address: extent.address, initial: self.initial, stores: sorted_terms(&overlapping) },

@@ -4,7 +4,7 @@ use super::hints::Hint;
 use super::paths::Path;
 use super::{Outcome, Prover};
 use crate::arithmetic::{Extent, Fact, Facts, compared_terms};
-use crate::execute::{Context, Thread, Touch, Unit, place_within};
+use crate::execute::{Context, Thread, Unit, place_within};
 use crate::term::{Term, Terms, WIDEST_SUM, signed};
 use crate::{Side, Unproven};
 
@@ -27,31 +27,6 @@ pub struct Counterpart {
     progression: Option<Progression>,
     /// Failing that, the unit of the drained state whose low `bits` it has.
     partner: Option<Unit>,
-}
-
-/// Some bytes of memory that keep their value, so that the kernel need not load them again.
-#[derive(Clone, Copy, Debug)]
-pub struct Cell {
-    extent: Extent,
-    value: Term,
-    span: fugato_base::Span,
-}
-
-impl Cell {
-    pub fn assume(&self, context: &mut Context, path: &mut Path) {
-        path.after.memory.store(
-            context,
-            &mut path.facts,
-            self.extent.address,
-            self.value,
-            Term::TRUE,
-            self.span,
-        );
-    }
-
-    pub fn holds(&self, context: &mut Context, path: &mut Path) -> bool {
-        path.after.memory.load(context, &mut path.facts, self.extent, Term::TRUE) == self.value
-    }
 }
 
 impl Progression {
@@ -154,31 +129,21 @@ impl Prover<'_, '_> {
             .collect()
     }
 
-    /// What the rewritten code has read before its kernel, and the original in each iteration.
-    /// `watermark` is from when the kernel was entered.
-    pub(super) fn cells(
-        &mut self,
-        entry: &Path,
-        path: &Path,
-        iterations: usize,
-        watermark: Term,
-    ) -> Vec<Cell> {
+    /// Bytes that may keep their value: the rewritten code has read them before its kernel, and the original
+    /// in each iteration. Each comes with what it holds when the kernel is entered.
+    pub(super) fn cells(&mut self, entry: &Path, path: &Path, iterations: usize) -> Vec<(Extent, Term)> {
         let old = &path.before.memory.touched[entry.before.memory.touched.len()..];
-
-        let mut cells: Vec<Cell> = Vec::new();
-        let mut ahead =
-            Vec::from_iter(entry.after.memory.touched.iter().filter(|touch| touch.extent.bytes <= 16));
-        ahead.sort_by_key(|touch| std::cmp::Reverse(touch.extent.bytes));
-        for &Touch { extent, span, .. } in ahead {
-            let reads_it = |other: &&Touch| place_within(&self.context.terms, extent, other.extent).is_some();
-            let is_repeated = old.iter().filter(reads_it).count() >= iterations.max(2);
-            if is_repeated
-                && cells.iter().all(|cell| place_within(&self.context.terms, extent, cell.extent).is_none())
-            {
-                let value =
-                    entry.after.memory.load(self.context, &mut entry.facts.clone(), extent, Term::TRUE);
-                // A pair is touched as one but loaded as two, and a value that is new here is in no register.
-                cells.extend((value < watermark).then_some(Cell { extent, value, span }));
+        let mut cells: Vec<(Extent, Term)> = Vec::new();
+        for extent in
+            entry.after.memory.touched.iter().map(|touch| touch.extent).filter(|extent| extent.bytes <= 16)
+        {
+            let reads =
+                old.iter().filter(|other| place_within(&self.context.terms, extent, other.extent).is_some());
+            if reads.count() >= iterations.max(2) && cells.iter().all(|(known, _)| *known != extent) {
+                cells.push((
+                    extent,
+                    entry.after.memory.load(self.context, &mut entry.facts.clone(), extent, Term::TRUE),
+                ));
             }
         }
         cells

@@ -13,11 +13,11 @@
 //! Wherever the kernel ends instead, the path goes on to the next cut like any other.
 
 use super::hints::Hint;
-use super::induction::{Cell, Counterpart, Progression};
+use super::induction::{Counterpart, Progression};
 use super::iteration::Knowledge;
 use super::paths::Path;
 use super::{Outcome, Prover};
-use crate::arithmetic::Facts;
+use crate::arithmetic::{Extent, Facts};
 use crate::execute::{Control, Memory, Thread};
 use crate::term::Term;
 use crate::{Side, Unproven};
@@ -48,7 +48,8 @@ struct Round {
 #[derive(Default)]
 struct Invariants {
     progressions: Vec<Progression>,
-    cells: Vec<Cell>,
+    /// Bytes of memory that keep their value, so that the kernel need not load them again.
+    cells: Vec<(Extent, Term)>,
 }
 
 impl Prover<'_, '_> {
@@ -91,7 +92,7 @@ impl Prover<'_, '_> {
                 );
             }
             history.append(&mut round.history);
-            invariants.cells = self.cells(entry, &repeated, history.len(), watermark);
+            invariants.cells = self.cells(entry, &repeated, history.len());
             let mut counterparts = self.counterparts(hint, &repeated, &history);
             failure = self.induct(hint, entry, passes, &mut invariants, &mut counterparts);
             if failure.is_ok() {
@@ -304,7 +305,7 @@ impl Prover<'_, '_> {
             path.after.registers = Progression::registers_after(self.context, progressions, count);
             path.after.memory =
                 Memory { scratch: entry.after.memory.scratch.clone(), ..self.context.fresh_memory() };
-            cells.iter().for_each(|cell| cell.assume(self.context, &mut path));
+            path.after.memory.cells.clone_from(cells);
             let guard = self.pass(hint, &mut path, None)?.ok_or_else(|| self.at_kernel(hint, NO_STEP))?;
             if path.after.memory.scratch != entry.after.memory.scratch {
                 return Err(self.at_kernel(hint, "this kernel changes its scratch memory"));
@@ -321,7 +322,9 @@ impl Prover<'_, '_> {
             self.bound_passes(&mut path.facts, guard, count);
             self.repeat_kernel(hint, &mut path, guard);
             let guessed = cells.len();
-            cells.retain(|cell| cell.holds(self.context, &mut path));
+            cells.retain(|&(extent, value)| {
+                path.after.memory.load(self.context, &mut path.facts, extent, Term::TRUE) == value
+            });
             if cells.len() == guessed {
                 return Ok((path, closing));
             }
