@@ -66,3 +66,13 @@ fn the_examples_in_the_manual_load() {
     assert_eq!(tiny.print(&tiny.parse("LDW r1, [sp, 0]").unwrap()), "ldw r1, [r15]");
     assert_eq!(tiny.print(&tiny.parse("sub r1, r2, -7").unwrap()), "sub r1, r2, -7");
 }
+
+#[test]
+fn buffers_and_fusions_must_name_what_exists() {
+    let mistake = |issue: &str| {
+        let text = format!("format = 1\nextends = \"hexagon-v67\"\n[issue]\n{issue}");
+        Machine::from_description(&text).unwrap_err().message
+    };
+    assert!(mistake("buffered = [\"queue\"]").contains("`queue`, which is no resource"));
+    assert!(mistake("fusions = [{ first = [\"cmp\"], second = [\"leap\"] }]").contains("`leap`"));
+}
