@@ -11,6 +11,7 @@ mod control;
 mod convention;
 mod cover;
 mod data;
+mod early;
 mod emit;
 mod finish;
 mod flow;
@@ -76,11 +77,13 @@ pub struct Generator<'m> {
     patterns: Patterns<'m>,
     /// Whether to keep [`Generated::selected`].
     pub keeps_selected: bool,
+    /// Whether to order instructions before allocation.
+    pub schedules_early: bool,
 }
 
 impl<'m> Generator<'m> {
     pub fn new(machine: &'m Machine) -> Self {
-        Self { patterns: Patterns::new(machine, true), keeps_selected: false }
+        Self { patterns: Patterns::new(machine, true), keeps_selected: false, schedules_early: true }
     }
 
     /// Quicker to make: it knows vector instructions only if the module may have a use for them.
@@ -95,6 +98,7 @@ impl<'m> Generator<'m> {
         Self {
             patterns: Patterns::new(machine, module.functions.values().any(uses_lanes)),
             keeps_selected: false,
+            schedules_early: true,
         }
     }
 
@@ -170,6 +174,9 @@ impl<'m> Generator<'m> {
         )?;
         let mut generated = Generated::default();
         generated.selected.extend(self.keeps_selected.then(|| selected.routine.print(machine)));
+        if self.schedules_early {
+            early::schedule(machine, &mut selected.routine);
+        }
         let allocation =
             allocate_routine(machine, &mut selected.routine, &[]).map_err(|error| match error {
                 AllocationError::Shortage { origin, .. } => {

@@ -15,6 +15,8 @@ pub struct CompileSettings {
     pub opt: fugato_opt::Options,
     /// Whether the passes over the kernel IR run at all.
     pub optimize_ir: bool,
+    /// Whether instructions are ordered before allocation.
+    pub schedule_early: bool,
     pub back_end: Settings,
     /// Whether to dump the code after selection, and as the back end gets it.
     pub dump_machine_code: bool,
@@ -25,6 +27,7 @@ impl Default for CompileSettings {
         Self {
             opt: Default::default(),
             optimize_ir: true,
+            schedule_early: true,
             back_end: Settings::default(),
             dump_machine_code: false,
         }
@@ -60,6 +63,7 @@ pub fn compile(
     on_large_stacks(|| {
         let mut generator = Generator::for_module(machine, &module);
         generator.keeps_selected = settings.dump_machine_code;
+        generator.schedules_early = settings.schedule_early;
         let mut dumps = optimize_ir(&mut module, &generator, settings);
         let generated = generator.generate(&module)?;
         if settings.dump_machine_code {
