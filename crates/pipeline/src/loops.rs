@@ -88,6 +88,8 @@ impl Context<'_> {
         outcome.remark.cycles_before = Some(mean);
         if let Some(pass) = [Pass::Pipeline, Pass::Modulo].into_iter().find(|&pass| !settings.allows(pass)) {
             return Err(Refusal::Disabled(pass));
+        } else if code.iter().flatten().all(|member| module.machine.is_buffered(member)) {
+            return Err(Refusal::Buffered);
         } else if function.is_rigid {
             return Err(Refusal::Rigid);
         }

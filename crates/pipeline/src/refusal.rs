@@ -13,6 +13,7 @@ pub(crate) const MOST_INSTRUCTIONS: usize = 1000;
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Refusal {
     Disabled(Pass),
+    Buffered,
     Rigid,
     Undescribed(String),
     /// What its body does that cannot be converted.
@@ -53,6 +54,7 @@ impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Disabled(pass) => write!(f, "the `{pass}` pass is disabled"),
+            Self::Buffered => write!(f, "the core reorders its instructions by itself"),
             Self::Rigid => write!(f, "its function depends on the size of its own code"),
             Self::Undescribed(text) => write!(f, "`{text}` is not described for this core"),
             Self::Branches(how) => write!(f, "its body {how}"),
