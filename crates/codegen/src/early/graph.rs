@@ -1,12 +1,13 @@
 //! The dependences and values of a region. Its nodes are the instructions; what orders a copy passes through it.
 
 use fugato_asm::History;
-use fugato_asm::routine::{Action, Op};
+use fugato_asm::routine::Op;
 use fugato_machine::{Instruction, Reg};
 use fugato_sched::{Arc, Problem};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use super::{Region, memory, step_back};
+use super::lineage::lineages;
+use super::{Region, memory};
 
 /// What one unit holds, and its copies with it.
 pub(super) struct Value {
@@ -168,30 +169,4 @@ impl<'a> Graph<'a> {
             }
         }
     }
-}
-
-/// Joins the two sides of each copy that ends its source's life or carries a value out, as into the next
-/// iteration. Gives, for each unit that is joined, the one that stands for its lineage.
-fn lineages(region: &Region) -> FxHashMap<Reg, Reg> {
-    let machine = region.machine;
-    let mut parents: FxHashMap<Reg, Reg> = FxHashMap::default();
-    let root = |parents: &FxHashMap<Reg, Reg>, unit: Reg| {
-        std::iter::successors(Some(unit), |own| parents.get(own).copied().filter(|parent| parent != own))
-            .last()
-            .unwrap_or(unit)
-    };
-    let (mut live, mut read_later) = (region.live_after.clone(), FxHashSet::default());
-    for op in region.ops.iter().rev() {
-        if matches!(op.action, Action::Copy { .. }) {
-            for (to, from) in op.writes(machine).into_iter().zip(op.reads(machine)) {
-                if !live.contains(&from) || (live.contains(&to) && !read_later.contains(&to)) {
-                    let (to, from) = (root(&parents, to), root(&parents, from));
-                    parents.extend([(to, to), (from, to)]);
-                }
-            }
-        }
-        step_back(machine, op, &mut live);
-        read_later.extend(op.reads(machine));
-    }
-    parents.keys().map(|&unit| (unit, root(&parents, unit))).collect()
 }

@@ -6,6 +6,7 @@
 
 mod graph;
 mod guidance;
+mod lineage;
 mod memory;
 #[cfg(test)]
 mod tests;
@@ -38,6 +39,7 @@ pub fn schedule(machine: &Machine, routine: &mut Routine) {
         for span in regions(machine, &block.ops).into_iter().rev() {
             block.ops[span.end..walked].iter().rev().for_each(|op| step_back(machine, op, &mut live));
             walked = span.end;
+            lineage::sink_steps(machine, &mut block.ops[span.clone()], &live);
             let region =
                 Region { machine, ops: &block.ops[span.clone()], live_after: &live, is_in_loop: depth > 0 };
             if let Some(order) = region.better_order() {

@@ -130,6 +130,14 @@ fn a_loop_gains_no_copy() {
 }
 
 #[test]
+fn a_step_that_comes_too_early_loses_its_copy() {
+    let text = "copy <p_in:x> x0; top:; copy <p:x> <p_in:x>; add <q:xsp>, <p:xsp>, #4
+        ldr <a:x>, [<p:xsp>]; str <a:x>, [<p:xsp>, #8]; copy <p_in:x> <q:x>; cbz <a:x>, top; end:; return";
+    assert_eq!(Case::new("cortex-a53", text).allocation().copies, 1);
+    assert_eq!(Case::new("cortex-a53", text).scheduled().allocation().copies, 0);
+}
+
+#[test]
 fn neighbouring_accesses_are_clustered() {
     // The first and the last load are `step` bytes apart.
     let loads_apart = |step: i64| {

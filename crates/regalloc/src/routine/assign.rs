@@ -232,12 +232,13 @@ impl<'a> Assignment<'a> {
     }
 
     /// Moves pieces among the units that cost nothing more: first to where copies vanish, then away from the
-    /// previous holder of their units, since the late scheduler cannot undo a false dependence.
+    /// previous holder of their units, since the late scheduler cannot undo a false dependence. That may free
+    /// a place at which a copy vanishes.
     fn polish(&mut self) {
         let mut order: Vec<usize> =
             (0..self.pieces.len()).filter(|&number| self.firsts[number].is_some()).collect();
         order.sort_by_cached_key(|&number| self.pieces[number].shape.hull().start);
-        for spreads in [false, true] {
+        for spreads in [false, true, false] {
             for &number in &order {
                 let Some(old) = self.displace(number) else { continue };
                 let (shape, wishes) = (&self.pieces[number].shape, self.wishes(number));
