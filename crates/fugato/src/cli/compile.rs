@@ -15,6 +15,7 @@ use super::{Failure, SourceArguments, TargetOptions, write_text};
 const IR_PREFIX: &str = "ir-";
 const ALL_IR_PASSES: &str = "ir";
 const FRONT_END: &str = "translate";
+const EARLY_SCHEDULING: &str = "early";
 const CODE_GENERATION: [&str; 2] = ["select", "allocate"];
 
 #[derive(clap::Args)]
@@ -42,7 +43,7 @@ pub struct CompileOptions {
     #[command(flatten)]
     search: SearchOptions,
     /// Leave out a pass; may repeat. Those over the kernel IR start with ir-, and `ir` is all of them
-    #[arg(long, value_name = "PASS", value_delimiter = ',', value_parser = pass_parser(&[]))]
+    #[arg(long, value_name = "PASS", value_delimiter = ',', value_parser = pass_parser(&[EARLY_SCHEDULING]))]
     disable: Vec<String>,
     /// Print on standard error what a pass leaves; may repeat. Also: translate, select, allocate
     #[arg(long, value_name = "PASS", value_delimiter = ',', hide_possible_values = true)]
@@ -74,6 +75,7 @@ impl CompileOptions {
                 ..Default::default()
             },
             optimize_ir: !self.disable.iter().any(|name| name == ALL_IR_PASSES),
+            schedule_early: !self.disable.iter().any(|name| name == EARLY_SCHEDULING),
             back_end: Settings {
                 disabled: of_back_end(&self.disable),
                 dumped: of_back_end(&self.dump),
