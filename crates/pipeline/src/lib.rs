@@ -15,7 +15,6 @@ mod loops;
 mod memory;
 mod problem;
 mod refusal;
-mod resources;
 mod search;
 mod sequence;
 mod settings;

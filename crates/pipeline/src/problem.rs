@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use fugato_machine::meaning::Write;
 use fugato_machine::{FileId, Instruction, Machine, Reg};
-use fugato_sched::{Arc, Problem, RegisterClass};
+use fugato_sched::{Arc, Problem, RegisterClass, Usage};
 
 use crate::body::{Body, Operation, Source, Webs};
 use crate::memory::{Accesses, Dependence};
 use crate::speculation::Wait;
 use crate::variant::Shape;
-use crate::{bundles, flow, resources};
+use crate::{bundles, flow};
 
 #[derive(Clone)]
 pub(crate) struct LoopProblem {
@@ -38,8 +38,10 @@ impl LoopProblem {
         pool: &[Reg],
     ) -> Self {
         let machine = body.machine;
-        let mut problem =
-            resources::problem(machine, &Vec::from_iter(body.in_loop().map(|(_, own)| &own.instruction)));
+        let mut problem = fugato_machine::problem(
+            machine,
+            &Vec::from_iter(body.in_loop().map(|(_, own)| &own.instruction)),
+        );
         let mut numbers = vec![None; body.operations.len()];
         let skips = Vec::from_iter(body.in_loop().map(|(_, own)| flow::is_skip(&own.instruction)));
         let mut number = 0;
@@ -47,7 +49,7 @@ impl LoopProblem {
             numbers[at] = Some(number);
             number += usize::from(!is_skip);
         }
-        resources::join_to_next(&mut problem, &skips);
+        join_to_next(&mut problem, &skips);
         problem.values = body
             .values
             .iter()
@@ -200,4 +202,26 @@ fn room(body: &Body, file: FileId, pool: &[Reg]) -> u32 {
         read.iter().filter_map(|source| Some(source.value()?.0)).filter(is_constant).collect();
     let control = if file == body.machine.abi.stack_pointer.file { body.cursors.len() + 1 } else { 0 };
     available.count().saturating_sub(constants.len() + control) as u32
+}
+
+/// Makes each marked operation a part of the next. If the two cannot share a cycle, the next stands for both.
+fn join_to_next(problem: &mut Problem, is_marked: &[bool]) {
+    for at in (0..is_marked.len()).rev().filter(|&at| is_marked[at]) {
+        let first = problem.operations.remove(at);
+        let fits = |table: &Vec<Usage>| {
+            table.iter().all(|usage| {
+                let same = table
+                    .iter()
+                    .filter(|other| (other.resource, other.cycle) == (usage.resource, usage.cycle));
+                same.map(|other| other.amount).sum::<u32>() <= problem.resources[usage.resource].capacity
+            })
+        };
+        let own = &problem.operations[at].alternatives;
+        let both =
+            own.iter().flat_map(|own| first.alternatives.iter().map(move |other| [&own[..], other].concat()));
+        let both: Vec<_> = both.filter(fits).collect();
+        if !both.is_empty() {
+            problem.operations[at].alternatives = both;
+        }
+    }
 }

@@ -238,3 +238,10 @@ fn guards_are_proven_for_streams_that_sweep_one_table_from_both_ends() {
     let (_, loops) = optimized("cortex-a55", &[], text);
     assert!(loops[0]["proven"] == true && loops[0]["overlap_guards"].as_u64() > Some(4), "{loops:?}");
 }
+
+#[test]
+fn code_for_a_core_that_reorders_is_left_alone() {
+    let (output, loops) = optimized("cortex-a76", &[], DAXPY);
+    assert_eq!(output, DAXPY);
+    assert!(loops[0]["reason"].as_str().unwrap().contains("reorders"), "{loops:?}");
+}

@@ -130,6 +130,7 @@ impl Scheduler<'_> {
             .next()
             .filter(|places| !next.statements[..places[0]].iter().any(is_seam))?;
         let old = (self.code(block, &upper), self.code(block + 1, &lower));
+        old.1.iter().flatten().find(|member| !module.machine.is_buffered(member))?;
         let (above, below) = (self.surroundings(block, &upper), self.surroundings(block + 1, &lower));
         let improved = |code: Code, surroundings| {
             improve(&self.timer, self.settings, &code, surroundings).unwrap_or(code)
