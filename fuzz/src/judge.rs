@@ -1,5 +1,6 @@
 //! Optimizes one case, and decides whether the result is right.
 
+use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use fastrand::Rng;
@@ -74,14 +75,14 @@ impl Flaw {
 pub fn judge(machine: &Machine, case: &Case) -> Verdict {
     let mut verdict = Verdict::default();
     let outcome = catch_unwind(AssertUnwindSafe(|| examine(machine, case, &mut verdict)));
-    verdict.failure = outcome.map_or_else(
-        |payload| {
-            let text = payload.downcast_ref::<String>().map(String::as_str);
-            Some(Flaw::Panic.because(text.or(payload.downcast_ref::<&str>().copied()).unwrap_or_default()))
-        },
-        Result::err,
-    );
+    verdict.failure =
+        outcome.map_or_else(|payload| Some(Flaw::Panic.because(panic_message(&*payload))), Result::err);
     verdict
+}
+
+pub(crate) fn panic_message(payload: &(dyn Any + Send)) -> &str {
+    let text = payload.downcast_ref::<String>().map(String::as_str);
+    text.or(payload.downcast_ref::<&str>().copied()).unwrap_or_default()
 }
 
 /// What is wrong with a rewritten text, as seen on the case's calls. It is not proven.
@@ -133,12 +134,12 @@ impl Verdict {
 }
 
 /// Links the text for `then`. It has that `flaw` unless all its bundles are described and legal.
-fn with_program(
+pub(crate) fn with_program<T>(
     machine: &Machine,
     text: &str,
     flaw: Flaw,
-    then: impl FnOnce(&Program) -> Result<(), Failure>,
-) -> Result<(), Failure> {
+    then: impl FnOnce(&Program) -> Result<T, Failure>,
+) -> Result<T, Failure> {
     let module = Module::parse(text, machine).map_err(|error| flaw.because(error))?;
     let bundles = module.statements.iter().filter_map(|statement| statement.bundle());
     if let Some(&span) = bundles.flat_map(|bundle| &bundle.undescribed).next() {

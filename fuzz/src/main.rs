@@ -101,13 +101,7 @@ fn run(arguments: &Arguments) -> Result<bool> {
         return replay(path);
     }
     rayon::ThreadPoolBuilder::new().num_threads(arguments.jobs.unwrap_or(0)).build_global()?;
-    // Shrinking would repeat a panic's report hundreds of times. A replay shows it.
-    let report = std::panic::take_hook();
-    std::panic::set_hook(Box::new(move |panic| {
-        if panic.location().is_none_or(|location| location.file().starts_with("fuzz")) {
-            report(panic);
-        }
-    }));
+    fugato_fuzz::hide_compiler_panics();
     let is_wanted =
         |target: &&str| arguments.target.is_empty() || arguments.target.iter().any(|it| it == target);
     let mut is_well = true;
@@ -119,12 +113,5 @@ fn run(arguments: &Arguments) -> Result<bool> {
 }
 
 fn main() -> ExitCode {
-    match run(&Arguments::parse()) {
-        Ok(true) => ExitCode::SUCCESS,
-        Ok(false) => ExitCode::FAILURE,
-        Err(error) => {
-            eprintln!("error: {error:#}");
-            ExitCode::FAILURE
-        }
-    }
+    fugato_fuzz::exit_code(run(&Arguments::parse()))
 }

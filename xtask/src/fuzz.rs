@@ -1,4 +1,4 @@
-//! `cargo xtask fuzz`: builds the fuzzer with optimization and overflow checks, and runs it.
+//! `cargo xtask fuzz` and `fuzz-programs`: build a fuzzer with optimization and overflow checks, and run it.
 
 use anyhow::Result;
 
@@ -12,8 +12,10 @@ pub struct Arguments {
     options: Vec<String>,
 }
 
-pub fn run(arguments: &Arguments) -> Result<()> {
+pub fn run(binary: &str, arguments: &Arguments) -> Result<()> {
     execute(
-        cargo().args(["run", "--profile", "fuzz", "--package", "fugato-fuzz", "--"]).args(&arguments.options),
+        cargo()
+            .args(["run", "--profile", "fuzz", "--package", "fugato-fuzz", "--bin", binary, "--"])
+            .args(&arguments.options),
     )
 }

@@ -27,6 +27,8 @@ enum Command {
     Engines(engines::Arguments),
     /// Optimize random loops, and compare them with their originals in the simulator
     Fuzz(fuzz::Arguments),
+    /// Compile random programs, and compare them in the simulator with their meaning in the interpreter
+    FuzzPrograms(fuzz::Arguments),
     /// Break optimized kernels in small ways, and see that the checker accepts none that differs
     Mutate(mutate::Arguments),
 }
@@ -37,7 +39,8 @@ fn run() -> anyhow::Result<()> {
         Command::Bench(arguments) => bench::run(&arguments),
         Command::Corpus(arguments) => corpus::run(&arguments),
         Command::Engines(arguments) => engines::run(&arguments),
-        Command::Fuzz(arguments) => fuzz::run(&arguments),
+        Command::Fuzz(arguments) => fuzz::run("fugato-fuzz", &arguments),
+        Command::FuzzPrograms(arguments) => fuzz::run("programs", &arguments),
         Command::Mutate(arguments) => mutate::run(&arguments),
     }
 }

@@ -48,7 +48,7 @@ pub struct Compiled {
 
 /// Runs only the passes over the kernel IR, and gives their dumps.
 pub fn prepare(module: &mut Module, machine: &Machine, settings: &CompileSettings) -> Vec<(String, String)> {
-    on_large_stacks(|| optimize_ir(module, &Generator::for_module(machine, module), settings))
+    on_large_stacks(|| prepare_with(module, &Generator::for_module(machine, module), settings))
 }
 
 /// Compiles a module to assembly text. Only the last steps, from machine code to machine code, are proven.
@@ -56,7 +56,7 @@ pub fn prepare(module: &mut Module, machine: &Machine, settings: &CompileSetting
 /// # Errors
 /// If the module needs something that the core's description cannot provide.
 pub fn compile(
-    mut module: Module,
+    module: Module,
     machine: &Machine,
     settings: &CompileSettings,
 ) -> Result<Compiled, CompileError> {
@@ -64,19 +64,34 @@ pub fn compile(
         let mut generator = Generator::for_module(machine, &module);
         generator.keeps_selected = settings.dump_machine_code;
         generator.schedules_early = settings.schedule_early;
-        let mut dumps = optimize_ir(&mut module, &generator, settings);
-        let generated = generator.generate(&module)?;
-        if settings.dump_machine_code {
-            dumps.extend([
-                ("select".to_owned(), generated.selected.concat()),
-                ("allocate".to_owned(), generated.text.clone()),
-            ]);
-        }
-        finish(&generated, &module.files, machine, settings, dumps)
+        compile_with(&generator, module, machine, settings)
     })
 }
 
-fn optimize_ir(
+/// [`compile`] with a generator that serves many modules. The calling thread, and those of rayon's current
+/// pool, need stacks of [`STACK_BYTES`].
+///
+/// # Errors
+/// As for [`compile`].
+pub fn compile_with(
+    generator: &Generator,
+    mut module: Module,
+    machine: &Machine,
+    settings: &CompileSettings,
+) -> Result<Compiled, CompileError> {
+    let mut dumps = prepare_with(&mut module, generator, settings);
+    let generated = generator.generate(&module)?;
+    if settings.dump_machine_code {
+        dumps.extend([
+            ("select".to_owned(), generated.selected.concat()),
+            ("allocate".to_owned(), generated.text.clone()),
+        ]);
+    }
+    finish(&generated, &module.files, machine, settings, dumps)
+}
+
+/// [`prepare`] under the terms of [`compile_with`].
+pub fn prepare_with(
     module: &mut Module,
     generator: &Generator,
     settings: &CompileSettings,

@@ -8,8 +8,10 @@ use std::path::Path;
 use std::process::Command;
 
 use fugato_base::{DataLayout, Diagnostic};
+use fugato_driver::{CompileSettings, compile};
 use fugato_front::mlir::Options;
 use fugato_ir::{Datum, Interpreter, Module, OpKind, Symbol, float};
+use fugato_machine::Machine;
 
 use crate::platform::*;
 
@@ -120,6 +122,21 @@ fn kernels_agree_with_mlir_opt_and_clang() {
                     kernel.name
                 );
             }
+        }
+    }
+}
+
+#[test]
+fn compiled_kernels_agree_with_mlir_opt_and_clang() {
+    let machines = ["cortex-a55", "hexagon-v67"].map(|name| Machine::builtin(name).unwrap());
+    for kernel in Kernel::all() {
+        let (expected, text) = (kernel.checksums_from_mlir_opt(), kernel.inputs().swap_remove(0));
+        for (platform, machine) in PLATFORMS.into_iter().zip(&machines) {
+            let compiled =
+                compile(kernel.translate(&text, platform), machine, &CompileSettings::default()).unwrap();
+            let found = platform
+                .checksums_under_qemu(&[("driver.c", &kernel.driver()), ("kernel.s", &compiled.text)]);
+            assert_eq!(found, expected, "{} on {platform:?}", kernel.name);
         }
     }
 }

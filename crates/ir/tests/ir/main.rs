@@ -1,4 +1,5 @@
 //! Tests of the kernel IR.
 
+mod flow;
 mod interpret;
 mod text;

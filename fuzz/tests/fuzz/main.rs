@@ -1,0 +1,4 @@
+//! Tests of both fuzzers, and with them of `optimize` and `compile`.
+
+mod loops;
+mod programs;

@@ -1,0 +1,86 @@
+//! A short campaign of random programs for each core, and tests that the fuzzer itself can see a fault.
+
+use fugato_fuzz::programs::{Flaw, Judge, Recipe, Stage, size};
+use fugato_ir::{BinaryOp, Module, OpKind, STACK_BYTES, verify};
+use fugato_machine::Machine;
+use rayon::prelude::*;
+
+const PROGRAMS: u64 = 120;
+
+fn with_judge(target: &str, test: impl FnOnce(&Judge) + Send) {
+    let machine = Machine::builtin(target).unwrap();
+    let threads = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build().unwrap();
+    threads.install(|| test(&Judge::new(&machine)));
+}
+
+fn check_campaign(target: &str) {
+    with_judge(target, |judge| {
+        let verdict = |seed| {
+            judge
+                .verdict(&Recipe::new(seed, judge.machine.layout.pointer_bits).module(), Stage::of_seed(seed))
+        };
+        let verdicts: Vec<_> = (0..PROGRAMS).into_par_iter().map(verdict).collect();
+        let failures: Vec<_> = verdicts
+            .iter()
+            .enumerate()
+            .filter_map(|(seed, verdict)| Some((seed, verdict.failure.as_ref()?)))
+            .collect();
+        assert!(
+            failures.is_empty(),
+            "`cargo xtask fuzz-programs --target {target} --count {PROGRAMS}` shrinks {failures:#?}"
+        );
+        let pipelined = verdicts.iter().filter(|verdict| verdict.pipelined > 0).count();
+        assert!(pipelined > verdicts.len() / 8, "only {pipelined} programs have a pipelined loop");
+    });
+}
+
+#[test]
+fn programs_for_cortex_a55_mean_what_the_interpreter_says() {
+    check_campaign("cortex-a55");
+}
+
+#[test]
+fn programs_for_hexagon_mean_what_the_interpreter_says() {
+    check_campaign("hexagon-v67");
+}
+
+/// Breaking a promise of the IR is the one way to make a correct optimizer disagree with the interpreter.
+#[test]
+fn a_difference_is_seen() {
+    const FALSE_PROMISE: &str = "pointer_bits 64
+        function @entry(%0: i32, %1: ptr, %2: ptr, %3: ptr) -> (i64) {
+          store align 8 class 1 %1, 5:i64
+          %4: ptr = address offset -8 %2
+          store align 8 class 2 %4, 6:i64
+          %5: i64 = load align 8 class 1 %1
+          return %5
+        }";
+    with_judge("cortex-a55", |judge| {
+        let failure =
+            judge.verdict(&fugato_ir::parse(FALSE_PROMISE).unwrap(), Stage::Compile).failure.unwrap();
+        assert_eq!(
+            (failure.flaw, failure.message.as_str()),
+            (Flaw::WrongIr, "with count 1, the result is 0x5, not 0x6")
+        );
+    });
+}
+
+#[test]
+fn shrinking_keeps_little_but_the_cause() {
+    let has_product = |module: &Module| {
+        let is_product = |kind: &OpKind| *kind == OpKind::Binary(BinaryOp::FMul);
+        module
+            .functions
+            .values()
+            .any(|function| function.all_ops().into_iter().any(|op| is_product(&function[op].kind)))
+    };
+    let mut recipes = (0..).map(|seed| Recipe::new(seed, 64));
+    let recipe = recipes
+        .find(|recipe| has_product(&recipe.module()) && (300..600).contains(&size(&recipe.module())))
+        .unwrap();
+    let shrunk = recipe.clone().shrink(has_product).module();
+    assert!(
+        has_product(&shrunk) && verify(&shrunk).is_ok() && size(&shrunk) < size(&recipe.module()) / 3,
+        "{shrunk}"
+    );
+}
