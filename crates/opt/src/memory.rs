@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use crate::Context;
 use crate::analysis::alias::{Aliases, Extent, Touch};
-use crate::edit::{Substitution, append, body};
+use crate::edit::{Substitution, always_finishes, append, body};
 
 const MOST_REMEMBERED: usize = 96;
 
@@ -155,6 +155,14 @@ impl Pass<'_> {
                 }
                 Some((read, _)) => overwritten.retain(|later| !self.aliases.may_overlap(later.0, read)),
                 None if kind.is_pure() => {}
+                None if !overwritten.is_empty()
+                    && !regions.is_empty()
+                    && always_finishes(self.function, op) =>
+                {
+                    for inner in self.aliases.summary(self.function, &regions, |_| true) {
+                        overwritten.retain(|later| !self.aliases.may_overlap(later.0, inner));
+                    }
+                }
                 None => overwritten.clear(),
             }
             returning = *kind == OpKind::Return
