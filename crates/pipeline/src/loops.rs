@@ -6,6 +6,7 @@ use fugato_machine::Instruction;
 use fugato_sched::Bounds;
 use rayon::prelude::*;
 
+use crate::analysis::is_remainder;
 use crate::flow::Setting;
 use crate::layout::Layout;
 use crate::search::{Pipeline, Search};
@@ -92,6 +93,8 @@ impl Context<'_> {
             return Err(Refusal::Buffered);
         } else if function.is_rigid {
             return Err(Refusal::Rigid);
+        } else if settings.frugal && is_remainder(module, graph, found.header) {
+            return Err(Refusal::Remainder);
         }
         let layout = Layout::new(setting)?;
         let site = Site::new(setting, &code, facts, layout.unwind.as_ref(), settings)?;

@@ -19,6 +19,7 @@ pub(crate) enum Refusal {
     /// What its body does that cannot be converted.
     Branches(&'static str),
     Keep,
+    Remainder,
     StrictExit,
     ExitAfterStore,
     Calls,
@@ -61,6 +62,9 @@ impl fmt::Display for Refusal {
             Self::Keep => write!(f, "a comment says to keep it"),
             Self::ExitAfterStore => write!(f, "an exit may depend on a store of its own iteration"),
             Self::StrictExit => write!(f, "it may end early, and strict memory lets no load be repeated"),
+            Self::Remainder => {
+                write!(f, "it seems to be the remainder of a vector loop, and the effort is quick")
+            }
             Self::Calls => write!(f, "it calls a function"),
             Self::Fence(text) => write!(f, "nothing may move across `{text}`"),
             Self::Directive(name) => write!(f, "it holds a `{name}` directive"),

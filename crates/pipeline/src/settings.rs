@@ -78,6 +78,8 @@ pub struct Settings {
     pub effort: Effort,
     /// Whether the number, width and order of all accesses must stay, as volatile ones need.
     pub strict_memory: bool,
+    /// Whether most loops are cold, as in a whole build, so that time and code size count for more.
+    pub frugal: bool,
     pub disabled: BTreeSet<Pass>,
     pub dumped: BTreeSet<Pass>,
 }

@@ -26,12 +26,13 @@ const PIPELINED: &str = "Pipelined";
 const UNDESCRIBED: &str = "Kept: an undescribed instruction";
 const OTHER: &str = "Kept: another reason";
 /// Words of a remark's reason, and the row that counts it.
-const REASONS: [(&str, &str); 7] = [
+const REASONS: [(&str, &str); 8] = [
     ("would not beat", "Kept: no gain"),
     ("runs only", "Kept: few iterations"),
     ("calls a function", "Kept: a call"),
-    ("branches", "Kept: branches"),
-    ("trip count", "Kept: no trip count"),
+    ("remainder of", "Kept: a vector loop's remainder"),
+    ("its body ", "Kept: branches that cannot be converted"),
+    ("no exit", "Kept: no exit to count or move"),
     ("registers than", "Kept: too few registers"),
     ("not described", UNDESCRIBED),
 ];

@@ -273,7 +273,15 @@ impl Reasoner {
             return direct;
         }
         let relevant = self.relevant(terms, facts, scope);
-        self.sweep_guards(terms, facts, &relevant, [distance, opposite]).unwrap_or(relevant)
+        match self.sweep_guards(terms, facts, &relevant, [distance, opposite]) {
+            Some(own) => facts
+                .assumed
+                .iter()
+                .copied()
+                .filter(|fact| own.contains(fact) || direct.contains(fact))
+                .collect(),
+            None => relevant,
+        }
     }
 
     /// The guards that compare just this distance with a count, and the facts about that count. Guards of other
@@ -306,7 +314,7 @@ impl Reasoner {
         }
         guards.first()?;
         guards.extend(self.relevant(terms, facts, scope));
-        Some(facts.assumed.iter().copied().filter(|fact| guards.contains(fact)).collect())
+        Some(guards)
     }
 
     fn residues(&mut self, terms: &Terms, facts: Vec<Fact>, term: Term) -> Rc<[Interval]> {

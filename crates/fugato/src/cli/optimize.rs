@@ -68,6 +68,7 @@ impl SearchOptions {
 impl PassOptions {
     pub fn settings(&self) -> Settings {
         Settings {
+            frugal: false,
             disabled: self.disable.iter().copied().collect(),
             dumped: self.dump.iter().copied().collect(),
             ..self.search.settings()

@@ -190,6 +190,16 @@ fn a_moved_instruction_keeps_its_line_and_a_fast_path_has_that_of_its_loop() {
 }
 
 #[test]
+fn the_remainder_of_a_vector_loop_is_pipelined_only_with_more_effort() {
+    let build = Build::new(SCALE);
+    let statuses = |options: &str| {
+        let said = build.run(&format!("fugato cc -v {options} -- {CLANG} -fvectorize -c k.c")).stderr;
+        (said.matches(": pipelined").count(), said.matches("the remainder of a vector loop").count())
+    };
+    assert_eq!([statuses(""), statuses("--effort normal")], [(1, 1), (2, 0)]);
+}
+
+#[test]
 fn the_core_comes_from_the_flags_or_from_target() {
     let build = Build::new(SCALE);
     build.pipeline(&format!("{HEXAGON} -fno-unroll-loops -mllvm -enable-pipeliner=false"));

@@ -245,3 +245,20 @@ fn code_for_a_core_that_reorders_is_left_alone() {
     assert_eq!(output, DAXPY);
     assert!(loops[0]["reason"].as_str().unwrap().contains("reorders"), "{loops:?}");
 }
+
+#[test]
+fn guards_are_proven_for_streams_that_leave_one_place_both_ways() {
+    let text = ".globl f
+        f:
+        sub x4, x0, #8
+        1:
+        ldr d0, [x4], #-8
+        ldr d1, [x0], #8
+        fmul d0, d0, d1
+        str d0, [x1], #8
+        subs x2, x2, #1
+        b.ne 1b
+        ret\n";
+    let (_, loops) = optimized("cortex-a55", &[], text);
+    assert!(loops[0]["proven"] == true && loops[0]["overlap_guards"] == 2, "{loops:?}");
+}

@@ -3,14 +3,12 @@
 use fugato_sched::{Effort, Error, LoopSchedule, Options, Problem, RegisterClass, schedule_loop};
 
 use super::cost::Pace;
-use super::{LARGEST_BODY, LEAST_GAIN, Pipeline, Search, WORK_BUDGET};
+use super::{Pipeline, Search};
 use crate::Refusal;
 use crate::emit::{self, Draft, FastPath};
 use crate::kernel::Timetable;
 use crate::variant::Variant;
 
-/// A kernel is unrolled beyond these only if lifetimes demand it.
-const LARGEST_KERNEL: usize = 200;
 const MOST_EXITS: usize = 8;
 const GREATEST_UNROLL: i64 = 16;
 /// How often a schedule that does not colour is redone with fewer registers.
@@ -19,15 +17,22 @@ const PRESSURE_ROUNDS: usize = 3;
 const NORMAL_CONFLICTS: u64 = 1200;
 
 impl<'a> Search<'a> {
-    fn is_promising(&self, variant: &Variant) -> bool {
-        let to_beat =
-            self.best.as_ref().map_or(self.costs.unchanged() * (1.0 - LEAST_GAIN), |best| best.score);
-        variant.bound() < to_beat && !variant.problem.problem.operations.is_empty()
+    pub(super) fn score_to_beat(&self) -> f64 {
+        let enough = self.costs.unchanged() * (1.0 - self.limits.least_gain);
+        self.best.as_ref().map_or(enough, |best| best.score.min(enough))
+    }
+
+    /// The greatest II at which the variant could win, if all else went well.
+    pub(super) fn greatest_useful_ii(&self, variant: &Variant) -> Option<u32> {
+        let to_beat = self.score_to_beat();
+        let mut intervals = variant.bounds.min_ii()..=(to_beat * f64::from(variant.shape.copies)) as u32;
+        let could_win = |&ii: &u32| self.costs.score(&Pace::ideal(variant, ii)) < to_beat;
+        intervals.rfind(could_win).filter(|_| !variant.problem.problem.operations.is_empty())
     }
 
     /// Tells whether there was any budget left. There is more while nothing has been found.
     fn spend(&mut self, work: usize) -> bool {
-        let budget = if self.best.is_some() { WORK_BUDGET } else { 2 * WORK_BUDGET };
+        let budget = if self.best.is_some() { self.limits.work } else { 2 * self.limits.work };
         let is_first = self.work == 0;
         self.work += work;
         is_first || self.work <= budget || self.settings.effort == Effort::Max
@@ -35,11 +40,13 @@ impl<'a> Search<'a> {
 
     /// Tells whether a shortage of registers kept the variant from its bound.
     pub(super) fn build(&mut self, variant: &Variant<'a>) -> bool {
-        if !self.is_promising(variant) {
-            return false;
-        }
+        let Some(useful) = self.greatest_useful_ii(variant) else { return false };
         let mut problem = variant.problem.problem.clone();
-        let options = self.options(variant);
+        let mut options = self.options(variant);
+        // A slower schedule may still lead to a better one, through the search for fewer registers.
+        if self.settings.frugal {
+            options.max_ii = Some(useful);
+        }
         for round in 0..=PRESSURE_ROUNDS {
             if !self.spend(problem.operations.len().pow(2)) {
                 return false;
@@ -100,7 +107,7 @@ impl<'a> Search<'a> {
 
     fn options(&self, variant: &Variant) -> Options {
         let max_ii = Some((self.costs.fallback * f64::from(variant.shape.copies)) as u32);
-        let is_small = variant.problem.problem.operations.len() <= LARGEST_BODY;
+        let is_small = variant.problem.problem.operations.len() <= self.limits.largest_body;
         let max_conflicts = (self.effort == Effort::Normal && is_small).then_some(NORMAL_CONFLICTS);
         Options {
             engine: self.settings.engine,
@@ -156,7 +163,9 @@ impl<'a> Search<'a> {
             .filter(|&unroll| is_round(unroll) || (unroll <= least + 1 && !self.site.needs_round_unroll()));
         let is_affordable = |&(rank, unroll): &(usize, i64)| {
             let exits = self.site.exits * timetable.variant.shape.copies as usize;
-            rank == 0 || (unroll as usize * size <= LARGEST_KERNEL && unroll as usize * exits <= MOST_EXITS)
+            rank == 0
+                || (unroll as usize * size <= self.limits.largest_kernel
+                    && unroll as usize * exits <= MOST_EXITS)
         };
         possible.enumerate().take_while(is_affordable).map(|(_, unroll)| unroll).collect()
     }

@@ -4,6 +4,7 @@ use crate::emit::{Draft, FastPath};
 use crate::kernel::Timetable;
 use crate::site::Site;
 use crate::timer::Timer;
+use crate::variant::Variant;
 use crate::{Code, Refusal, bundles};
 
 /// A typical run is taken to last about this many cycles, so small bodies are expected to run more often.
@@ -36,6 +37,19 @@ pub(crate) struct Pace {
 }
 
 impl Pace {
+    /// No pipeline of the variant at that II is faster or smaller.
+    pub fn ideal(variant: &Variant, ii: u32) -> Self {
+        Self {
+            cycles_per_iteration: f64::from(ii) / f64::from(variant.shape.copies),
+            overhead: JUMP_CYCLES,
+            in_flight: 0,
+            unroll: 1,
+            reserved: 0,
+            lead_in: None,
+            instructions: variant.problem.problem.operations.len() as f64,
+        }
+    }
+
     /// From the kernel alone, which takes `period` cycles a pass.
     pub fn estimated(
         site: &Site,

@@ -2,6 +2,7 @@
 
 mod build;
 mod cost;
+mod limits;
 mod shapes;
 
 use fugato_machine::Reg;
@@ -16,13 +17,8 @@ use crate::variant::{Shape, Variant};
 use crate::{Dump, Pass, Refusal, Settings};
 
 use cost::{Costs, Pace};
+use limits::Limits;
 
-/// A gain below this share is not worth a second copy of the loop, or a larger body.
-const LEAST_GAIN: f64 = 0.025;
-/// A body is not unrolled beyond this many instructions.
-const LARGEST_BODY: usize = 100;
-/// What the scheduler may be asked for one loop, counted in squares of the number of operations.
-const WORK_BUDGET: usize = 150_000;
 /// A loop that is known to run more often than this is not said to be too short.
 const FEW_ITERATIONS: u64 = 32;
 
@@ -50,6 +46,7 @@ pub(crate) struct Search<'a> {
     settings: &'a Settings,
     timer: &'a Timer<'a>,
     costs: Costs,
+    limits: Limits,
     /// Variants are compared with little effort, and only the winner gets all that the settings allow.
     effort: Effort,
     work: usize,
@@ -78,6 +75,7 @@ impl<'a> Search<'a> {
             settings,
             timer,
             costs: Costs::new(site, fallback, test_cycles),
+            limits: Limits::new(settings.frugal, site.steps.len()),
             effort: Effort::Quick,
             work: 0,
             borrowable,
@@ -95,8 +93,9 @@ impl<'a> Search<'a> {
         };
         self.bounds = Some(base.bounds.clone());
         let no_gain = Refusal::NoGain { limit: base.limit(), cycles: self.costs.fallback };
+        let is_too_short = base.bound() < self.score_to_beat() && self.greatest_useful_ii(&base).is_none();
         let shape = base.shape.clone();
-        if 2 * base.problem.problem.operations.len().pow(2) > WORK_BUDGET {
+        if 2 * base.problem.problem.operations.len().pow(2) > self.limits.work {
             // The budget allows one try, so that had better be a good one.
             self.effort = self.settings.effort;
         }
@@ -123,8 +122,12 @@ impl<'a> Search<'a> {
             self.build(&winner);
         }
         match (self.best.take(), self.site.trip_count) {
-            (Some(best), _) if best.score < self.costs.unchanged() * (1.0 - LEAST_GAIN) => Ok(best),
-            (Some(_), Some(count)) if count <= FEW_ITERATIONS => Err(Refusal::FewIterations(count)),
+            (Some(best), _) if best.score < self.costs.unchanged() * (1.0 - self.limits.least_gain) => {
+                Ok(best)
+            }
+            (best, Some(count)) if count <= FEW_ITERATIONS && (best.is_some() || is_too_short) => {
+                Err(Refusal::FewIterations(count))
+            }
             (Some(_), _) => Err(no_gain),
             (None, _) => Err(self.failure.take().unwrap_or(no_gain)),
         }

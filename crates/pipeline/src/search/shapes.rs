@@ -1,6 +1,6 @@
 //! Which variants of a loop are worth a try, judged by their bounds alone.
 
-use super::{LARGEST_BODY, LEAST_GAIN, Search};
+use super::Search;
 use crate::body::Place;
 use crate::speculation::Speculation;
 use crate::variant::{Shape, Variant};
@@ -61,7 +61,7 @@ impl<'a> Search<'a> {
         }
         let unrolled = |speculation: Speculation, copies: u32| {
             let shape = Shape { speculation, copies, ..base.shape.clone() };
-            (size * copies as usize <= LARGEST_BODY).then(|| self.variant(shape).ok())?
+            (size * copies as usize <= self.limits.largest_body).then(|| self.variant(shape).ok())?
         };
         let counts = || [MOST_SPECULATED, MOST_SPECULATED / 2, MOST_SPECULATED / 4].into_iter();
         let predicated = counts().skip(1).find_map(|copies| unrolled(Speculation::Predicated, copies));
@@ -70,7 +70,7 @@ impl<'a> Search<'a> {
         let aligned = aligned
             .filter_map(|copies| unrolled(Speculation::Aligned, copies))
             .filter(|variant| variant.alignment.is_some());
-        let gains = |variant: &Variant| variant.bound() < base.bound() * (1.0 - LEAST_GAIN);
+        let gains = |variant: &Variant| variant.bound() < base.bound() * (1.0 - self.limits.least_gain);
         predicated.into_iter().chain(aligned.take(2)).filter(gains).collect()
     }
 
@@ -79,11 +79,11 @@ impl<'a> Search<'a> {
         let size = base.problem.problem.operations.len();
         let bound = |copies: u32| (base.ideal() * f64::from(copies) - 1e-9).ceil() / f64::from(copies);
         let is_possible = |&copies: &u32| {
-            size * copies as usize <= LARGEST_BODY
+            size * copies as usize <= self.limits.largest_body
                 && (copies.is_power_of_two() || !self.site.needs_round_unroll())
         };
         let better = |best: u32, copies: u32| {
-            if bound(copies) < bound(best) * (1.0 - LEAST_GAIN) { copies } else { best }
+            if bound(copies) < bound(best) * (1.0 - self.limits.least_gain) { copies } else { best }
         };
         Some((2..=4).filter(is_possible).fold(1, better))
             .filter(|&copies| copies > 1 && self.settings.allows(Pass::Unroll))

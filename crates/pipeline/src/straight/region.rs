@@ -59,7 +59,7 @@ pub(crate) fn improve(
             graph.wait_for(&entry);
         }
         graph.lead_into(timer, following);
-        let Some(candidate) = solve(machine, &graph, settings.effort) else { continue };
+        let Some(candidate) = solve(machine, &graph, settings) else { continue };
         if fused_pairs(machine, &candidate) < fused_pairs(machine, code) {
             continue;
         }
@@ -94,10 +94,10 @@ fn variants(machine: &Machine, steps: Vec<Step>, forms: Vec<FormId>) -> Vec<(Vec
     splits.iter().flat_map(|forms| choices.iter().map(|&keeps| (split(forms), keeps))).collect()
 }
 
-fn solve(machine: &Machine, graph: &Graph, effort: Effort) -> Option<Code> {
-    let options = match effort {
-        Effort::Quick => BlockOptions { effort, strategy: Some(CHEAPEST_STRATEGY) },
-        Effort::Normal => BlockOptions { effort: Effort::Quick, strategy: None },
+fn solve(machine: &Machine, graph: &Graph, settings: &Settings) -> Option<Code> {
+    let options = match settings.effort {
+        _ if settings.frugal => BlockOptions { effort: Effort::Quick, strategy: Some(CHEAPEST_STRATEGY) },
+        Effort::Quick | Effort::Normal => BlockOptions { effort: Effort::Quick, strategy: None },
         Effort::Max => BlockOptions { effort: Effort::Normal, strategy: None },
     };
     let dates = schedule_block(&graph.problem, Objective::Makespan, &options).ok()?.dates;

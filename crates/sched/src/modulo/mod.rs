@@ -66,7 +66,8 @@ pub fn schedule_loop(problem: &Problem, options: &Options) -> Result<LoopSchedul
     let mut failure = Error::NoSchedule { max_ii: options.max_ii };
     for (max_overfull, effort) in [(pause, Effort::Quick), (usize::MAX, options.effort)] {
         search.climb(max_overfull);
-        if search.best.is_some() {
+        let is_repetition = max_overfull != pause && effort == Effort::Quick;
+        if search.best.is_some() || is_repetition {
             break;
         }
         match without_overlap(problem, &model, effort) {

@@ -35,7 +35,7 @@ impl Compiler {
         let mut command = stage(&self.call, |_| true);
         command
             .args(self.dependency_defaults())
-            .args(["-S", "-x", "c", &self.call.source, "-o"])
+            .args(["-S", "-fno-verbose-asm", "-x", "c", &self.call.source, "-o"])
             .arg(assembly);
         command.status().map_err(|error| cannot_run(command.get_program(), &error))
     }

@@ -20,6 +20,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use fugato::{Machine, Optimized, Settings};
+use fugato_sched::Effort;
 
 use self::call::{Call, CommandLine};
 use self::compiler::Compiler;
@@ -70,6 +71,8 @@ struct Job {
 }
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode, Failure> {
+    // The build decides how many jobs run at once. If this fails, there are only more threads.
+    let _ = rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global();
     let command = &arguments.command;
     if let Ok(line) = CommandLine::parse(command)
         && let Ok(folder) = tempfile::tempdir()
@@ -137,6 +140,7 @@ impl Job {
         }
         core::reserve(&mut machine, call.reserved_registers().chain(program.global_registers()))?;
         let mut settings = arguments.passes.settings();
+        settings.frugal = settings.effort == Effort::Quick;
         settings.strict_memory |= program.may_reach_volatile();
         let is_clang = program.macro_value("__clang__").is_some();
         machine.abi.holds_within_files =
