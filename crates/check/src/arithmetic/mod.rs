@@ -3,6 +3,7 @@
 //! Each question goes to a [`Solver`] that holds only the facts about the values in it, so that the guards
 //! of one pair of pointers do not multiply the cases of another. Leaving a fact out is always sound.
 
+mod facts;
 mod pointers;
 mod polyhedron;
 mod solver;
@@ -10,10 +11,10 @@ mod solver;
 use std::rc::Rc;
 
 use fugato_machine::meaning::Operator::*;
-use indexmap::IndexMap;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 
 use crate::term::{Node, Term, Terms, WIDEST_SUM, signed};
+pub use facts::{Fact, Facts};
 use polyhedron::Interval;
 use solver::Solver;
 
@@ -25,30 +26,6 @@ const MOST_FACTS: usize = 48;
 const RECENT_FACTS: usize = 6;
 /// An atom that varies by no more than this is an index into a table.
 const WIDEST_INDEX: i128 = 1 << 24;
-
-/// An address without its constant offset.
-type Base = Option<Term>;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Fact {
-    /// The one-bit term is 1.
-    Holds(Term),
-    /// As an integer, `start + step * (passes + more)` fits the unsigned range of `start`.
-    NoWrap { start: Term, step: i64, passes: Term, more: u32 },
-}
-
-/// What is known on one path.
-#[derive(Clone, Debug, Default)]
-pub struct Facts {
-    assumed: Vec<Fact>,
-    /// Conditions that were assumed or have been shown.
-    truths: Vec<(Term, bool)>,
-    /// The conditions that are replaced by their truth wherever they come up.
-    settled: IndexMap<Term, bool, FxBuildHasher>,
-    separations: Vec<pointers::Separation>,
-    /// The values of the difference of two addresses, without their offsets.
-    gaps: FxHashMap<(Base, Base), Rc<[Interval]>>,
-}
 
 /// Holds what does not depend on the path.
 #[derive(Debug, Default)]
@@ -65,50 +42,6 @@ pub struct Reasoner {
 pub struct Extent {
     pub address: Term,
     pub bytes: u32,
-}
-
-impl Facts {
-    pub fn assume(&mut self, terms: &mut Terms, condition: Term, holds: bool) {
-        self.note(terms, condition, holds);
-        self.add(Fact::Holds(if holds { condition } else { terms.not(condition) }));
-    }
-
-    pub fn add(&mut self, fact: Fact) {
-        self.assumed.push(fact);
-        self.gaps.clear();
-    }
-
-    pub fn settle(&mut self, terms: &Terms, condition: Term, holds: bool) {
-        self.note(terms, condition, holds);
-        let (condition, holds) = terms.negated(condition).map_or((condition, holds), |inner| (inner, !holds));
-        self.settled.extend(terms.as_constant(condition).is_none().then_some((condition, holds)));
-    }
-
-    /// The term, or its truth if it is a condition that has been settled.
-    pub fn settled(&self, term: Term) -> Term {
-        self.settled.get(&term).map_or(term, |&holds| if holds { Term::TRUE } else { Term::FALSE })
-    }
-
-    /// The term without any condition that has been settled.
-    pub fn simplified(&self, terms: &mut Terms, term: Term) -> Term {
-        self.settled.iter().fold(term, |term, (&condition, &holds)| terms.assuming(term, condition, holds))
-    }
-
-    fn note(&mut self, terms: &Terms, condition: Term, holds: bool) {
-        match terms.negated(condition) {
-            Some(inner) => self.truths.push((inner, !holds)),
-            None => self.truths.push((condition, holds)),
-        }
-    }
-
-    /// The truth of a condition, if that needs no arithmetic.
-    pub fn lookup(&self, terms: &Terms, condition: Term) -> Option<bool> {
-        if let Some(inner) = terms.negated(condition) {
-            return self.lookup(terms, inner).map(|holds| !holds);
-        }
-        let noted = || self.truths.iter().rfind(|truth| truth.0 == condition).map(|truth| truth.1);
-        terms.as_constant(condition).map(|value| value == 1).or_else(noted)
-    }
 }
 
 impl Reasoner {
