@@ -5,7 +5,7 @@
 use fugato_asm::UnitSet;
 use fugato_machine::{Instruction, Machine, Reg};
 
-use crate::{Code, bundles};
+use crate::Code;
 
 /// How far into the later block we look, in bundles.
 const WINDOW: usize = 8;
@@ -41,7 +41,7 @@ pub(super) fn hoist(
     let is_bare = |bundle: &Vec<Instruction>| {
         !bundle.is_empty() && bundle.iter().all(|member| machine.form(member.form).suffix)
     };
-    let is_sound = !moved.is_empty() && !(bundles::has_bundles(machine) && lower.iter().any(is_bare));
+    let is_sound = !moved.is_empty() && !lower.iter().any(is_bare);
     lower.retain(|bundle| !bundle.is_empty());
     is_sound.then(|| ([before, &moved, std::slice::from_ref(exit)].concat(), lower))
 }
