@@ -32,6 +32,16 @@ pub(super) fn float_type(bits: u32) -> Type {
 impl Builder<'_> {
     pub(super) fn call_helper(&mut self, usual_name: &str, arguments: &[(Id, Type)], result: Type) -> Id {
         let (values, types): (Vec<Id>, Vec<Type>) = arguments.iter().copied().unzip();
+        // The usual library goes up to pairs of words. A description may name more.
+        let is_too_wide =
+            |ty: &Type| ty.is_int() && ty.bits(0) > (2 * self.patterns.banks.word).max(64).into();
+        if types.iter().chain([&result]).any(is_too_wide) && self.machine.helper(usual_name) == usual_name {
+            let message = format!(
+                "this operation on 128 bits needs `{usual_name}`, which `{}` does not have",
+                self.machine.name
+            );
+            self.refusal.get_or_insert(crate::Error::at(self.position, message));
+        }
         let callee = Callee::Named(self.machine.helper(usual_name).to_owned());
         self.call(callee, &Signature::new(&types, &[result]), &values)[0]
     }

@@ -62,6 +62,8 @@ pub struct Builder<'p> {
     pub guard: Option<Id>,
     /// How many calls have been made.
     pub calls: usize,
+    /// Set by the first call to a helper that the platform lacks.
+    pub refusal: Option<crate::Error>,
     symbols: FxHashMap<String, Id>,
     frame_base: Option<Id>,
 }
@@ -81,6 +83,7 @@ impl<'p> Builder<'p> {
             position: Position::default(),
             guard: None,
             calls: 0,
+            refusal: None,
             symbols: FxHashMap::default(),
             frame_base: None,
         }

@@ -68,6 +68,7 @@ pub fn lower<'p>(
         };
         ops.iter().for_each(|&op| lowering.note_uses(op));
         lowering.body()?;
+        lowering.build.refusal.take().map_or(Ok(()), Err)?;
         match lowering.build.program.frame.outgoing_needed {
             needed if needed > frame.outgoing => frame.outgoing = needed,
             _ => return Ok(lowering.build),

@@ -17,6 +17,9 @@ const VECTOR_WORDS: [&str; 4] = ["lanes(", "sum(", "replicate(", "with_lane("];
 const USELESS_WORDS: [&str; 2] = ["fence(", "prefetch("];
 const BRANCH_WORDS: [&str; 3] = ["jump(", "call(", "return("];
 
+/// No program spells out a larger tree than this, and walking one may take exponential time.
+const MOST_NODES: u32 = 64;
+
 struct Lifted {
     code: usize,
     effect: Effect,
@@ -184,7 +187,8 @@ impl<'m> Patterns<'m> {
     }
 
     fn add(&mut self, lifted: &Lifted, root: Id, place: Option<Place>) {
-        let Some(root) = self.with_leaves(root, lifted) else { return };
+        let is_small = spend(&self.graph, root, MOST_NODES).is_some() && !self.shifts_too_much(root);
+        let Some(root) = is_small.then(|| self.with_leaves(root, lifted)).flatten() else { return };
         let (result, label) = match lifted.effect {
             Effect::Write { to: Destination::Operand(at), .. } => (Some(at), None),
             Effect::Jump { target, .. } => match self.graph[target].op {
@@ -204,6 +208,12 @@ impl<'m> Patterns<'m> {
             };
         }
         self.index_pattern(number);
+    }
+
+    /// A program's shifts of more than two words are split, and plain functions need not be right for them.
+    fn shifts_too_much(&self, root: Id) -> bool {
+        let mut terms = self.graph.reachable(root).into_iter().map(|id| self.graph[id]);
+        terms.any(|term| term.op.is_shift() && term.shape.lane > 2 * self.banks.word)
     }
 
     /// Puts conditions in place of tests, and narrows each register to the low bits that are read of it.
@@ -258,6 +268,14 @@ impl<'m> Patterns<'m> {
             }
         }
     }
+}
+
+/// What is left of a budget after one for each node of the term as a tree.
+fn spend(graph: &Graph, id: Id, budget: u32) -> Option<u32> {
+    graph[id]
+        .arguments()
+        .iter()
+        .try_fold(budget.checked_sub(1)?, |left, &argument| spend(graph, argument, left))
 }
 
 /// The term with nodes replaced from the top down, simplified anew.

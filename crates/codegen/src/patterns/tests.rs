@@ -83,7 +83,7 @@ impl Trial<'_> {
             )
         };
         Some(match term.op {
-            Op::ShiftLeft | Op::ShiftRight(_) if !self.patterns.is_number(term[1]) => {
+            Op::ShiftLeft | Op::ShiftRight(_) if !self.patterns.is_number(id) => {
                 self.lanes(term[1], count)?.iter().all(|&amount| amount < term.shape.lane.into())
             }
             Op::Float(

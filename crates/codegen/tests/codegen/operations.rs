@@ -203,3 +203,12 @@ fn what_a_description_lacks_is_listed() {
     assert_eq!(error.message, "`plain` has no instruction or rule for Xor on 1 x 32 bits");
     assert!(missing.iter().all(|(name, _)| name != "add.i32"));
 }
+
+#[test]
+fn a_helper_that_the_platform_lacks_is_not_called() {
+    let machine = machine("plain");
+    let division =
+        Operation::all(Type::I128).into_iter().find(|operation| operation.name == "udiv.i128").unwrap();
+    let error = Generator::new(&machine).generate(&division.module(32, None)).unwrap_err();
+    assert_eq!(error.message, "this operation on 128 bits needs `__udivti3`, which `plain` does not have");
+}
