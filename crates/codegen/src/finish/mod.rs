@@ -36,12 +36,13 @@ pub fn finish(
     let frame = FrameLayout::new(control, selected, allocation)?;
     let mut loops = vec![None; selected.routine.blocks.len()];
     selected.loops.iter().for_each(|found| loops[found.header.0] = Some(found));
+    let is_innermost = innermost_headers(&selected.routine);
     let mut lines = frame.prologue()?;
     for (at, block) in selected.routine.blocks.iter().enumerate() {
         lines.extend(
             loops[at]
                 .into_iter()
-                .flat_map(|found| facts(machine, &selected.routine, found))
+                .flat_map(|found| facts(machine, &selected.routine, found, is_innermost[at]))
                 .map(Line::Comment),
         );
         lines.push(Line::Label(block.label.clone()));
@@ -62,8 +63,22 @@ pub fn finish(
     branches::extend_reach(control, branches::without_unused_labels(lines))
 }
 
+/// For each block, whether a later one branches back to it, and to no other block between them.
+fn innermost_headers(routine: &Routine) -> Vec<bool> {
+    let mut latches = vec![None; routine.blocks.len()];
+    for (at, block) in routine.blocks.iter().enumerate() {
+        block
+            .successors
+            .iter()
+            .filter(|target| target.0 <= at)
+            .for_each(|target| latches[target.0] = Some(at));
+    }
+    let holds_none = |header: usize, latch: usize| latches[header + 1..=latch].iter().all(Option::is_none);
+    latches.iter().enumerate().map(|(at, latch)| latch.is_some_and(|latch| holds_none(at, latch))).collect()
+}
+
 /// The comments that tell the back end what the source knew of a loop.
-fn facts(machine: &Machine, routine: &Routine, found: &SelectedLoop) -> Vec<String> {
+fn facts(machine: &Machine, routine: &Routine, found: &SelectedLoop, is_innermost: bool) -> Vec<String> {
     let BlockId(header) = found.header;
     let mut facts = Vec::new();
     for groups in &found.disjoint {
@@ -83,7 +98,9 @@ fn facts(machine: &Machine, routine: &Routine, found: &SelectedLoop) -> Vec<Stri
             facts.push(format!("fugato: noalias {}", Vec::from_iter(groups.iter().map(names)).join(", ")));
         }
     }
-    facts.extend((found.least_trips > 1).then(|| format!("fugato: least-trips {}", found.least_trips)));
+    // The back end takes a count to be that of the next innermost loop.
+    let states_count = is_innermost && found.least_trips > 1;
+    facts.extend(states_count.then(|| format!("fugato: least-trips {}", found.least_trips)));
     facts
 }
 
