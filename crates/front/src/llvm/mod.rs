@@ -16,6 +16,7 @@ mod intrinsics;
 mod layout;
 mod memory;
 mod metadata;
+mod operands;
 mod symbols;
 mod types;
 
