@@ -1,4 +1,4 @@
-//! Each file in `programs/` must emit what clang's build of it emits under QEMU.
+//! Each file in `programs/` must emit, interpreted and compiled, what clang's build of it emits under QEMU.
 
 use std::cell::RefCell;
 use std::fs;
@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use fugato::ir::{Interpreter, Module};
-use fugato::{Machine, SourceOptions};
+use fugato::{CompileSettings, Machine, Pass, SourceFile, SourceOptions};
 
 use super::translate;
 
@@ -114,6 +114,22 @@ fn check(name: &str) {
             translate(path.to_str().unwrap(), &fs::read_to_string(&path).unwrap(), &machine, &options);
         let module = module.unwrap_or_else(|error| panic!("{error}"));
         assert_same(&interpret(&module), &expected, &format!("{name}.c, interpreted for {}", core.name));
+
+        let file = SourceFile { name: path.display().to_string(), text: fs::read_to_string(&path).unwrap() };
+        let mut settings = CompileSettings::default();
+        settings.opt.verify = true;
+        // These programs have little to pipeline, and trying takes most of the time.
+        settings.back_end.disabled.insert(Pass::Pipeline);
+        let compiled = fugato::compile_module(module, &file, &machine, &settings)
+            .unwrap_or_else(|error| panic!("{}: {error}", core.name));
+        assert_eq!(compiled.warnings, [""; 0]);
+        let assembly = tempfile::Builder::new().suffix(".s").tempfile().unwrap();
+        fs::write(&assembly, compiled.text).unwrap();
+        assert_same(
+            &core.emulate(assembly.path()),
+            &expected,
+            &format!("{name}.c, compiled for {}", core.name),
+        );
     }
 }
 
