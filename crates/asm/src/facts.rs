@@ -74,6 +74,11 @@ impl LoopFacts {
                     }
                     continue;
                 }
+                Claim::LeastTrips(_) | Claim::Multiple(_)
+                    if around.is_none() && outer_loop_starts_between(graph, fact.statement, &loops[own]) =>
+                {
+                    continue;
+                }
                 Claim::LeastTrips(count) => all[own].least_trips = all[own].least_trips.max(Some(*count)),
                 Claim::Multiple(count) => all[own].multiple = Some(*count),
                 Claim::Keep => all[own].keep = true,
@@ -103,6 +108,16 @@ impl LoopFacts {
     pub fn fewest_trips(&self) -> u64 {
         self.least_trips.unwrap_or(1).max(1).next_multiple_of(self.multiple.unwrap_or(1))
     }
+}
+
+/// A count that stands before an outer loop may be that loop's, so it is not believed of the inner one.
+fn outer_loop_starts_between(graph: &FlowGraph, statement: usize, inner: &Loop) -> bool {
+    let mut before = graph.blocks[..inner.header].iter().enumerate();
+    before.any(|(index, block)| {
+        block.statements[0] >= statement
+            && !inner.blocks.contains(&index)
+            && block.predecessors.iter().any(|&from| from >= inner.header)
+    })
 }
 
 /// The words of each comment that states a fact. `clean` is the text with its comments blanked.

@@ -277,3 +277,17 @@ fn facts_hold_in_macros_and_may_use_aliases() {
         serde_json::json!(["noalias x0, x1", "multiple 8", "least-trips 32"])
     );
 }
+
+#[test]
+fn a_count_before_an_outer_loop_is_not_believed_of_the_inner_one() {
+    let assumptions = |outside: &str, inside: &str| {
+        let text = function(&format!(
+            "{outside} | 1: mov x4, x2 | {inside} | 2: ldr q1, [x1], #16 | fmul v1.4s, v1.4s, v0.s[0] \
+             | str q1, [x0], #16 | subs x4, x4, #1 | b.ne 2b | subs x3, x3, #1 | b.ne 1b | ret"
+        ));
+        pipelined(A55, &text).1["assumptions"].to_string()
+    };
+    let fact = "// fugato: least-trips 32";
+    assert!(assumptions("", fact).contains("least-trips"));
+    assert!(!assumptions(fact, "").contains("least-trips"));
+}
