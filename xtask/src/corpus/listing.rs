@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
-use fugato_asm::{Block, FlowGraph, Module, Source, SourceFile, innermost_loops};
+use fugato_asm::{Block, FlowGraph, Function, Module, Source, SourceFile, innermost_loops};
 use fugato_machine::Machine;
 
 use super::build::Toolchain;
@@ -15,7 +15,8 @@ use crate::process::{command, stdout_of};
 pub struct Listing {
     /// All of each function that has no fast path. One that has is timed only on real calls.
     pub functions: Vec<(String, Option<Vec<String>>)>,
-    /// The innermost loops that the author wrote, each with its function's name.
+    /// The innermost loops that the author wrote, each with its function's name. One that a pipeline has
+    /// wholly replaced has no instructions.
     pub loops: Vec<(String, Vec<String>)>,
     /// The loops that fugato added.
     pub kernels: Vec<Vec<String>>,
@@ -40,20 +41,34 @@ impl Listing {
         for function in &module.functions {
             let graph = FlowGraph::new(&module, function);
             let earlier_kernels = listing.kernels.len();
+            let mut written = Vec::from_iter(replaced_loops(&module, function).map(|at| (at, Vec::new())));
             for found in innermost_loops(&graph) {
                 let code = instructions(&module, found.blocks.iter().map(|&block| &graph.blocks[block]));
-                let label = module.statements[graph.blocks[found.header].statements[0]].label();
-                match label.is_some_and(|label| label.ends_with("_kernel")) {
+                let start = graph.blocks[found.header].statements[0];
+                match module.statements[start].label().is_some_and(|label| label.ends_with("_kernel")) {
                     true => listing.kernels.push(code),
-                    false => listing.loops.push((function.name.clone(), code)),
+                    false => written.push((start, code)),
                 }
             }
+            written.sort_by_key(|(start, _)| *start);
+            listing.loops.extend(written.into_iter().map(|(_, code)| (function.name.clone(), code)));
             let code = instructions(&module, graph.blocks.iter());
             let is_timed = listing.kernels.len() == earlier_kernels && !code.is_empty();
             listing.functions.push((function.name.clone(), is_timed.then_some(code)));
         }
         Ok(listing)
     }
+}
+
+/// Where no code is left between the jump to a fast path and the place that it comes back to.
+fn replaced_loops(module: &Module, function: &Function) -> impl Iterator<Item = usize> {
+    function.statements.iter().copied().filter(|&at| {
+        let Some(stem) = module.statements[at].label().and_then(|label| label.strip_suffix("_done")) else {
+            return false;
+        };
+        let last = module.statements[..at].iter().rfind(|statement| statement.bundle().is_some());
+        last.is_some_and(|jump| module.code(jump.span).ends_with(&format!("{stem}_fast")))
+    })
 }
 
 fn instructions<'a>(module: &Module, blocks: impl Iterator<Item = &'a Block>) -> Vec<String> {

@@ -83,20 +83,20 @@ impl Timings {
         let Pair { before, after } = listings;
         let loops = listings.try_map(|listing| {
             ensure!(listing.loops.len() == unrolls.len(), "the loops do not match their remarks");
-            mca::cycles(
-                &Vec::from_iter(listing.loops.iter().map(|(_, code)| code.clone())),
-                LOOP_ITERATIONS,
-                folder,
-            )
+            let left = listing.loops.iter().map(|(_, code)| code.clone()).filter(|code| !code.is_empty());
+            mca::cycles(&Vec::from_iter(left), LOOP_ITERATIONS, folder)
         })?;
         let mut kernels = mca::cycles(&after.kernels, LOOP_ITERATIONS, folder)?.into_iter();
         ensure!(kernels.len() == unrolls.iter().flatten().count(), "the kernels do not match their remarks");
+        let mut left = loops.after.iter().copied();
         for (at, (function, _)) in before.loops.iter().enumerate() {
             let timing = |after| Timing {
                 name: format!("{function}, loop {} of its file", at + 1),
                 cycles: Pair { before: loops.before[at], after },
             };
-            self.loops.push(timing(loops.after[at]));
+            if !after.loops[at].1.is_empty() {
+                self.loops.extend(left.next().map(timing));
+            }
             self.kernels.extend(unrolls[at].and_then(|unroll| Some(timing(kernels.next()? / unroll))));
         }
 
