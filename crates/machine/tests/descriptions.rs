@@ -59,7 +59,9 @@ fn the_examples_in_the_manual_load() {
     let manual = include_str!("../../../docs/descriptions.md");
     let examples = manual.split("```toml\n").skip(1).map(|rest| rest.split_once("```").unwrap().0);
     let machines: Vec<Machine> = examples.map(|text| Machine::from_description(text).unwrap()).collect();
-    let [slow_loads, tiny] = machines.as_slice() else { panic!("the manual has two examples") };
+    let [slow_loads, tiny, _with_rules] = machines.as_slice() else {
+        panic!("the manual has three examples")
+    };
 
     let indexed = slow_loads.parse("ldr x0, [x1, x2]").unwrap();
     assert_eq!(slow_loads.timing(&indexed).completion_stage(), 5);
