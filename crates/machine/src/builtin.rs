@@ -1,5 +1,7 @@
 //! The descriptions that are compiled into the program.
 
+use std::path::Path;
+
 macro_rules! embedded {
     ($($name:literal),* $(,)?) => {
         &[$(($name, include_str!(concat!("../targets/", $name, ".toml")))),*]
@@ -52,4 +54,10 @@ pub fn builtin_names() -> impl Iterator<Item = &'static str> {
 
 pub(crate) fn source(name: &str) -> Option<&'static str> {
     CORES.iter().chain(PARTS).find(|&&(known, _)| known == name).map(|&(_, text)| text)
+}
+
+/// The text of the file at this path in the folder of descriptions.
+pub(crate) fn source_at(path: &Path) -> Option<&'static str> {
+    let stem = path.with_extension("");
+    CORES.iter().chain(PARTS).find(|&&(known, _)| Path::new(known) == stem).map(|&(_, text)| text)
 }

@@ -1,26 +1,34 @@
 //! From description text to a [`Machine`]: inheritance, then each section in turn.
 
-use fugato_base::{DataLayout, Diagnostic, Span};
+use std::path::{Path, PathBuf};
+
+use fugato_base::{DataLayout, Diagnostic};
 use fugato_sched::Resource;
-use toml::{Table, Value};
 
 use crate::form::Forms;
+use crate::inherit::{Place, ReadPart, merge};
 use crate::meaning::{Expression, Functions};
 use crate::schema::Description;
 use crate::selection::Selection;
 use crate::timing::Timings;
-use crate::{Abi, FORMAT_VERSION, Machine, Registers, builtin, builtin_names, recipe};
+use crate::{Abi, Machine, Registers, builtin, builtin_names, recipe};
 
 impl Machine {
     /// The built-in core of that name. Its forms are compiled on first use; a test validates them all.
     pub fn builtin(name: &str) -> Option<Machine> {
         let text = builtin_names().find(|&known| known == name).and_then(builtin::source)?;
-        Some(load(text).unwrap_or_else(|error| panic!("the built-in description {name} is broken: {error}")))
+        let machine = load(text, &Place::of_builtin(name), &mut no_files);
+        Some(machine.unwrap_or_else(|error| panic!("the built-in description {name} is broken: {error}")))
     }
 
-    /// Loads a user's description and validates all of it.
+    /// Loads a user's description, which may extend built-in ones, and validates all of it.
     pub fn from_description(text: &str) -> Result<Machine, Diagnostic> {
-        let machine = load(text)?;
+        Self::from_description_with(text, &mut no_files)
+    }
+
+    /// The same for one that also extends files of its own, which `read` supplies.
+    pub fn from_description_with(text: &str, read: ReadPart) -> Result<Machine, Diagnostic> {
+        let machine = load(text, &Place::User(PathBuf::new()), read)?;
         match machine.mistakes().into_iter().next() {
             Some(mistake) => Err(Diagnostic::new(mistake)),
             None => Ok(machine),
@@ -45,44 +53,15 @@ impl Machine {
     }
 }
 
-fn load(text: &str) -> Result<Machine, Diagnostic> {
-    let mut merged = Table::new();
-    merge_file(&mut merged, text, &mut Vec::new())?;
+fn no_files(path: &Path) -> Result<String, String> {
+    Err(format!("`extends` names the file {}, but only built-in descriptions are at hand", path.display()))
+}
+
+fn load(text: &str, place: &Place, read: ReadPart) -> Result<Machine, Diagnostic> {
+    let merged = merge(text, place, read)?;
     let description: Description =
         merged.try_into().map_err(|error: toml::de::Error| Diagnostic::new(error.to_string().trim()))?;
     build(description).map_err(Diagnostic::new)
-}
-
-/// Merges what the file extends, each part once, and then the file itself.
-fn merge_file(merged: &mut Table, text: &str, seen: &mut Vec<String>) -> Result<(), Diagnostic> {
-    let mut file: Table = text.parse().map_err(|error: toml::de::Error| Diagnostic {
-        message: error.message().to_owned(),
-        span: error.span().map(|range| Span::new(range.start, range.end)),
-    })?;
-    if file.remove("format").and_then(|format| format.as_integer()) != Some(FORMAT_VERSION.into()) {
-        return Err(Diagnostic::new(format!("a description must say `format = {FORMAT_VERSION}`")));
-    }
-    let parents = match file.remove("extends") {
-        Some(Value::Array(parents)) => parents,
-        other => Vec::from_iter(other),
-    };
-    for parent in parents {
-        let unknown =
-            || Diagnostic::new(format!("`extends` names {parent}, which is not a built-in description"));
-        let name = parent.as_str().ok_or_else(unknown)?;
-        if !seen.iter().any(|earlier| earlier == name) {
-            seen.push(name.to_owned());
-            merge_file(merged, builtin::source(name).ok_or_else(unknown)?, seen)?;
-        }
-    }
-    for (key, value) in file {
-        match (merged.get_mut(&key), value) {
-            (Some(Value::Table(inherited)), Value::Table(own)) => inherited.extend(own),
-            (Some(Value::Array(inherited)), Value::Array(own)) => inherited.extend(own),
-            (_, value) => drop(merged.insert(key, value)),
-        }
-    }
-    Ok(())
 }
 
 fn build(description: Description) -> Result<Machine, String> {

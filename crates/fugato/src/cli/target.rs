@@ -41,6 +41,8 @@ impl TargetOptions {
             )));
         }
         let input = Input::read(path)?;
-        Machine::from_description(&input.text).map_err(|mistake| input.failure(mistake))
+        let folder = path.parent().unwrap_or(Path::new(""));
+        let mut read = |part: &Path| Input::read_file(&folder.join(part)).map(|part| part.text);
+        Machine::from_description_with(&input.text, &mut read).map_err(|mistake| input.failure(mistake))
     }
 }
