@@ -37,6 +37,10 @@ pub fn print_items(machine: &Machine, items: &[Item], newline: &str) -> String {
 
 /// The text of a bundle that stands after one tab, without a final line ending.
 pub fn print_bundle(machine: &Machine, members: &[Instruction], newline: &str) -> String {
+    if let Some(end) = &machine.syntax.bundle_end {
+        let lines = members.iter().map(|member| format!("{}{newline}\t", machine.print(member)));
+        return lines.collect::<String>() + end;
+    }
     let Some((open, close)) = machine.syntax.bundle else {
         let lines: Vec<String> =
             members.iter().map(|member| machine.print(member).replacen(' ', "\t", 1)).collect();

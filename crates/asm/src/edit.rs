@@ -66,7 +66,7 @@ impl Module<'_> {
     /// Where the next line starts, if at most a line comment follows `at`.
     fn end_of_own_line(&self, at: usize) -> Option<usize> {
         let (rest, _) = self.text[at..].split_once('\n')?;
-        (rest.trim().is_empty() || rest.trim_start().starts_with(&self.machine.syntax.comment))
+        (rest.trim().is_empty() || self.machine.syntax.starts_comment(rest.trim_start()))
             .then_some(at + rest.len() + 1)
     }
 }

@@ -128,7 +128,7 @@ pub(crate) fn comments<'t>(
 ) -> impl Iterator<Item = Span> + 't {
     text.match_indices(MARK).filter_map(move |(at, _)| {
         let opening = text[..at].trim_end_matches([' ', '\t']);
-        let opens_comment = [rules.comment.as_str(), "/*"].iter().any(|mark| opening.ends_with(mark));
+        let opens_comment = rules.comment_marks().chain(["/*"]).any(|mark| opening.ends_with(mark));
         let line = text[at + MARK.len()..].lines().next().unwrap_or_default();
         let words = line.split("*/").next().and_then(|words| words.split("//").next()).unwrap_or(line).trim();
         let start = at + MARK.len() + line.len() - line.trim_start().len();

@@ -16,9 +16,7 @@ pub(crate) fn blank_comments(text: &str, rules: &SyntaxRules) -> Result<String, 
             |what: &str| Diagnostic::at(Span::new(at, at + 1), format!("this {what} is never closed"));
         let blank_length = if let Some(inside) = rest.strip_prefix("/*") {
             inside.find("*/").ok_or_else(|| unclosed("comment"))? + 4
-        } else if rest.starts_with(&rules.comment)
-            || (first == '#' && (at_line_start || follows_label(&clean)))
-        {
+        } else if rules.starts_comment(rest) || (first == '#' && (at_line_start || follows_label(&clean))) {
             rest.find(['\r', '\n']).unwrap_or(rest.len())
         } else if first == BYTE_ORDER_MARK {
             first.len_utf8()
@@ -60,14 +58,16 @@ pub(crate) fn quoted_length(text: &str) -> Option<usize> {
     }
 }
 
-/// The spans between line ends and separators, trimmed. A bundle's bracket is a span of its own.
+/// The spans between line ends and separators, trimmed. A bundle's bracket or end is a span of its own.
 pub(crate) fn pieces(clean: &str, rules: &SyntaxRules) -> Vec<Span> {
     let mut pieces = Vec::new();
     let mut push = |start: usize, end: usize| pieces.extend(trimmed(clean, Span::new(start, end)));
     let (mut start, mut at) = (0, 0);
     while let Some(first) = clean[at..].chars().next() {
-        let end = at + quoted_length(&clean[at..]).unwrap_or(1);
-        let is_bracket = rules.bundle.is_some_and(|(open, close)| first == open || first == close);
+        let bundle_end = bundle_end_length(clean, at, rules);
+        let end = at + bundle_end.or_else(|| quoted_length(&clean[at..])).unwrap_or(1);
+        let is_bracket =
+            bundle_end.is_some() || rules.bundle.is_some_and(|(open, close)| first == open || first == close);
         if is_bracket || first == '\n' || first == '\r' || first == rules.separator {
             push(start, at);
             start = end;
@@ -79,6 +79,18 @@ pub(crate) fn pieces(clean: &str, rules: &SyntaxRules) -> Vec<Span> {
     }
     push(start, at);
     pieces
+}
+
+/// The length of the mark that ends a bundle, if one stands at that byte and counts there.
+fn bundle_end_length(clean: &str, at: usize, rules: &SyntaxRules) -> Option<usize> {
+    let mark = rules.bundle_end.as_ref()?;
+    let after = clean[at..].strip_prefix(mark)?;
+    let is_line_end = |c: char| c == '\n' || c == '\r';
+    let is_alone = || {
+        let sides = [clean[..at].rsplit(is_line_end).next(), after.split(is_line_end).next()];
+        sides.into_iter().flatten().all(|side| side.trim().is_empty())
+    };
+    (!rules.bundle_end_stands_alone || is_alone()).then_some(mark.len())
 }
 
 /// The span without blanks at its ends, unless nothing is left.

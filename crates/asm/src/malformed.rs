@@ -14,13 +14,13 @@ pub(crate) fn diagnose(
     mismatch: Mismatch,
     machine: &Machine,
 ) -> Option<Diagnostic> {
-    let (at, length, message) = punctuation(text).or_else(|| operands(text, mismatch, machine))?;
+    let (at, length, message) = punctuation(text, machine).or_else(|| operands(text, mismatch, machine))?;
     Some(Diagnostic::at(Span::new(start + at, start + at + length), message))
 }
 
 type Finding = (usize, usize, String);
 
-fn punctuation(text: &str) -> Option<Finding> {
+fn punctuation(text: &str, machine: &Machine) -> Option<Finding> {
     // Strings and character literals are arguments of macros, which we do not judge.
     if text.contains(['"', '\'']) {
         return None;
@@ -42,6 +42,8 @@ fn punctuation(text: &str) -> Option<Finding> {
             (_, ']' | ')' | '}') if open.pop().map(|(_, closer)| closer) != Some(c) => {
                 return finding(format!("this `{c}` closes nothing"));
             }
+            // Some cores mark a register that is tested with a `?`.
+            (Some('0'..='9'), '?') if machine.syntax.bundle_end.is_some() => {}
             (_, '?' | '`' | '\\') => return finding(format!("unexpected `{c}`")),
             _ if !c.is_ascii_graphic() && !c.is_alphanumeric() => {
                 return finding(format!("unexpected character {c:?}"));
@@ -64,7 +66,7 @@ fn operands(text: &str, mismatch: Mismatch, machine: &Machine) -> Option<Finding
     if rest.is_empty() {
         return Some((text.len() - 1, 1, "too few operands".into()));
     }
-    let word = rest.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next()?;
+    let word = rest.split(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '$').next()?;
     let lower = word.to_ascii_lowercase();
     let stem = lower.trim_end_matches(|c: char| c.is_ascii_digit());
     let registers = &machine.registers;
@@ -73,7 +75,10 @@ fn operands(text: &str, mismatch: Mismatch, machine: &Machine) -> Option<Finding
     if mismatch.wanted_register && is_out_of_range {
         return Some((mismatch.reached, word.len(), format!("there is no register `{word}`")));
     }
-    let before = text[..mismatch.reached].trim_end().rsplit(|c: char| !c.is_ascii_alphanumeric()).next()?;
+    let before = text[..mismatch.reached]
+        .trim_end()
+        .rsplit(|c: char| !c.is_ascii_alphanumeric() && c != '$')
+        .next()?;
     let names_register = |name: &str| registers.find(&name.to_ascii_lowercase()).is_some();
     (names_register(before) && names_register(word))
         .then(|| (mismatch.reached, word.len(), format!("expected a `,` before `{word}`")))

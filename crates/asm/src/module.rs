@@ -234,6 +234,8 @@ impl<'a> Parser<'a> {
             self.bundle(span)
         } else if word.starts_with('.') || lexer::is_assignment(word, rest, &self.machine.syntax) {
             self.directive(span, Directive { name: word.to_ascii_lowercase(), arguments: rest.to_owned() })
+        } else if let Some(end) = &self.machine.syntax.bundle_end {
+            self.ended_bundle(span, end)
         } else {
             let mut bundle = Bundle::default();
             self.member(span, &mut bundle)?;
@@ -297,11 +299,41 @@ impl<'a> Parser<'a> {
             self.suffixes(suffixes, &mut bundle);
             end = suffixes.end;
         }
-        if writes_twice(&bundle, self.machine) {
-            bundle.undescribed.push(Span::new(opening.start, end));
-        }
-        self.push(Span::new(opening.start, end), StatementKind::Bundle(bundle));
+        self.push_bundle(Span::new(opening.start, end), bundle);
         Ok(())
+    }
+
+    /// A bundle from its first member to its `end`. An end without members is nothing.
+    fn ended_bundle(&mut self, first: Span, end: &str) -> Result<(), Diagnostic> {
+        let (mut bundle, mut piece) = (Bundle::default(), first);
+        while self.text(piece) != end {
+            let text = self.text(piece);
+            if let Some((name, _)) = lexer::leading_label(text, self.machine) {
+                // It names the whole bundle, which must then stay as it is.
+                self.push(Span::new(first.start, first.start), StatementKind::Label(name.to_owned()));
+                bundle.undescribed.push(piece);
+            } else if !text.starts_with('.') {
+                self.member(piece, &mut bundle)?;
+            } else if first_word(text).0 != ".loc" || text.contains("view") {
+                // A plain line number may be lost when the bundle is rewritten, but nothing else.
+                bundle.undescribed.push(piece);
+            }
+            let place =
+                if self.machine.syntax.bundle_end_stands_alone { " on a line of its own" } else { "" };
+            let unended = || Diagnostic::at(first, format!("this bundle has no `{end}`{place}"));
+            piece = self.pieces.next().ok_or_else(unended)?;
+        }
+        if piece != first {
+            self.push_bundle(Span::new(first.start, piece.end), bundle);
+        }
+        Ok(())
+    }
+
+    fn push_bundle(&mut self, span: Span, mut bundle: Bundle) {
+        if writes_twice(&bundle, self.machine) {
+            bundle.undescribed.push(span);
+        }
+        self.push(span, StatementKind::Bundle(bundle));
     }
 
     /// Takes the longest run of suffixes that is one form, again and again.

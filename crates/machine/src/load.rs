@@ -68,6 +68,7 @@ fn build(description: Description) -> Result<Machine, String> {
     if !(8..=64).contains(&description.memory.address_bits) || description.issue.stages_per_cycle == 0 {
         return Err("`address_bits` must be from 8 to 64, and `stages_per_cycle` at least 1".into());
     }
+    description.syntax.check()?;
     let registers = Registers::new(&description.files, &description.classes)?;
     let resources: Vec<Resource> =
         description.resources.into_iter().map(|(name, capacity)| Resource { name, capacity }).collect();

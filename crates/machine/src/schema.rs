@@ -51,10 +51,18 @@ pub(crate) struct Description {
 pub struct SyntaxRules {
     /// Starts a comment that runs to the end of the line.
     pub comment: String,
+    /// Other marks that start such a comment in the input.
+    #[serde(default)]
+    pub other_comments: Vec<String>,
     /// Parts two statements on one line.
     pub separator: char,
     /// The brackets around a bundle, on a core that has bundles.
     pub bundle: Option<(char, char)>,
+    /// What ends a bundle, on a core whose bundles have no brackets.
+    pub bundle_end: Option<String>,
+    /// Whether that counts only on a line of its own.
+    #[serde(default)]
+    pub bundle_end_stands_alone: bool,
     /// A mark before immediates that input may leave out.
     pub optional_mark: Option<char>,
     /// Labels that start so are private to the file.
@@ -69,6 +77,32 @@ pub struct SyntaxRules {
     pub predefined: Vec<String>,
     /// How many bytes every conditional branch reaches, for labels whose type does not say.
     pub branch_reach: Option<u32>,
+}
+
+impl SyntaxRules {
+    /// Whether the text says which instructions issue together.
+    pub fn has_bundles(&self) -> bool {
+        self.bundle.is_some() || self.bundle_end.is_some()
+    }
+
+    /// Every mark that starts a comment to the end of the line.
+    pub fn comment_marks(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(&self.comment).chain(&self.other_comments).map(String::as_str)
+    }
+
+    pub fn starts_comment(&self, text: &str) -> bool {
+        self.comment_marks().any(|mark| text.starts_with(mark))
+    }
+
+    pub(crate) fn check(&self) -> Result<(), String> {
+        if self.comment_marks().chain(self.bundle_end.as_deref()).any(|mark| mark.trim().is_empty()) {
+            Err("a comment mark or `syntax.bundle_end` is empty".into())
+        } else if self.bundle.is_some() && self.bundle_end.is_some() {
+            Err("`syntax.bundle` and `syntax.bundle_end` exclude each other".into())
+        } else {
+            Ok(())
+        }
+    }
 }
 
 #[derive(Clone, Debug, Deserialize)]

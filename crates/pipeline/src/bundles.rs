@@ -4,7 +4,7 @@ use fugato_machine::meaning::Write;
 use fugato_machine::{Instruction, Machine};
 
 pub(crate) fn has_bundles(machine: &Machine) -> bool {
-    machine.syntax.bundle.is_some()
+    machine.syntax.has_bundles()
 }
 
 /// Whether the consumer can take that result in the same bundle, and holds no other resources if it does.

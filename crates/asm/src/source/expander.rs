@@ -305,6 +305,11 @@ impl Expander<'_> {
             if let Some((open, close)) = self.machine.syntax.bundle {
                 self.is_in_bundle =
                     line.text.starts_with(open) || (self.is_in_bundle && !line.text.starts_with(close));
+            } else if let Some(end) = &self.machine.syntax.bundle_end
+                && directive.is_empty()
+                && !self.machine.syntax.starts_comment(&line.text)
+            {
+                self.is_in_bundle = *line.text != **end;
             }
             Step::Statement(line)
         };

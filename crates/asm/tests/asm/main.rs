@@ -1,5 +1,6 @@
 //! Reading assembly, following its control flow, and editing it.
 
+mod bundle_ends;
 mod edits;
 mod expansion;
 mod flow;

@@ -185,7 +185,7 @@ fn parse(machine: &Machine, opaque: &Opaque) -> Option<Vec<Instruction>> {
 /// Physical registers for the operands, none of which the text names itself.
 fn stand_ins(machine: &Machine, opaque: &Opaque) -> Option<Vec<Reg>> {
     let literal = opaque.text.split(MARK).step_by(2).collect::<Vec<_>>().join(" ").to_ascii_lowercase();
-    let words = literal.split(|c: char| !c.is_ascii_alphanumeric());
+    let words = literal.split(|c: char| !c.is_ascii_alphanumeric() && c != '$');
     let mut taken: Vec<Reg> =
         words.filter_map(|word| machine.registers.find(word)).map(|(reg, _)| reg).collect();
     let choose = |operand: &OpaqueOperand| {

@@ -118,7 +118,7 @@ fn check_bundles(name: &str, input: &Source) -> Result<(), Failure> {
     let bundles = || module.statements.iter().filter_map(|statement| statement.bundle());
     let unchecked = bundles().filter(|bundle| !bundle.undescribed.is_empty()).count();
     let checked = bundles().count() - unchecked;
-    let kind = if module.machine.syntax.bundle.is_some() { "bundle" } else { "instruction" };
+    let kind = if module.machine.syntax.has_bundles() { "bundle" } else { "instruction" };
     let plural = if checked == 1 { "" } else { "s" };
     let note = if unchecked > 0 {
         format!("; {unchecked} more not described, so not checked")

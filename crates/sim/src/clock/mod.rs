@@ -144,7 +144,7 @@ impl<'m> Clock<'m> {
     }
 
     fn has_bundles(&self) -> bool {
-        self.machine.syntax.bundle.is_some()
+        self.machine.syntax.has_bundles()
     }
 
     fn arrival(&self, unit: usize, consumed: Consumed) -> u64 {
