@@ -7,7 +7,7 @@ use std::ops::Range;
 use fugato_machine::Machine;
 use rayon::prelude::*;
 
-use crate::{Failure, Flaw, Generator, Verdict, judge};
+use crate::{Failure, Flaw, Generator, Verdict, judge, summary};
 
 #[derive(Clone, Debug, Default)]
 pub struct Tally {
@@ -70,7 +70,6 @@ impl fmt::Display for Tally {
         for (reason, count) in &self.kept {
             writeln!(formatter, "{count} kept: {reason}")?;
         }
-        let counts = Flaw::ALL.map(|flaw| format!("{} {}", self.count(flaw), flaw.name()));
-        writeln!(formatter, "{}", counts.join(", "))
+        writeln!(formatter, "{}", summary(&self.failures))
     }
 }

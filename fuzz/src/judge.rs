@@ -1,8 +1,5 @@
 //! Optimizes one case, and decides whether the result is right.
 
-use std::any::Any;
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
 use fastrand::Rng;
 use fugato_asm::Module;
 use fugato_base::PipelineFigures;
@@ -10,32 +7,13 @@ use fugato_driver::{Optimized, Pass, Settings, optimize};
 use fugato_machine::Machine;
 use fugato_sim::Program;
 
-use crate::Case;
 use crate::call::{Background, Call};
+use crate::failure::failure_of;
+use crate::{Case, Failure, Flaw};
 
 /// The rewritten code is taken not to return after so many times the original's steps.
 const SLOWDOWN: u64 = 20;
 const LONGEST_RUN: u64 = 150;
-
-/// From the mildest to the worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Flaw {
-    /// The input is at fault: it is malformed, or no call of it returns.
-    Unusable,
-    /// The rewrite agreed with the original on every call, but failed its proof.
-    Unproven,
-    Panic,
-    /// The rewrite is wrong. Its proof failed, so a user would have got the original.
-    WrongButRefused,
-    /// The rewrite is wrong, and a user would have got it.
-    Wrong,
-}
-
-#[derive(Clone, Debug)]
-pub struct Failure {
-    pub flaw: Flaw,
-    pub message: String,
-}
 
 /// What became of a case.
 #[derive(Clone, Debug, Default)]
@@ -53,36 +31,10 @@ pub struct Verdict {
     pub fast_calls: usize,
 }
 
-impl Flaw {
-    pub const ALL: [Self; 5] =
-        [Self::Wrong, Self::WrongButRefused, Self::Panic, Self::Unproven, Self::Unusable];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Unusable => "unusable",
-            Self::Unproven => "unproven",
-            Self::Panic => "panic",
-            Self::WrongButRefused => "wrong-but-refused",
-            Self::Wrong => "wrong",
-        }
-    }
-
-    fn because(self, message: impl ToString) -> Failure {
-        Failure { flaw: self, message: message.to_string() }
-    }
-}
-
 pub fn judge(machine: &Machine, case: &Case) -> Verdict {
     let mut verdict = Verdict::default();
-    let outcome = catch_unwind(AssertUnwindSafe(|| examine(machine, case, &mut verdict)));
-    verdict.failure =
-        outcome.map_or_else(|payload| Some(Flaw::Panic.because(panic_message(&*payload))), Result::err);
+    verdict.failure = failure_of(|| examine(machine, case, &mut verdict));
     verdict
-}
-
-pub(crate) fn panic_message(payload: &(dyn Any + Send)) -> &str {
-    let text = payload.downcast_ref::<String>().map(String::as_str);
-    text.or(payload.downcast_ref::<&str>().copied()).unwrap_or_default()
 }
 
 /// What is wrong with a rewritten text, as seen on the case's calls. It is not proven.

@@ -1,4 +1,4 @@
-//! `cargo xtask fuzz` and `fuzz-programs`: build a fuzzer with optimization and overflow checks, and run it.
+//! `cargo xtask fuzz`, `fuzz-programs` and `kernels`: build the fuzzer with optimization and overflow checks, and run it.
 
 use anyhow::Result;
 
@@ -12,10 +12,10 @@ pub struct Arguments {
     options: Vec<String>,
 }
 
-pub fn run(binary: &str, arguments: &Arguments) -> Result<()> {
+pub fn run(command: &str, arguments: &Arguments) -> Result<()> {
     execute(
         cargo()
-            .args(["run", "--profile", "fuzz", "--package", "fugato-fuzz", "--bin", binary, "--"])
+            .args(["run", "--profile", "fuzz", "--package", "fugato-fuzz", "--", command])
             .args(&arguments.options),
     )
 }

@@ -29,6 +29,8 @@ enum Command {
     Fuzz(fuzz::Arguments),
     /// Compile random programs, and compare them in the simulator with their meaning in the interpreter
     FuzzPrograms(fuzz::Arguments),
+    /// Compile the benchmark's kernels for any core, and compare them in the simulator with the interpreter
+    Kernels(fuzz::Arguments),
     /// Break optimized kernels in small ways, and see that the checker accepts none that differs
     Mutate(mutate::Arguments),
 }
@@ -39,8 +41,9 @@ fn run() -> anyhow::Result<()> {
         Command::Bench(arguments) => bench::run(&arguments),
         Command::Corpus(arguments) => corpus::run(&arguments),
         Command::Engines(arguments) => engines::run(&arguments),
-        Command::Fuzz(arguments) => fuzz::run("fugato-fuzz", &arguments),
-        Command::FuzzPrograms(arguments) => fuzz::run("programs", &arguments),
+        Command::Fuzz(arguments) => fuzz::run("fuzz", &arguments),
+        Command::FuzzPrograms(arguments) => fuzz::run("fuzz-programs", &arguments),
+        Command::Kernels(arguments) => fuzz::run("kernels", &arguments),
         Command::Mutate(arguments) => mutate::run(&arguments),
     }
 }

@@ -65,7 +65,8 @@ impl<'m> Convention<'m> {
 
     pub fn call(&self, signature: &Signature) -> CallPlan {
         let abi = &self.machine.abi;
-        let mut supply = Supply { integers: &abi.integer_arguments, floats: &abi.float_arguments, stack: 0 };
+        let stack = abi.stack_arguments_offset;
+        let mut supply = Supply { integers: &abi.integer_arguments, floats: &abi.float_arguments, stack };
         let mut plan = CallPlan::default();
         let kinds = Vec::from_iter(signature.results.iter().map(|result| self.kind_of_value(result.ty)));
         if let Some(results) = self.in_result_registers(&kinds) {

@@ -7,6 +7,8 @@ use crate::{Reg, Registers};
 pub struct Abi {
     pub stack_pointer: Reg,
     pub stack_alignment: u32,
+    /// The bytes at the stack pointer that a caller sets aside. Arguments on the stack come after them.
+    pub stack_arguments_offset: u64,
     pub link: Reg,
     /// An argument wider than one of these takes the next aligned tuple of them.
     pub integer_arguments: Vec<Reg>,
@@ -50,6 +52,7 @@ impl Abi {
         Ok(Self {
             stack_pointer,
             stack_alignment: entry.stack_alignment.max(1),
+            stack_arguments_offset: entry.stack_arguments_offset.into(),
             link: register(&entry.link, registers)?.0,
             integer_arguments: list(&entry.integer_arguments)?,
             float_arguments: list(&entry.float_arguments)?,

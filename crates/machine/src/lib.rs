@@ -53,6 +53,8 @@ pub struct Machine {
     pub name: String,
     /// One line on the core and on where its timings come from.
     pub summary: String,
+    /// What the model leaves out or assumes, a sentence each.
+    pub limits: Vec<String>,
     pub registers: Registers,
     pub abi: Abi,
     pub syntax: SyntaxRules,
@@ -63,6 +65,7 @@ pub struct Machine {
     immediates: BTreeMap<String, ImmediateType>,
     relocations: BTreeMap<String, meaning::Expression>,
     routines: BTreeMap<String, String>,
+    routine_cycles: BTreeMap<String, u32>,
     functions: meaning::Functions,
     timings: timing::Timings,
     forms: form::Forms,

@@ -14,9 +14,15 @@ impl Machine {
         Meaning::compile(self.routines.get(name).filter(|text| !is_name(text))?, &[], self).ok()
     }
 
-    /// The library function that a routine stands for, or else the name itself.
+    /// The usual name of the library function that a routine stands for, or else the name itself.
     pub fn routine_alias<'a>(&'a self, name: &'a str) -> &'a str {
-        self.routines.get(name).filter(|text| is_name(text)).map_or(name, String::as_str)
+        let alias = self.routines.get(name).filter(|text| is_name(text)).map(String::as_str);
+        alias.or_else(|| self.usual_helper_name(name)).unwrap_or(name)
+    }
+
+    /// The cycles that a call of the routine is assumed to take, if the description says.
+    pub fn routine_cycles(&self, name: &str) -> Option<u32> {
+        self.routine_cycles.get(name).or_else(|| self.routine_cycles.get(self.routine_alias(name))).copied()
     }
 
     pub(crate) fn routine_mistakes(&self) -> impl Iterator<Item = String> {

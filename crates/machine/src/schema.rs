@@ -14,6 +14,8 @@ pub(crate) struct Description {
     pub name: String,
     #[serde(default)]
     pub summary: String,
+    #[serde(default)]
+    pub limits: Vec<String>,
     pub syntax: SyntaxRules,
     pub memory: MemoryRules,
     #[serde(default)]
@@ -29,6 +31,8 @@ pub(crate) struct Description {
     pub relocations: BTreeMap<String, String>,
     #[serde(default)]
     pub routines: BTreeMap<String, String>,
+    #[serde(default)]
+    pub routine_cycles: BTreeMap<String, u32>,
     #[serde(default)]
     pub functions: BTreeMap<String, String>,
     #[serde(default)]
@@ -193,6 +197,8 @@ pub(crate) struct ClassEntry {
 pub(crate) struct AbiEntry {
     pub stack_pointer: String,
     pub stack_alignment: u32,
+    #[serde(default)]
+    pub stack_arguments_offset: u16,
     pub link: String,
     pub integer_arguments: String,
     #[serde(default)]

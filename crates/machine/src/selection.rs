@@ -191,6 +191,10 @@ impl Machine {
         self.selection.helpers.get(usual).map_or(usual, String::as_str)
     }
 
+    pub(crate) fn usual_helper_name(&self, own: &str) -> Option<&str> {
+        self.selection.helpers.iter().find(|(_, name)| *name == own).map(|(usual, _)| usual.as_str())
+    }
+
     pub(crate) fn rule_mistakes(&self) -> impl Iterator<Item = String> {
         self.selection.rules.iter().filter_map(|rule| {
             let unknown_class =

@@ -26,8 +26,13 @@ impl Kind {
     }
 
     pub fn bits(self) -> u32 {
+        self.width().min(64)
+    }
+
+    /// The library's routines also take integers that are wider than a [`Value`].
+    pub(crate) fn width(self) -> u32 {
         let (Self::Signed(bits) | Self::Unsigned(bits) | Self::Float(bits)) = self;
-        bits.clamp(8, 64)
+        bits.clamp(8, 128)
     }
 
     pub fn bytes(self) -> usize {
@@ -69,7 +74,7 @@ impl<'m> Allocator<'m> {
     fn take(&mut self, kind: Kind) -> Option<&'m [Reg]> {
         let in_float_bank = matches!(kind, Kind::Float(_)) && !self.banks[1].0.is_empty();
         let (bank, taken) = &mut self.banks[usize::from(in_float_bank)];
-        let count = kind.bits().div_ceil(self.machine.registers.file(bank.first()?.file).bits) as usize;
+        let count = kind.width().div_ceil(self.machine.registers.file(bank.first()?.file).bits) as usize;
         *taken = taken.next_multiple_of(count) + count;
         bank.get(*taken - count..*taken)
     }
@@ -79,12 +84,12 @@ impl State<'_> {
     /// Sets up the arguments of a call. The stack pointer goes down for those that find no register.
     pub fn pass_arguments(&mut self, arguments: &[Value]) -> Result<(), FaultKind> {
         let (mut allocator, abi) = (Allocator::of_arguments(self.machine), &self.machine.abi);
-        let mut stacked = Vec::new();
+        let mut stacked = vec![0; abi.stack_arguments_offset as usize];
         for argument in arguments {
             if let Some(tuple) = allocator.take(argument.kind) {
                 self.set_tuple(tuple, argument.extended() as u128);
             } else {
-                let size = argument.kind.bytes().max(Kind::pointer(self.machine).bytes());
+                let size = self.stack_slot_bytes(argument.kind);
                 stacked.resize(stacked.len().next_multiple_of(size), 0);
                 stacked.extend(&argument.extended().to_le_bytes()[..size]);
             }
@@ -100,19 +105,46 @@ impl State<'_> {
 
     /// What a function of that result type has just returned, if the convention has registers for it.
     pub fn result(&self, kind: Kind) -> Option<Value> {
-        Some(self.read_tuple(Allocator::of_results(self.machine).take(kind)?, kind))
+        let pattern = self.read_tuple(Allocator::of_results(self.machine).take(kind)?) & mask(kind.bits());
+        Some(Value { kind, pattern: pattern as u64 })
     }
 
-    /// The leading arguments of the function that was just called, as far as they are in registers.
-    pub(crate) fn arguments<const N: usize>(&self, kind: Kind) -> [u64; N] {
-        let mut allocator = Allocator::of_arguments(self.machine);
-        std::array::from_fn(|_| allocator.take(kind).map_or(0, |tuple| self.read_tuple(tuple, kind).pattern))
-    }
-
-    pub(crate) fn set_result(&mut self, value: Value) {
-        if let Some(tuple) = Allocator::of_results(self.machine).take(value.kind) {
-            self.set_tuple(tuple, value.extended() as u128);
+    /// Up to three arguments of the function that was just called.
+    pub(crate) fn arguments(&self, kinds: &[Kind]) -> Result<[u128; 3], FaultKind> {
+        let (mut allocator, abi) = (Allocator::of_arguments(self.machine), &self.machine.abi);
+        let (mut arguments, mut offset) = ([0; 3], abi.stack_arguments_offset);
+        for (argument, &kind) in arguments.iter_mut().zip(kinds) {
+            let whole = if let Some(tuple) = allocator.take(kind) {
+                self.read_tuple(tuple)
+            } else {
+                let size = self.stack_slot_bytes(kind) as u64;
+                offset = offset.next_multiple_of(size) + size;
+                self.read_stack(offset - size, size)?
+            };
+            *argument = whole & mask(kind.width());
         }
+        Ok(arguments)
+    }
+
+    pub(crate) fn set_result(&mut self, kind: Kind, pattern: u128) {
+        let extended = match kind {
+            Kind::Signed(_) => sign_extend(pattern, kind.width()) as u128,
+            _ => pattern & mask(kind.width()),
+        };
+        if let Some(tuple) = Allocator::of_results(self.machine).take(kind) {
+            self.set_tuple(tuple, extended);
+        }
+    }
+
+    fn stack_slot_bytes(&self, kind: Kind) -> usize {
+        (kind.width() as usize / 8).max(Kind::pointer(self.machine).bytes())
+    }
+
+    fn read_stack(&self, offset: u64, size: u64) -> Result<u128, FaultKind> {
+        let address = (self.get(self.machine.abi.stack_pointer) as u64).wrapping_add(offset);
+        let bytes = self.memory.bytes(address, size as usize);
+        let bytes = bytes.ok_or_else(|| self.memory.out_of_bounds(false, address, size))?;
+        Ok(bytes.iter().rfold(0, |high, &byte| high << 8 | u128::from(byte)))
     }
 
     fn set_tuple(&mut self, tuple: &[Reg], mut value: u128) {
@@ -122,10 +154,10 @@ impl State<'_> {
         }
     }
 
-    fn read_tuple(&self, tuple: &[Reg], kind: Kind) -> Value {
+    fn read_tuple(&self, tuple: &[Reg]) -> u128 {
         let join = |high: u128, &reg: &Reg| {
             high.unbounded_shl(self.machine.registers.file(reg.file).bits) | self.get(reg)
         };
-        Value { kind, pattern: (tuple.iter().rev().fold(0, join) & mask(kind.bits())) as u64 }
+        tuple.iter().rev().fold(0, join)
     }
 }

@@ -8,20 +8,31 @@ use crate::{Clock, Fault, Prepared, Simulator, Stalls};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Profile {
-    /// Modelled cycles, as [`Clock::cycles`] counts them.
+    /// Modelled cycles, as [`Clock::cycles`] counts them, and `assumed_cycles`.
     pub cycles: u64,
     pub instructions: u64,
     pub stalls: Stalls,
     /// By the number of its statement, the stalls before each bundle that had any.
     pub stalls_by_statement: BTreeMap<usize, u64>,
-    /// How often each function outside the file was called. Their cycles are not counted.
+    /// How often each function outside the file was called, of those whose cycles are not counted.
     pub outside_calls: BTreeMap<String, u64>,
+    /// The same for those to which the description gives cycles, and what all their calls take.
+    pub assumed_calls: BTreeMap<String, u64>,
+    pub assumed_cycles: u64,
+}
+
+impl Profile {
+    fn note_call(&mut self, name: &str, cycles: Option<u32>) {
+        let calls = if cycles.is_some() { &mut self.assumed_calls } else { &mut self.outside_calls };
+        *calls.entry(name.to_owned()).or_default() += 1;
+        self.assumed_cycles += u64::from(cycles.unwrap_or(0));
+    }
 }
 
 impl Simulator<'_> {
     /// Like [`Self::run`], on a core whose pipeline starts empty.
     pub fn run_timed(&mut self, entry: u64, step_limit: u64) -> Result<Profile, Fault> {
-        let slots = &self.program.slots;
+        let (slots, machine) = (&self.program.slots, self.state.machine);
         let mut profile = Profile::default();
         let mut clock = Clock::new(self.state.machine);
         let mut shadows = Shadows::new(self.state.machine);
@@ -35,11 +46,11 @@ impl Simulator<'_> {
                 stalls[slot] += clock.stalls().total() - before;
                 profile.instructions += instructions.len() as u64;
             }
-            Event::Outside(name) => *profile.outside_calls.entry(name.to_owned()).or_default() += 1,
+            Event::Outside(name) => profile.note_call(name, machine.routine_cycles(name)),
         })?;
         let stalled = slots.iter().map(|slot| slot.statement).zip(stalls).filter(|&(_, stalls)| stalls > 0);
         Ok(Profile {
-            cycles: clock.cycles(),
+            cycles: clock.cycles() + profile.assumed_cycles,
             stalls: clock.stalls(),
             stalls_by_statement: stalled.collect(),
             ..profile

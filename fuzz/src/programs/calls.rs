@@ -1,11 +1,12 @@
 //! The calls that every program gets, in the interpreter and in the simulator.
 
 use fastrand::Rng;
-use fugato_ir::{Datum, Interpreter, Module, Passing, Signature, Type, float, mask};
-use fugato_sim::{Kind, Program, Region, Simulator, Value};
+use fugato_ir::{Datum, Interpreter, Module, Passing, Signature, Type, float};
+use fugato_sim::{Kind, Program, Region, Value};
 
 use super::ENTRY;
 use super::statements::MOST_TRIPS;
+use crate::caller;
 
 /// The three buffers lie in one object, so that they can overlap.
 const ARENA_BYTES: usize = 56 << 10;
@@ -13,7 +14,6 @@ const ARENA_START: u64 = 0x2000_0000;
 const APART: [u64; 3] = [0x2400, 0x7000, 0xb800];
 
 const MOST_STEPS: u64 = 5_000_000;
-const STACK_BYTES: usize = 1 << 16;
 
 pub(super) struct Call {
     count: u32,
@@ -79,37 +79,16 @@ impl Call {
     /// Also checks that the registers which a callee must save are as they were.
     pub fn simulate(&self, program: &Program) -> Result<Effect, String> {
         let machine = program.module.machine;
-        let mut simulator = Simulator::with_stack(program, STACK_BYTES);
-        let (state, rng) = (&mut simulator.state, &mut Rng::with_seed(1));
-        machine
-            .registers
-            .units()
-            .filter(|&reg| reg != machine.abi.stack_pointer)
-            .for_each(|reg| state.set(reg, rng.u128(..)));
-        state.memory.map(Region {
-            name: "the arena".to_owned(),
-            start: ARENA_START,
-            bytes: self.arena.clone(),
-            writable: true,
-        });
+        let bytes = self.arena.clone();
+        let arena = Region { name: "the arena".to_owned(), start: ARENA_START, bytes, writable: true };
         let count = Value { kind: Kind::Signed(32), pattern: self.count.into() };
         let buffers =
             self.buffers.map(|offset| Value { kind: Kind::pointer(machine), pattern: ARENA_START + offset });
-        state
-            .pass_arguments(&[&[count], &buffers[..], &self.scalars].concat())
-            .map_err(|fault| fault.to_string())?;
-        let saved = machine.abi.callee_saved.iter().copied().chain([(machine.abi.stack_pointer, u128::BITS)]);
-        let saved: Vec<_> = saved.map(|(reg, bits)| (reg, mask(bits), state.get(reg))).collect();
-
-        simulator
-            .run(program.entry(ENTRY).ok_or("the entry is gone")?, 4 * MOST_STEPS)
-            .map_err(|fault| fault.to_string())?;
+        let arguments = [&[count], &buffers[..], &self.scalars].concat();
+        let mut simulator = caller::prepare(program, [arena], &arguments)?;
+        let entry = program.entry(ENTRY).ok_or("the entry is gone")?;
+        caller::checked(&mut simulator, |simulator| simulator.run(entry, 4 * MOST_STEPS))?;
         let state = &simulator.state;
-        if let Some(&(reg, ..)) =
-            saved.iter().find(|&&(reg, kept, before)| (state.get(reg) ^ before) & kept != 0)
-        {
-            return Err(format!("{} is not restored", machine.registers.unit_name(reg)));
-        }
         let result = state.result(Kind::Unsigned(64)).ok_or("no registers hold the result")?.pattern;
         Ok(Effect {
             result,

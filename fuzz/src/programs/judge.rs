@@ -1,7 +1,5 @@
 //! Optimizes and compiles one module, and decides whether the results are right.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
 use fugato_codegen::Generator;
 use fugato_driver::{CompileSettings, compile_with, prepare_with};
 use fugato_ir::{Module, verify};
@@ -10,7 +8,9 @@ use fugato_sched::Effort;
 
 use super::ENTRY;
 use super::calls::{Call, Effect};
-use crate::judge::{panic_message, with_program};
+use crate::failure::failure_of;
+use crate::judge::with_program;
+use crate::{Failure, Flaw};
 
 /// How far a module is taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -21,27 +21,6 @@ pub enum Stage {
     Generate,
     /// Through both
     Compile,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Flaw {
-    /// The optimized module means something else.
-    WrongIr,
-    /// The machine code does something else, or is malformed.
-    WrongCode,
-    Panic,
-    /// Compilation ended in an error.
-    Refused,
-    /// The code is right, but the back end undid a rewrite that failed its proof.
-    Unproven,
-    /// The generator is at fault: the module is malformed, or a call of it is undefined.
-    Unusable,
-}
-
-#[derive(Clone, Debug)]
-pub struct Failure {
-    pub flaw: Flaw,
-    pub message: String,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -60,26 +39,6 @@ impl Stage {
     }
 }
 
-impl Flaw {
-    pub const ALL: [Self; 6] =
-        [Self::WrongIr, Self::WrongCode, Self::Panic, Self::Refused, Self::Unproven, Self::Unusable];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::WrongIr => "wrong-ir",
-            Self::WrongCode => "wrong-code",
-            Self::Panic => "panic",
-            Self::Refused => "refused",
-            Self::Unproven => "unproven",
-            Self::Unusable => "unusable",
-        }
-    }
-
-    fn because(self, message: impl ToString) -> Failure {
-        Failure { flaw: self, message: message.to_string() }
-    }
-}
-
 /// Judges modules for one core.
 pub struct Judge<'m> {
     pub machine: &'m Machine,
@@ -94,9 +53,7 @@ impl<'m> Judge<'m> {
     /// The calling thread, and those of rayon's current pool, need stacks of [`fugato_ir::STACK_BYTES`].
     pub fn verdict(&self, module: &Module, stage: Stage) -> Verdict {
         let mut verdict = Verdict::default();
-        let outcome = catch_unwind(AssertUnwindSafe(|| self.examine(module, stage, &mut verdict)));
-        verdict.failure =
-            outcome.map_or_else(|payload| Some(Flaw::Panic.because(panic_message(&*payload))), Result::err);
+        verdict.failure = failure_of(|| self.examine(module, stage, &mut verdict));
         verdict
     }
 
@@ -123,10 +80,9 @@ impl<'m> Judge<'m> {
         verdict.output = compiled.text;
         verdict.loops = compiled.loops.len();
         verdict.pipelined = compiled.loops.iter().filter(|remark| remark.pipeline.is_some()).count();
-        let simulated = with_program(machine, &verdict.output, crate::Flaw::Wrong, |program| {
-            Ok(compare(Flaw::WrongCode, &|call| call.simulate(program)))
-        });
-        simulated.map_err(|malformed| Flaw::WrongCode.because(malformed.message))??;
+        with_program(machine, &verdict.output, Flaw::Wrong, |program| {
+            compare(Flaw::Wrong, &|call| call.simulate(program))
+        })?;
         compiled.warnings.first().map_or(Ok(()), |warning| Err(Flaw::Unproven.because(warning)))
     }
 }

@@ -17,10 +17,7 @@ use std::collections::BTreeMap;
 
 use fugato_ir::Module;
 
-pub use judge::{Failure, Flaw, Judge, Stage, Verdict};
-
-/// The built-in cores that `compile` has rules for.
-pub const TARGETS: [&str; 2] = ["cortex-a55", "hexagon-v67"];
+pub use judge::{Judge, Stage, Verdict};
 
 /// The function that is called. It takes a count, three pointers, and then any scalars.
 const ENTRY: &str = "entry";

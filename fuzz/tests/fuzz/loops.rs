@@ -8,9 +8,10 @@ use std::sync::LazyLock;
 
 use fugato_driver::Settings;
 use fugato_fuzz::campaign::{self, Tally};
-use fugato_fuzz::{Case, Flaw, Generator, TARGETS, difference, judge, shrink_while};
+use fugato_fuzz::{Case, Flaw, Generator, difference, judge, shrink_while};
 use fugato_machine::Machine;
 
+const TARGETS: [&str; 3] = ["cortex-a55", "cortex-a53", "hexagon-v67"];
 const LOOPS: usize = 300;
 const STARVED_LOOPS: u64 = 30;
 const ASSEMBLED_LOOPS: u64 = 60;

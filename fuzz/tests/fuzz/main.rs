@@ -1,4 +1,5 @@
 //! Tests of both fuzzers, and with them of `optimize` and `compile`.
 
+mod kernels;
 mod loops;
 mod programs;

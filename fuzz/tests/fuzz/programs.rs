@@ -1,7 +1,8 @@
 //! A short campaign of random programs for each core, and tests that the fuzzer itself can see a fault.
 
-use fugato_fuzz::programs::{Flaw, Judge, Recipe, Stage, size};
-use fugato_ir::{BinaryOp, Module, OpKind, STACK_BYTES, verify};
+use fugato_fuzz::programs::{Judge, Recipe, Stage, size};
+use fugato_fuzz::{Flaw, on_large_stacks};
+use fugato_ir::{BinaryOp, Module, OpKind, verify};
 use fugato_machine::Machine;
 use rayon::prelude::*;
 
@@ -9,8 +10,7 @@ const PROGRAMS: u64 = 120;
 
 fn with_judge(target: &str, test: impl FnOnce(&Judge) + Send) {
     let machine = Machine::builtin(target).unwrap();
-    let threads = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build().unwrap();
-    threads.install(|| test(&Judge::new(&machine)));
+    on_large_stacks(|| test(&Judge::new(&machine)));
 }
 
 fn check_campaign(target: &str) {

@@ -4,6 +4,7 @@ mod bundles;
 mod compiled;
 mod data;
 mod faults;
+mod library;
 mod qemu;
 mod timing;
 

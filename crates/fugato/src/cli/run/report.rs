@@ -55,15 +55,16 @@ impl Outcome {
 
     pub fn json(&self) -> String {
         let (cycles, details) = match &self.cost {
-            Cost::Simulated {
-                profile: Profile { cycles, instructions, stalls, outside_calls, .. }, ..
-            } => {
-                let stalls = causes(stalls).map(|(cause, count)| (cause.replace('-', "_"), json!(count)));
-                let stalls = serde_json::Map::from_iter(stalls);
-                (
-                    Some(*cycles),
-                    json!({ "instructions": instructions, "stalls": stalls, "untimed_calls": outside_calls }),
-                )
+            Cost::Simulated { profile, .. } => {
+                let count = |(cause, count): (&str, u64)| (cause.replace('-', "_"), json!(count));
+                let details = json!({
+                    "instructions": profile.instructions,
+                    "stalls": serde_json::Map::from_iter(causes(&profile.stalls).map(count)),
+                    "untimed_calls": profile.outside_calls,
+                    "assumed_calls": profile.assumed_calls,
+                    "assumed_cycles": profile.assumed_cycles,
+                });
+                (Some(profile.cycles), details)
             }
             Cost::Interpreted { operations } => (None, json!({ "operations": operations })),
         };
@@ -103,10 +104,14 @@ impl Cost {
             ("stalls".to_owned(), stall_summary(&profile.stalls)),
         ];
         rows.extend_from_slice(stalling_lines);
-        let untimed = |(name, &count): (&String, &u64)| {
-            ("not timed".to_owned(), format!("{count} call{} of {name}", if count == 1 { "" } else { "s" }))
+        let calls = |label: &str, (name, &count): (&String, &u64)| {
+            (label.to_owned(), format!("{count} call{} of {name}", if count == 1 { "" } else { "s" }))
         };
-        rows.extend(profile.outside_calls.iter().map(untimed));
+        if !profile.assumed_calls.is_empty() {
+            rows.push(("assumed".to_owned(), format!("{} of the cycles, for:", profile.assumed_cycles)));
+            rows.extend(profile.assumed_calls.iter().map(|routine| calls("", routine)));
+        }
+        rows.extend(profile.outside_calls.iter().map(|routine| calls("not timed", routine)));
         rows
     }
 }
