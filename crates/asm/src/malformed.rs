@@ -70,8 +70,9 @@ fn operands(text: &str, mismatch: Mismatch, machine: &Machine) -> Option<Finding
     let lower = word.to_ascii_lowercase();
     let stem = lower.trim_end_matches(|c: char| c.is_ascii_digit());
     let registers = &machine.registers;
-    let is_out_of_range =
-        stem != lower && registers.find(&format!("{stem}0")).is_some() && registers.find(&lower).is_none();
+    let is_out_of_range = stem != lower
+        && ["0", "1"].iter().any(|number| registers.find(&format!("{stem}{number}")).is_some())
+        && registers.find(&lower).is_none();
     if mismatch.wanted_register && is_out_of_range {
         return Some((mismatch.reached, word.len(), format!("there is no register `{word}`")));
     }

@@ -19,9 +19,15 @@ impl<'m> Control<'m> {
         self.find("jump", BranchKind::Jump, Some(target))
     }
 
-    /// The target is a label or a register.
-    pub fn call(&self, target: Operand) -> Result<Instruction, String> {
-        self.find("call", BranchKind::Call, Some(target))
+    /// The target is a label or a register. Gives the code that must precede the call, and the call.
+    pub fn call(&self, target: Operand) -> Result<(Vec<Instruction>, Instruction), String> {
+        let alone = self.find("call", BranchKind::Call, Some(target.clone()));
+        alone.map(|call| (Vec::new(), call)).or_else(|missing| {
+            // A core may call only through one register, so its recipe has several lines, for which the link register is free.
+            let temporary = &mut |_: &_| self.machine.abi.link;
+            let mut code = self.machine.recipe("call", &[("target", target)], temporary).unwrap_or_default();
+            code.pop().map(|call| (code, call)).ok_or(missing)
+        })
     }
 
     pub fn leave(&self) -> Result<Instruction, String> {

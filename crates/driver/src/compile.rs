@@ -107,6 +107,11 @@ pub fn prepare_with(
         .collect()
 }
 
+/// The operations on scalars that cannot be compiled for the core, even to a call, each with the reason.
+pub fn unselectable(machine: &Machine) -> Vec<(String, CompileError)> {
+    on_large_stacks(|| Generator::new(machine).unselectable())
+}
+
 fn finish(
     generated: &Generated,
     files: &[String],

@@ -13,7 +13,9 @@ use fugato_pipeline::{LoopOutcome, pipeline_function};
 pub use fugato_pipeline::{Pass, Settings};
 use rayon::prelude::*;
 
-pub use compile::{CompileError, CompileSettings, Compiled, compile, compile_with, prepare, prepare_with};
+pub use compile::{
+    CompileError, CompileSettings, Compiled, compile, compile_with, prepare, prepare_with, unselectable,
+};
 use rewrite::{Objection, Reach, Rewritten, retreat};
 
 /// The rewritten file, and the account of what was done.

@@ -36,8 +36,8 @@ enum Command {
     Run(cli::run::Arguments),
     /// Solve scheduling problems, one JSON object a line
     Schedule(cli::schedule::Arguments),
-    /// List the built-in cores
-    Targets,
+    /// List the built-in cores and the limits of their models, or check a description
+    Targets(cli::targets::Arguments),
 }
 
 fn run(command: Command) -> Result<ExitCode, Failure> {
@@ -48,7 +48,7 @@ fn run(command: Command) -> Result<ExitCode, Failure> {
         Command::Optimize(arguments) => cli::optimize::run(&arguments),
         Command::Run(arguments) => cli::run::run(&arguments),
         Command::Schedule(arguments) => cli::schedule::run(&arguments),
-        Command::Targets => cli::targets::run(),
+        Command::Targets(arguments) => cli::targets::run(&arguments),
     };
     done.map(|()| ExitCode::SUCCESS)
 }

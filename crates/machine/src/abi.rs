@@ -1,7 +1,8 @@
 //! The calling convention.
 
+use crate::mistake::Blames;
 use crate::schema::AbiEntry;
-use crate::{Reg, Registers};
+use crate::{FileId, Reg, Registers};
 
 #[derive(Clone, Debug)]
 pub struct Abi {
@@ -20,7 +21,7 @@ pub struct Abi {
     pub float_results: Vec<Reg>,
     /// Each with the number of its low bits that a callee must preserve.
     pub callee_saved: Vec<(Reg, u32)>,
-    /// Never given to a new value.
+    /// Never given to a new value. Units that no class has are among them.
     pub reserved: Vec<Reg>,
     /// Directives that mark a function as following some other convention.
     pub private_convention: Vec<String>,
@@ -41,35 +42,41 @@ pub struct Abi {
 }
 
 impl Abi {
-    pub(crate) fn new(entry: &AbiEntry, registers: &Registers) -> Result<Self, String> {
-        let list = |text: &str| -> Result<Vec<Reg>, String> {
-            Ok(register_list(text, registers)?.into_iter().map(|(reg, _)| reg).collect())
+    pub(crate) fn new(entry: &AbiEntry, registers: &Registers, blames: &mut Blames) -> Self {
+        let mut one = |key: &str, name: &str| blames.ok(&["abi", key], register(name, registers));
+        let stand_in = (Reg { file: FileId(0), index: 0 }, 0);
+        let (stack_pointer, word_bits) = one("stack_pointer", &entry.stack_pointer).unwrap_or(stand_in);
+        let link = one("link", &entry.link).unwrap_or(stand_in).0;
+        let mut optional = |key: &str, name: &Option<String>| Some(one(key, name.as_ref()?)?.0);
+        let frame_pointer = optional("frame_pointer", &entry.frame_pointer);
+        let result_address = optional("result_address", &entry.result_address);
+        let mut sized = |key: &str, text: &str| {
+            blames.ok(&["abi", key], register_list(text, registers)).unwrap_or_default()
         };
-        let optional = |name: &Option<String>| {
-            name.as_ref().map(|name| register(name, registers).map(|(reg, _)| reg)).transpose()
-        };
-        let (stack_pointer, word_bits) = register(&entry.stack_pointer, registers)?;
-        Ok(Self {
+        let callee_saved = sized("callee_saved", &entry.callee_saved);
+        let mut list =
+            |key: &str, text: &str| Vec::from_iter(sized(key, text).into_iter().map(|(reg, _)| reg));
+        Self {
             stack_pointer,
             stack_alignment: entry.stack_alignment.max(1),
             stack_arguments_offset: entry.stack_arguments_offset.into(),
-            link: register(&entry.link, registers)?.0,
-            integer_arguments: list(&entry.integer_arguments)?,
-            float_arguments: list(&entry.float_arguments)?,
-            other_arguments: list(&entry.other_arguments)?,
-            integer_results: list(&entry.integer_results)?,
-            float_results: list(&entry.float_results)?,
-            callee_saved: register_list(&entry.callee_saved, registers)?,
-            reserved: list(&entry.reserved)?,
+            link,
+            integer_arguments: list("integer_arguments", &entry.integer_arguments),
+            float_arguments: list("float_arguments", &entry.float_arguments),
+            other_arguments: list("other_arguments", &entry.other_arguments),
+            integer_results: list("integer_results", &entry.integer_results),
+            float_results: list("float_results", &entry.float_results),
+            callee_saved,
+            reserved: list("reserved", &entry.reserved).into_iter().chain(registers.nameless()).collect(),
             private_convention: entry.private_convention.clone(),
             holds_within_files: false,
-            frame_pointer: optional(&entry.frame_pointer)?,
-            result_address: optional(&entry.result_address)?,
+            frame_pointer,
+            result_address,
             extends_narrow_integers: entry.extends_narrow_integers,
             aggregate_bytes: entry.aggregate_bytes.unwrap_or((word_bits / 4).into()),
             aggregates_on_stack: entry.aggregates_on_stack,
             homogeneous_members: entry.homogeneous_members,
-        })
+        }
     }
 
     pub fn arguments(&self) -> impl Iterator<Item = Reg> + '_ {
@@ -86,7 +93,9 @@ impl Abi {
 }
 
 fn register(name: &str, registers: &Registers) -> Result<(Reg, u32), String> {
-    let (reg, class) = registers.find(name).ok_or(format!("the ABI names `{name}`, which is no register"))?;
+    let hint = if name.contains([',', '-']) { "; write a list as in r0..r3 r8" } else { "" };
+    let (reg, class) =
+        registers.find(name).ok_or_else(|| format!("the ABI names `{name}`, which is no register{hint}"))?;
     Ok((reg, registers.class(class).bits))
 }
 

@@ -19,7 +19,7 @@ struct Factor {
 }
 
 /// The product of an entry's tables. Members are numbered with the last table varying fastest.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Family {
     factors: Vec<Factor>,
     /// Each variable's factor and column. A later table hides an earlier one's variable.

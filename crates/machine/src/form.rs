@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use crate::family::Family;
 use crate::meaning::{Condition, Expression};
+use crate::mistake::{Blame, Blames};
 use crate::recipe::Template;
 use crate::schema::{InstructionEntry, Table};
 use crate::syntax::{self, Pattern};
@@ -91,19 +92,42 @@ pub(crate) struct Forms {
 }
 
 impl Forms {
-    pub fn new(entries: Vec<InstructionEntry>, families: &BTreeMap<String, Table>) -> Result<Self, String> {
+    pub fn new(
+        entries: Vec<InstructionEntry>,
+        families: &BTreeMap<String, Table>,
+        blames: &mut Blames,
+    ) -> Self {
         let mut forms = Self::default();
         let mut group_numbers = FxHashMap::default();
         for entry in entries {
-            let name = entry.syntax.as_slice().first().ok_or("an instruction has no syntax")?;
-            let in_entry = |mistake: String| format!("instruction `{name}`: {mistake}");
-            let family = Family::new(&entry.families, families).map_err(in_entry)?;
-            for member in kept_members(&entry, &family).map_err(in_entry)? {
-                forms.add_member(&entry, &family, member, &mut group_numbers).map_err(in_entry)?;
-            }
+            let sound = forms.slots.len();
+            let mut add_members = || {
+                entry.syntax.as_slice().first().ok_or("it has no syntax")?;
+                let family = Family::new(&entry.families, families)?;
+                let members = kept_members(&entry, &family)?.into_iter();
+                let added =
+                    members.map(|member| forms.add_member(&entry, &family, member, &mut group_numbers));
+                added.collect::<Result<(), _>>().map(|()| family)
+            };
+            let family = add_members().unwrap_or_else(|mistake: String| {
+                let (name, number) =
+                    (entry.syntax.as_slice().first().map_or("", |it| it), forms.entries.len());
+                let message = format!("instruction `{name}`: {mistake}");
+                blames.push(Blame::new(&["instructions", &number.to_string()], message));
+                forms.truncate(sound);
+                Family::default()
+            });
             forms.entries.push((entry, family));
         }
-        Ok(forms)
+        forms
+    }
+
+    /// Forgets all but the first so many forms.
+    fn truncate(&mut self, count: usize) {
+        self.slots.truncate(count);
+        for listed in self.by_keyword.values_mut().chain(&mut self.groups) {
+            listed.retain(|id| (id.0 as usize) < count);
+        }
     }
 
     fn add_member(
@@ -193,6 +217,32 @@ impl Machine {
         self.forms.slots[id.0 as usize].form.get_or_init(compile).as_deref().map_err(String::as_str)
     }
 
+    pub(crate) fn form_mistakes(&self) -> impl Iterator<Item = Blame> {
+        self.form_ids().flat_map(|id| {
+            let Err(first) = self.try_form(id) else { return Vec::new() };
+            let number = self.forms.slots[id.0 as usize].entry.to_string();
+            let blame = |(key, message): (&str, String)| Blame::new(&["instructions", &number, key], message);
+            let mut mistakes = self.mistakes_by_key(id);
+            mistakes.extend(mistakes.is_empty().then(|| ("", first.to_owned())));
+            mistakes.into_iter().map(blame).collect()
+        })
+    }
+
+    /// The mistakes in the three keys that every instruction has.
+    fn mistakes_by_key(&self, id: FormId) -> Vec<(&'static str, String)> {
+        let (entry, expand) = self.forms.source(id);
+        let locate = |key, mistake: Option<String>| Some((key, self.locate(id, &mistake?)));
+        let meaning =
+            |operands| expand(&entry.meaning).and_then(|text| Meaning::compile(&text, operands, self));
+        let in_text = match self.try_spellings(id) {
+            Ok(spellings) => locate("meaning", meaning(&spellings.operands).err()),
+            Err(mistake) => Some(("syntax", mistake.to_owned())),
+        };
+        let in_timing =
+            locate("timing", expand(&entry.timing).and_then(|name| self.timings.find(&name)).err());
+        in_text.into_iter().chain(in_timing).collect()
+    }
+
     fn try_spellings(&self, id: FormId) -> Result<&Spellings, &str> {
         let compile =
             || self.compile_spellings(id).map(Box::new).map_err(|mistake| self.locate(id, &mistake));
@@ -201,7 +251,10 @@ impl Machine {
 
     fn locate(&self, id: FormId, mistake: &str) -> String {
         let (entry, expand) = self.forms.source(id);
-        format!("instruction `{}`: {mistake}", expand(&entry.syntax.as_slice()[0]).unwrap_or_default())
+        format!(
+            "instruction `{}`: {mistake}",
+            expand(&entry.syntax.as_slice()[0]).unwrap_or_else(|_| entry.syntax.as_slice()[0].clone())
+        )
     }
 
     fn compile_spellings(&self, id: FormId) -> Result<Spellings, String> {

@@ -1,11 +1,13 @@
 //! Merges a description with all that it extends into one table.
 
+use std::borrow::Cow;
 use std::path::{Component, Path, PathBuf};
 
-use fugato_base::{Diagnostic, Span};
+use toml::de::DeTable;
 use toml::{Table, Value};
 
-use crate::{FORMAT_VERSION, builtin};
+use crate::mistake::{Blame, MOST_MISTAKES, Mistake, locate};
+use crate::{FORMAT_VERSION, builtin, builtin_names};
 
 /// Gives the text of a file by its path from the folder of the user's description, or says why it cannot.
 pub type ReadPart<'a> = &'a mut dyn FnMut(&Path) -> Result<String, String>;
@@ -15,15 +17,22 @@ const MAX_PARTS: usize = 1000;
 
 /// Where a file is. A path in `extends` leads to a file of the same kind.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Place {
+pub enum Place {
     /// Its path among the built-in descriptions.
     Builtin(PathBuf),
-    /// Its path from the folder of the user's description.
+    /// Its path from the folder of the user's description, for which itself it is empty.
     User(PathBuf),
 }
 
+/// One file of a description.
+#[derive(Clone)]
+pub(crate) struct Part<'a> {
+    pub place: Place,
+    pub text: Cow<'a, str>,
+}
+
 impl Place {
-    pub fn of_builtin(name: &str) -> Self {
+    pub(crate) fn of_builtin(name: &str) -> Self {
         Self::Builtin(PathBuf::from(format!("{name}.toml")))
     }
 
@@ -50,35 +59,44 @@ fn beside(file: &Path, name: &str) -> PathBuf {
     path
 }
 
-/// Merges what the file extends, each part once, and then the file itself.
-pub(crate) fn merge(text: &str, place: &Place, read: ReadPart) -> Result<Table, Diagnostic> {
-    let mut merger = Merger { merged: Table::new(), seen: Vec::new(), read };
-    merger.file(text, place)?;
-    Ok(merger.merged)
+/// Merges what the file extends, each part once, and then the file itself. Also gives the parts in that order.
+pub(crate) fn merge<'a>(file: Part<'a>, read: ReadPart) -> Result<(Table, Vec<Part<'a>>), Vec<Mistake>> {
+    let mut merger =
+        Merger { merged: Table::new(), parts: Vec::new(), seen: Vec::new(), mistakes: Vec::new() };
+    merger.file(file, read);
+    if merger.mistakes.is_empty() { Ok((merger.merged, merger.parts)) } else { Err(merger.mistakes) }
 }
 
 struct Merger<'a> {
     merged: Table,
+    parts: Vec<Part<'a>>,
     seen: Vec<Place>,
-    read: ReadPart<'a>,
+    mistakes: Vec<Mistake>,
 }
 
-impl Merger<'_> {
-    fn file(&mut self, text: &str, place: &Place) -> Result<(), Diagnostic> {
-        let mut file: Table = text.parse().map_err(|error: toml::de::Error| Diagnostic {
-            message: error.message().to_owned(),
-            span: error.span().map(|range| Span::new(range.start, range.end)),
-        })?;
+impl<'a> Merger<'a> {
+    fn file(&mut self, part: Part<'a>, read: ReadPart) {
+        let mut file: Table = match part.text.parse() {
+            Ok(file) => file,
+            Err(error) => return self.mistakes.extend(syntax_mistakes(&part, error)),
+        };
+        let mut blames = Vec::new();
         if file.remove("format").and_then(|format| format.as_integer()) != Some(FORMAT_VERSION.into()) {
-            return Err(Diagnostic::new(format!("a description must say `format = {FORMAT_VERSION}`")));
+            let message = format!("a description must say `format = {FORMAT_VERSION}`, before any table");
+            blames.push(Blame::new(&["format"], message));
         }
         let parents = match file.remove("extends") {
             Some(Value::Array(parents)) => parents,
             other => Vec::from_iter(other),
         };
-        for parent in parents {
-            let name = parent.as_str().ok_or_else(|| Diagnostic::new(unknown(&parent.to_string())))?;
-            self.part(name, place.parent(name))?;
+        for (number, parent) in parents.iter().enumerate() {
+            let name = parent.as_str().ok_or_else(|| "`extends` takes a name or a list of names".to_owned());
+            if let Err(message) = name.and_then(|name| self.extend(name, part.place.parent(name), read)) {
+                blames.push(Blame::new(&["extends", &number.to_string()], message));
+            }
+        }
+        if !blames.is_empty() {
+            self.mistakes.extend(locate(blames, std::slice::from_ref(&part)));
         }
         for (key, value) in file {
             match (self.merged.get_mut(&key), value) {
@@ -87,34 +105,43 @@ impl Merger<'_> {
                 (_, value) => drop(self.merged.insert(key, value)),
             }
         }
-        Ok(())
+        self.parts.push(part);
     }
 
-    fn part(&mut self, name: &str, place: Place) -> Result<(), Diagnostic> {
+    fn extend(&mut self, name: &str, place: Place, read: ReadPart) -> Result<(), String> {
         if self.seen.contains(&place) {
             return Ok(());
         }
         if self.seen.len() == MAX_PARTS {
-            return Err(Diagnostic::new(format!("a description may extend at most {MAX_PARTS} files")));
+            return Err(format!("a description may extend at most {MAX_PARTS} files"));
         }
         self.seen.push(place.clone());
-        match &place {
-            Place::Builtin(path) => {
-                let text = builtin::source_at(path).ok_or_else(|| unknown(&format!("\"{name}\"")));
-                self.file(text.map_err(Diagnostic::new)?, &place)
-            }
-            Place::User(path) => {
-                let text = (self.read)(path).map_err(Diagnostic::new)?;
-                self.file(&text, &place).map_err(|mistake| {
-                    let line = mistake.span.map(|span| format!(":{}", span.line_in(&text)));
-                    let line = line.unwrap_or_default();
-                    Diagnostic::new(format!("{}{line}: {}", path.display(), mistake.message))
-                })
-            }
-        }
+        let text = match &place {
+            Place::Builtin(path) => builtin::source_at(path).ok_or_else(|| unknown(name))?.into(),
+            Place::User(path) => read(path)?.into(),
+        };
+        self.file(Part { place, text }, read);
+        Ok(())
     }
 }
 
+/// The first of each line, since the parser stumbles again before it recovers.
+fn syntax_mistakes(part: &Part, first: toml::de::Error) -> Vec<Mistake> {
+    let mut errors = DeTable::parse_recoverable(&part.text).1;
+    errors.insert(0, first);
+    let start = |error: &toml::de::Error| error.span().unwrap_or_default().start;
+    errors.sort_by_key(start);
+    errors.dedup_by(|later, first| {
+        part.text.get(start(first)..start(later)).is_none_or(|it| !it.contains('\n'))
+    });
+    errors.truncate(MOST_MISTAKES);
+    errors.iter().map(|error| Mistake::new(part, error.span().unwrap_or_default(), error.message())).collect()
+}
+
 fn unknown(name: &str) -> String {
-    format!("`extends` names {name}, which is not a built-in description")
+    let cores = Vec::from_iter(builtin_names()).join(", ");
+    format!(
+        "`extends` names \"{name}\", which is not a built-in description, such as common, {cores}; \
+         a file's name ends in .toml"
+    )
 }

@@ -6,19 +6,26 @@ use fugato_base::{DataLayout, Diagnostic};
 use fugato_sched::Resource;
 
 use crate::form::Forms;
-use crate::inherit::{Place, ReadPart, merge};
+use crate::inherit::{Part, Place, ReadPart, merge};
 use crate::meaning::{Expression, Functions};
+use crate::mistake::{Blame, Blames, Mistake, locate};
 use crate::schema::Description;
 use crate::selection::Selection;
 use crate::timing::Timings;
-use crate::{Abi, Machine, Registers, builtin, builtin_names, recipe};
+use crate::{Abi, Machine, Registers, builtin, builtin_names, decode, recipe};
 
 impl Machine {
     /// The built-in core of that name. Its forms are compiled on first use; a test validates them all.
     pub fn builtin(name: &str) -> Option<Machine> {
         let text = builtin_names().find(|&known| known == name).and_then(builtin::source)?;
-        let machine = load(text, &Place::of_builtin(name), &mut no_files);
-        Some(machine.unwrap_or_else(|error| panic!("the built-in description {name} is broken: {error}")))
+        let file = Part { place: Place::of_builtin(name), text: text.into() };
+        let mut blames = Blames::default();
+        let description = merge(file, &mut no_files).ok().and_then(|(merged, _)| decode::read(merged).ok());
+        let machine = description.and_then(|it| build(it, &mut blames)).filter(|_| blames.all.is_empty());
+        Some(machine.unwrap_or_else(|| {
+            let mistake = Self::from_description(&format!("format = 1\nextends = '{name}'")).err();
+            panic!("the built-in description {name} is broken: {mistake:?}")
+        }))
     }
 
     /// Loads a user's description, which may extend built-in ones, and validates all of it.
@@ -28,18 +35,43 @@ impl Machine {
 
     /// The same for one that also extends files of its own, which `read` supplies.
     pub fn from_description_with(text: &str, read: ReadPart) -> Result<Machine, Diagnostic> {
-        let machine = load(text, &Place::User(PathBuf::new()), read)?;
-        match machine.mistakes().into_iter().next() {
-            Some(mistake) => Err(Diagnostic::new(mistake)),
-            None => Ok(machine),
+        Self::checked(text, read).map_err(|mut mistakes| {
+            let Mistake { place, text, diagnostic } = mistakes.swap_remove(0);
+            let (Place::Builtin(path) | Place::User(path)) = place;
+            match diagnostic.span.filter(|_| !path.as_os_str().is_empty()) {
+                Some(span) => {
+                    Diagnostic::new(format!("{}:{}: {diagnostic}", path.display(), span.line_in(&text)))
+                }
+                None => diagnostic,
+            }
+        })
+    }
+
+    /// The same, with all the mistakes. One that hides others, as in the registers, comes without them.
+    pub fn checked(text: &str, read: ReadPart) -> Result<Machine, Vec<Mistake>> {
+        let (merged, parts) = merge(Part { place: Place::User(PathBuf::new()), text: text.into() }, read)?;
+        let mut blames = Blames::default();
+        if let Some((description, removed)) = decode::read_leniently(merged, &mut blames) {
+            let restored = blames.all.len();
+            let machine = build(description, &mut blames);
+            machine.iter().flat_map(Self::blames).for_each(|blame| blames.push(blame));
+            blames.all[restored..].iter_mut().for_each(|blame| removed.restore(&mut blame.path));
+            if let Some(machine) = machine.filter(|_| blames.all.is_empty()) {
+                return Ok(machine);
+            }
         }
+        Err(locate(blames.all, &parts))
     }
 
     /// Compiles every form and lists what is wrong with them.
     pub fn mistakes(&self) -> Vec<String> {
-        let in_forms = self.form_ids().filter_map(|id| self.try_form(id).err()).map(str::to_owned);
-        let mistakes: Vec<String> = in_forms
-            .chain(self.issue_mistakes())
+        self.blames().into_iter().map(|blame| blame.message).collect()
+    }
+
+    fn blames(&self) -> Vec<Blame> {
+        let mistakes: Vec<Blame> = self
+            .form_mistakes()
+            .chain(self.issue_mistakes().into_iter().map(Blame::from))
             .chain(self.routine_mistakes())
             .chain(self.rule_mistakes())
             .collect();
@@ -49,7 +81,7 @@ impl Machine {
         // Only forms that are sound can be parsed.
         let examples = self.issue.shadows.iter().flat_map(|shadow| shadow.first.iter().chain(&shadow.later));
         let unknown = examples.filter(|line| self.parse(line).is_err());
-        unknown.map(|line| format!("`issue.shadows` has `{line}`, which is no instruction")).collect()
+        unknown.map(|line| format!("`issue.shadows` has `{line}`, which is no instruction").into()).collect()
     }
 }
 
@@ -57,44 +89,37 @@ fn no_files(path: &Path) -> Result<String, String> {
     Err(format!("`extends` names the file {}, but only built-in descriptions are at hand", path.display()))
 }
 
-fn load(text: &str, place: &Place, read: ReadPart) -> Result<Machine, Diagnostic> {
-    let merged = merge(text, place, read)?;
-    let description: Description =
-        merged.try_into().map_err(|error: toml::de::Error| Diagnostic::new(error.to_string().trim()))?;
-    build(description).map_err(Diagnostic::new)
-}
-
-fn build(description: Description) -> Result<Machine, String> {
-    if !(8..=64).contains(&description.memory.address_bits) || description.issue.stages_per_cycle == 0 {
-        return Err("`address_bits` must be from 8 to 64, and `stages_per_cycle` at least 1".into());
-    }
-    description.syntax.check()?;
-    let registers = Registers::new(&description.files, &description.classes)?;
+/// None if the registers are wrong. Any other mistake leaves something out, or puts a stand-in in its place.
+fn build(description: Description, blames: &mut Blames) -> Option<Machine> {
+    let checks = [description.memory.check(), description.issue.check(), description.syntax.check()];
+    checks.into_iter().filter_map(Result::err).for_each(|message| blames.push(message.into()));
     let resources: Vec<Resource> =
         description.resources.into_iter().map(|(name, capacity)| Resource { name, capacity }).collect();
-    let relocations = description
-        .relocations
-        .into_iter()
-        .map(|(name, value)| Ok((name, Expression::parse(&value)?)))
-        .collect::<Result<_, String>>()?;
+    let timings = Timings::new(&description.timings, &resources, &description.issue, blames);
+    let functions = Functions::new("functions", &description.functions, blames);
+    let recipes = recipe::load(&description.recipes, &description.families, blames);
+    let forms = Forms::new(description.instructions, &description.families, blames);
+    let plain_functions = Functions::new("plain_functions", &description.plain_functions, blames);
+    let selection = Selection::new(
+        &description.rules,
+        &description.families,
+        plain_functions,
+        description.helpers,
+        blames,
+    );
+    let relocation = |(name, value): (String, String)| {
+        blames.ok(&["relocations", &name], Expression::parse(&value)).map(|expression| (name, expression))
+    };
+    let relocations = description.relocations.into_iter().filter_map(relocation).collect();
+    let registers = Registers::new(&description.files, &description.classes, blames)?;
     let pointer_bits = description.memory.address_bits;
     let usual_layout = if pointer_bits > 32 { DataLayout::default() } else { DataLayout::ilp32() };
-    Ok(Machine {
+    Some(Machine {
         layout: DataLayout { pointer_bits, ..description.layout.unwrap_or(usual_layout) },
-        selection: Selection::new(
-            &description.rules,
-            &description.families,
-            &description.plain_functions,
-            description.helpers,
-        )?,
         name: description.name,
         summary: description.summary,
         limits: description.limits,
-        abi: Abi::new(&description.abi, &registers)?,
-        timings: Timings::new(&description.timings, &resources, &description.issue)?,
-        functions: Functions::new(&description.functions)?,
-        recipes: recipe::load(&description.recipes, &description.families)?,
-        forms: Forms::new(description.instructions, &description.families)?,
+        abi: Abi::new(&description.abi, &registers, blames),
         immediates: description.immediates,
         routines: description.routines,
         routine_cycles: description.routine_cycles,
@@ -104,5 +129,10 @@ fn build(description: Description) -> Result<Machine, String> {
         registers,
         resources,
         relocations,
+        timings,
+        functions,
+        recipes,
+        forms,
+        selection,
     })
 }

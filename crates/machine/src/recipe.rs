@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 use crate::family::Family;
 use crate::meaning::Expression;
+use crate::mistake::{Blame, Blames};
 use crate::schema::{OneOrMore, RecipeEntry, Table};
 use crate::syntax::{Filling, Placeholder, filling_mark, split_placeholders};
 use crate::{Instruction, Machine, Operand, Reg, RegisterClass};
@@ -85,9 +86,10 @@ impl Template {
 pub(crate) fn load(
     entries: &[RecipeEntry],
     families: &BTreeMap<String, Table>,
-) -> Result<FxHashMap<String, Vec<Recipe>>, String> {
+    blames: &mut Blames,
+) -> FxHashMap<String, Vec<Recipe>> {
     let mut recipes: FxHashMap<String, Vec<Recipe>> = FxHashMap::default();
-    for entry in entries {
+    for (number, entry) in entries.iter().enumerate() {
         let mut add_members = || {
             let family = Family::new(&entry.families, families)?;
             for member in 0..family.member_count() {
@@ -97,9 +99,12 @@ pub(crate) fn load(
             }
             Ok(())
         };
-        add_members().map_err(|mistake: String| format!("recipe `{}`: {mistake}", entry.name))?;
+        if let Err::<_, String>(mistake) = add_members() {
+            let message = format!("recipe `{}`: {mistake}", entry.name);
+            blames.push(Blame::new(&["recipes", &number.to_string()], message));
+        }
     }
-    Ok(recipes)
+    recipes
 }
 
 impl Machine {

@@ -5,6 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::mistake::{Blame, Blames};
 use crate::schema::{ClassEntry, FileEntry};
 
 /// The widest unit. Wider registers are described as tuples.
@@ -59,6 +60,8 @@ pub struct RegisterClass {
     pub members: u128,
     /// The name of a member that reads as zero and ignores writes.
     pub zero: Option<String>,
+    /// All the names that it is read by.
+    zero_names: Vec<String>,
     spellings: Vec<Option<String>>,
     by_name: FxHashMap<String, u32>,
 }
@@ -73,13 +76,20 @@ impl RegisterClass {
         self.by_name.get(name).map(|&index| Reg { file: self.file, index })
     }
 
+    pub fn names_zero(&self, name: &str) -> bool {
+        self.zero_names.iter().any(|own| own == name)
+    }
+
     pub fn spelling(&self, index: u32) -> Option<&str> {
         self.spellings.get(index as usize)?.as_deref()
     }
 
     fn new(entry: &ClassEntry, files: &[RegisterFile]) -> Result<Self, String> {
         let mistake = |what: &str| format!("register class `{}`: {what}", entry.name);
-        let file_id = files.iter().position(|file| file.name == entry.file).ok_or(mistake("no such file"))?;
+        let file_id = files
+            .iter()
+            .position(|file| file.name == entry.file)
+            .ok_or_else(|| mistake(&format!("no register file is named `{}`", entry.file)))?;
         let file = &files[file_id];
         let (bits, tuple) = (entry.bits.unwrap_or(file.bits), entry.tuple.unwrap_or(1));
         let align = entry.align.unwrap_or(1);
@@ -99,28 +109,30 @@ impl RegisterClass {
         let is_member = |index: u32| {
             index.is_multiple_of(align) && (entry.wraps || index + tuple <= file.count) && in_ranges(index)
         };
-        let spell = |index: u32| {
+        let spell = |template: &String, index: u32| {
             let fill = |text: String, k: u32| text.replace(&format!("{{{k}}}"), &(index + k).to_string());
-            entry
-                .spelling
-                .clone()
-                .filter(|_| is_member(index))
-                .map(|template| (0..tuple).fold(template, fill))
+            is_member(index).then(|| (0..tuple).fold(template.clone(), fill))
         };
-        let mut spellings: Vec<Option<String>> = (0..file.count).map(spell).collect();
+        let mut spellings =
+            Vec::from_iter((0..file.count).map(|index| spell(entry.spelling.as_ref()?, index)));
         for (name, &index) in &entry.names {
             spellings[index as usize] = Some(name.clone());
         }
         let mut by_name: FxHashMap<String, u32> = entry.aliases.clone().into_iter().collect();
-        let mut members = 0;
-        for (index, name) in (0..).zip(&spellings) {
-            if let Some(name) = name {
-                by_name.insert(name.clone(), index);
-                members |= 1 << index;
-            }
+        for (index, name) in (0..).zip(&spellings).filter_map(|(index, name)| Some((index, name.clone()?))) {
+            let others = entry.other_spellings.iter().filter_map(|template| spell(template, index));
+            by_name.extend(others.chain([name]).map(|name| (name, index)));
         }
+        // A unit that is wired to zero holds nothing, so it is no member.
+        let mut zero_names = Vec::from_iter(entry.zero.clone());
+        if let Some(&wired) = entry.zero.as_ref().and_then(|name| by_name.get(name)) {
+            zero_names.extend(by_name.extract_if(|_, index| *index == wired).map(|(name, _)| name));
+            spellings[wired as usize] = None;
+        }
+        let named = (0..).zip(&spellings).filter(|(_, name)| name.is_some());
+        let members = named.fold(0, |members, (index, _): (u32, _)| members | 1 << index);
         let (name, zero) = (entry.name.clone(), entry.zero.clone());
-        Ok(Self { name, file: FileId(file_id), bits, tuple, members, zero, spellings, by_name })
+        Ok(Self { name, file: FileId(file_id), bits, tuple, members, zero, zero_names, spellings, by_name })
     }
 }
 
@@ -131,14 +143,21 @@ pub struct Registers {
 }
 
 impl Registers {
-    pub(crate) fn new(file_entries: &[FileEntry], class_entries: &[ClassEntry]) -> Result<Self, String> {
+    pub(crate) fn new(
+        file_entries: &[FileEntry],
+        class_entries: &[ClassEntry],
+        blames: &mut Blames,
+    ) -> Option<Self> {
         let mut files = Vec::new();
         let mut first_unit = 0;
-        for FileEntry { name, count, bits, dwarf } in file_entries {
+        let mut is_sound = true;
+        for (number, FileEntry { name, count, bits, dwarf }) in file_entries.iter().enumerate() {
             if !(1..=MOST_UNITS).contains(count) || !(1..=MOST_UNIT_BITS).contains(bits) {
-                return Err(format!(
+                let message = format!(
                     "register file `{name}` must have 1 to {MOST_UNITS} units of 1 to {MOST_UNIT_BITS} bits"
-                ));
+                );
+                blames.push(Blame::new(&["files", &number.to_string()], message));
+                is_sound = false;
             }
             files.push(RegisterFile {
                 name: name.clone(),
@@ -149,9 +168,12 @@ impl Registers {
             });
             first_unit += *count as usize;
         }
-        let classes =
-            class_entries.iter().map(|entry| RegisterClass::new(entry, &files)).collect::<Result<_, _>>()?;
-        Ok(Self { files, classes })
+        is_sound.then_some(())?;
+        let class = |(number, entry): (usize, &ClassEntry)| {
+            blames.ok(&["classes", &number.to_string()], RegisterClass::new(entry, &files))
+        };
+        let classes = Vec::from_iter(class_entries.iter().enumerate().map(class));
+        Some(Self { classes: classes.into_iter().collect::<Option<_>>()?, files })
     }
 
     pub fn file(&self, id: FileId) -> &RegisterFile {
@@ -199,6 +221,22 @@ impl Registers {
             (0..file.count).map(move |index| Reg { file: FileId(id), index })
         };
         self.files.iter().enumerate().flat_map(units_of)
+    }
+
+    /// The units that no member of any class has, such as one that is wired to zero.
+    pub(crate) fn nameless(&self) -> impl Iterator<Item = Reg> + '_ {
+        let has = |class: &RegisterClass, unit: Reg| {
+            (0..class.tuple.min(unit.index + 1))
+                .any(|back| class.contains(Reg { index: unit.index - back, ..unit }))
+        };
+        self.units().filter(move |&unit| !self.classes.iter().any(|class| has(class, unit)))
+    }
+
+    /// Whether the name starts with a mark and then goes on as registers' names do, whatever its number.
+    pub(crate) fn is_marked_like_one(&self, name: &str) -> bool {
+        let stem = || name.trim_end_matches(|c: char| c.is_ascii_digit()).to_ascii_lowercase();
+        name.starts_with('$')
+            && [stem() + "1", name.to_ascii_lowercase()].iter().any(|it| self.find(it).is_some())
     }
 
     /// A name for one unit, for messages.

@@ -2,6 +2,7 @@
 //!
 //! A description gives each as a meaning over fixed registers, or as the name of a C library function.
 
+use crate::mistake::Blame;
 use crate::{Machine, Meaning};
 
 fn is_name(text: &str) -> bool {
@@ -25,9 +26,10 @@ impl Machine {
         self.routine_cycles.get(name).or_else(|| self.routine_cycles.get(self.routine_alias(name))).copied()
     }
 
-    pub(crate) fn routine_mistakes(&self) -> impl Iterator<Item = String> {
+    pub(crate) fn routine_mistakes(&self) -> impl Iterator<Item = Blame> {
         self.routines.iter().filter(|(_, text)| !is_name(text)).filter_map(|(name, text)| {
-            Meaning::compile(text, &[], self).err().map(|mistake| format!("routine `{name}`: {mistake}"))
+            let mistake = Meaning::compile(text, &[], self).err()?;
+            Some(Blame::new(&["routines", name], format!("routine `{name}`: {mistake}")))
         })
     }
 }

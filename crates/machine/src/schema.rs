@@ -69,6 +69,8 @@ pub struct SyntaxRules {
     pub bundle_end_stands_alone: bool,
     /// A mark before immediates that input may leave out.
     pub optional_mark: Option<char>,
+    /// A word before any instruction, such as the name of the only cluster, that means nothing.
+    pub optional_word: Option<String>,
     /// Labels that start so are private to the file.
     pub local_prefix: String,
     /// The size of a `.word`.
@@ -100,7 +102,7 @@ impl SyntaxRules {
 
     pub(crate) fn check(&self) -> Result<(), String> {
         if self.comment_marks().chain(self.bundle_end.as_deref()).any(|mark| mark.trim().is_empty()) {
-            Err("a comment mark or `syntax.bundle_end` is empty".into())
+            Err("`syntax` has an empty comment mark or `bundle_end`".into())
         } else if self.bundle.is_some() && self.bundle_end.is_some() {
             Err("`syntax.bundle` and `syntax.bundle_end` exclude each other".into())
         } else {
@@ -119,6 +121,13 @@ pub struct MemoryRules {
     pub granule: u32,
 }
 
+impl MemoryRules {
+    pub(crate) fn check(&self) -> Result<(), String> {
+        let fits = (8..=64).contains(&self.address_bits);
+        if fits { Ok(()) } else { Err("`memory.address_bits` must be from 8 to 64".into()) }
+    }
+}
+
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct IssueRules {
@@ -128,6 +137,8 @@ pub struct IssueRules {
     pub least_latency: u32,
     /// What an instruction holds in addition when an immediate needs its long encoding.
     pub extension: String,
+    /// The cycles in which nothing issues after a branch that is taken. The end of a hardware loop loses none.
+    pub taken_branch_cycles: u8,
     pub shadows: Vec<Shadow>,
     /// The resources for which instructions wait in a buffer, while later ones go ahead.
     pub buffered: Vec<String>,
@@ -151,12 +162,23 @@ pub struct Shadow {
     pub later: Vec<String>,
 }
 
+impl IssueRules {
+    pub(crate) fn check(&self) -> Result<(), String> {
+        if self.stages_per_cycle > 0 {
+            Ok(())
+        } else {
+            Err("`issue.stages_per_cycle` must be at least 1".into())
+        }
+    }
+}
+
 impl Default for IssueRules {
     fn default() -> Self {
         Self {
             stages_per_cycle: 1,
             least_latency: 1,
             extension: String::new(),
+            taken_branch_cycles: 0,
             shadows: Vec::new(),
             buffered: Vec::new(),
             fusions: Vec::new(),
@@ -185,6 +207,8 @@ pub(crate) struct ClassEntry {
     pub wraps: bool,
     pub ranges: Option<Vec<(u32, u32)>>,
     pub spelling: Option<String>,
+    #[serde(default)]
+    pub other_spellings: Vec<String>,
     #[serde(default)]
     pub names: BTreeMap<String, u32>,
     #[serde(default)]
@@ -301,14 +325,14 @@ pub(crate) struct TimingEntry {
 }
 
 #[derive(Clone, Debug, Deserialize)]
-#[serde(untagged, deny_unknown_fields)]
+#[serde(untagged, deny_unknown_fields, expecting = "expected a stage, or a table with `stage` and `bypass`")]
 pub(crate) enum WriteEntry {
     Stage(i32),
     Full { stage: i32, bypass: Option<String> },
 }
 
 #[derive(Clone, Debug, Deserialize)]
-#[serde(untagged, deny_unknown_fields)]
+#[serde(untagged, deny_unknown_fields, expecting = "expected a stage, or a table with `stage` and `bypass`")]
 pub(crate) enum ReadEntry {
     Stage(i32),
     Full {
@@ -330,14 +354,14 @@ pub(crate) struct VariantEntry {
 pub(crate) type Table = Vec<Vec<toml::Value>>;
 
 #[derive(Debug, Deserialize)]
-#[serde(untagged)]
+#[serde(untagged, expecting = "`for` is a list of families: each a name, or a list of rows that are lists")]
 pub(crate) enum FamilyRef {
     Named(String),
     Inline(Table),
 }
 
 #[derive(Debug, Deserialize)]
-#[serde(untagged)]
+#[serde(untagged, expecting = "expected a string, or a list of strings")]
 pub(crate) enum OneOrMore {
     One(String),
     More(Vec<String>),

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 use crate::family::Family;
 use crate::meaning::{Function, Functions, statements};
+use crate::mistake::{Blame, Blames};
 use crate::recipe::{Hole, Recipe};
 use crate::schema::{RuleEntry, Table};
 use crate::syntax::{Placeholder, split_placeholders};
@@ -35,6 +36,8 @@ pub struct Variable<'m> {
 
 #[derive(Debug)]
 struct Rule {
+    /// The number of the entry that it comes from.
+    entry: usize,
     meaning: String,
     recipe: Recipe,
 }
@@ -50,24 +53,31 @@ impl Selection {
     pub fn new(
         entries: &[RuleEntry],
         families: &BTreeMap<String, Table>,
-        plain_functions: &BTreeMap<String, String>,
+        plain_functions: Functions,
         helpers: BTreeMap<String, String>,
-    ) -> Result<Self, String> {
+        blames: &mut Blames,
+    ) -> Self {
         let mut rules = Vec::new();
-        for entry in entries {
+        for (number, entry) in entries.iter().enumerate() {
             let mut add_members = || {
                 let family = Family::new(&entry.families, families)?;
                 for member in 0..family.member_count() {
                     let expand = |text: &str| family.expand(member, text);
                     let recipe = Recipe::new(entry.when.as_ref(), &entry.code, &expand)?;
-                    rules.push(Rule { meaning: expand(&entry.meaning)?, recipe });
+                    rules.push(Rule { entry: number, meaning: expand(&entry.meaning)?, recipe });
                 }
                 Ok(())
             };
-            add_members().map_err(|mistake: String| format!("rule `{}`: {mistake}", entry.meaning))?;
+            if let Err::<_, String>(mistake) = add_members() {
+                blames.push(blame_rule(number, &entry.meaning, &mistake));
+            }
         }
-        Ok(Self { rules, plain_functions: Functions::new(plain_functions)?, helpers })
+        Self { rules, plain_functions, helpers }
     }
+}
+
+fn blame_rule(entry: usize, meaning: &str, mistake: &str) -> Blame {
+    Blame::new(&["rules", &entry.to_string()], format!("rule `{meaning}`: {mistake}"))
 }
 
 impl Machine {
@@ -195,12 +205,12 @@ impl Machine {
         self.selection.helpers.iter().find(|(_, name)| *name == own).map(|(usual, _)| usual.as_str())
     }
 
-    pub(crate) fn rule_mistakes(&self) -> impl Iterator<Item = String> {
+    pub(crate) fn rule_mistakes(&self) -> impl Iterator<Item = Blame> {
         self.selection.rules.iter().filter_map(|rule| {
             let unknown_class =
                 || self.rule_variables(rule).is_none().then(|| "a hole has no class".to_owned());
             let mistake = statements(&rule.meaning).err().or_else(unknown_class)?;
-            Some(format!("rule `{}`: {mistake}", rule.meaning))
+            Some(blame_rule(rule.entry, &rule.meaning, &mistake))
         })
     }
 }

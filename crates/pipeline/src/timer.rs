@@ -37,10 +37,15 @@ impl<'m> Timer<'m> {
     /// Cycles a pass, when the code runs as a loop. Issue groups may repeat only every other pass.
     pub fn period(&self, code: &[Prepared<'m>]) -> f64 {
         let (warming, measured) = if code.len() < 32 { (3, 4) } else { (1, 2) };
-        let passes = |count: usize| code.iter().cycle().take(count * code.len());
-        let mut clock = self.run(passes(warming));
-        let start = clock.now();
-        let end = passes(measured).map(|bundle| clock.issue_prepared(bundle)).last().unwrap_or(start);
-        (end - start) as f64 / measured as f64
+        let mut clock = self.idle.clone();
+        let mut run_passes = |count: usize| {
+            for _ in 0..count {
+                code.iter().for_each(|bundle| _ = clock.issue_prepared(bundle));
+                code.last().into_iter().for_each(|closing| clock.leave(closing));
+            }
+            clock.now()
+        };
+        let start = run_passes(warming);
+        (run_passes(measured) - start) as f64 / measured as f64
     }
 }

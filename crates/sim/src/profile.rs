@@ -38,9 +38,13 @@ impl Simulator<'_> {
         let mut shadows = Shadows::new(self.state.machine);
         let mut prepared: Vec<Option<Prepared>> = vec![None; slots.len()];
         let mut stalls = vec![0; slots.len()];
+        let mut previous: Option<usize> = None;
         self.observe(entry, step_limit, |event| match event {
             Event::Bundle(slot, instructions) => {
                 let before = clock.stalls().total();
+                if let Some(left) = previous.replace(slot).filter(|&previous| previous + 1 != slot) {
+                    prepared[left].iter().for_each(|bundle| clock.leave(bundle));
+                }
                 let bundle = prepared[slot].get_or_insert_with(|| shadows.prepare(instructions));
                 clock.issue_prepared(bundle);
                 stalls[slot] += clock.stalls().total() - before;

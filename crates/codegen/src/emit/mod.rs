@@ -212,7 +212,8 @@ impl Emitter<'_, '_> {
             Callee::Named(name) => Operand::label(name),
             Callee::At(address) => Operand::Reg(self.demand(*address, self.integer_place(), at)?),
         };
-        let instruction = self.control.call(target).map_err(|message| self.error(message))?;
+        let (setup, instruction) = self.control.call(target).map_err(|message| self.error(message))?;
+        setup.into_iter().for_each(|line| self.push(at, line.into()));
         let arguments = self.pass(arguments, at)?;
         self.push(
             at,

@@ -22,12 +22,14 @@ pub struct Failure {
     /// The name of the source, and the place in it.
     location: Option<Box<(String, Excerpt)>>,
     status: u8,
+    /// Others that were found with it.
+    more: Vec<Failure>,
 }
 
 impl Failure {
     /// Bad input or a failed check: exit status 1.
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), location: None, status: 1 }
+        Self { message: message.into(), location: None, status: 1, more: Vec::new() }
     }
 
     /// Bad usage that the argument parser cannot see: exit status 2.
@@ -44,6 +46,13 @@ impl Failure {
         Self { location, ..Self::new(diagnostic.message) }
     }
 
+    /// Several failures as one. There must be at least one.
+    pub fn all(failures: impl IntoIterator<Item = Self>) -> Self {
+        let mut failures = failures.into_iter();
+        let first = failures.next().unwrap_or_else(|| Self::new("an unknown failure"));
+        Self { more: failures.collect(), ..first }
+    }
+
     /// Prints the failure on standard error and gives the exit status.
     pub fn report(&self) -> ExitCode {
         let mut stderr = io::stderr().lock();
@@ -55,6 +64,11 @@ impl Failure {
     }
 
     fn render(&self, renderer: Renderer) -> String {
+        let all = [self].into_iter().chain(&self.more);
+        Vec::from_iter(all.map(|failure| failure.render_alone(renderer.clone()))).join("\n\n")
+    }
+
+    fn render_alone(&self, renderer: Renderer) -> String {
         let kept = self.message.floor_char_boundary(MAX_MESSAGE_BYTES);
         let message = printable(&self.message[..kept]) + if kept < self.message.len() { "..." } else { "" };
         let title = Group::with_title(Level::ERROR.primary_title(message));

@@ -46,6 +46,14 @@ impl Input {
         Self::new(path.display().to_string(), File::open(path).and_then(read_text_bytes))
     }
 
+    /// The same for a part of a source.
+    pub fn read_part(path: &Path) -> Result<Self, String> {
+        Self::new(
+            path.display().to_string(),
+            File::open(path).and_then(|mut file| read_source_bytes(&mut file)),
+        )
+    }
+
     fn new(name: String, bytes: io::Result<Vec<u8>>) -> Result<Self, String> {
         match bytes {
             Ok(bytes) => Ok(Self { name, text: decode(&bytes) }),

@@ -23,4 +23,4 @@ pub use failure::Failure;
 pub use input::Input;
 pub use output::{write_bytes, write_text};
 pub use source::{SourceArguments, with_long_std};
-pub use target::TargetOptions;
+pub use target::{TargetOptions, load_core};

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use clap::{Args, value_parser};
-use fugato_machine::{Machine, builtin_names};
+use fugato_machine::{Machine, Mistake, Place, builtin_names};
 
 use super::{Failure, Input};
 
@@ -20,29 +20,38 @@ pub struct TargetOptions {
 
 impl TargetOptions {
     pub fn load(&self) -> Result<Machine, Failure> {
-        let machine = match Machine::builtin(&self.target) {
-            Some(machine) => machine,
-            None => self.read_description()?,
-        };
+        let machine = load_core(&self.target)?;
         Ok(match self.load_latency {
             Some(cycles) => machine.with_load_latency(cycles),
             None => machine,
         })
     }
+}
 
-    fn read_description(&self) -> Result<Machine, Failure> {
-        let path = Path::new(&self.target);
-        let is_bare_name = path.extension().is_none() && path.components().count() <= 1;
-        if is_bare_name && !path.is_file() {
-            let cores = Vec::from_iter(builtin_names()).join(", ");
-            let name = &self.target;
-            return Err(Failure::usage(format!(
-                "no core is named `{name}`; give one of {cores}, or the path of a description"
-            )));
-        }
-        let input = Input::read(path)?;
-        let folder = path.parent().unwrap_or(Path::new(""));
-        let mut read = |part: &Path| Input::read_file(&folder.join(part)).map(|part| part.text);
-        Machine::from_description_with(&input.text, &mut read).map_err(|mistake| input.failure(mistake))
+/// A built-in core by its name, or a description by its path.
+pub fn load_core(target: &str) -> Result<Machine, Failure> {
+    if let Some(machine) = Machine::builtin(target) {
+        return Ok(machine);
     }
+    let path = Path::new(target);
+    let is_bare_name = path.extension().is_none() && path.components().count() <= 1;
+    if is_bare_name && !path.is_file() {
+        let cores = Vec::from_iter(builtin_names()).join(", ");
+        return Err(Failure::usage(format!(
+            "no core is named `{target}`; give one of {cores}, or the path of a description"
+        )));
+    }
+    let input = Input::read_source(path)?;
+    let folder = path.parent().unwrap_or(Path::new(""));
+    let mut read = |part: &Path| Input::read_part(&folder.join(part)).map(|part| part.text);
+    let failure = |Mistake { place, text, diagnostic }| {
+        let name = match place {
+            Place::User(part) if part.as_os_str().is_empty() => input.name.clone(),
+            Place::User(part) => folder.join(part).display().to_string(),
+            Place::Builtin(part) => format!("<built-in {}>", part.display()),
+        };
+        Failure::in_source(&name, &text, diagnostic)
+    };
+    Machine::checked(&input.text, &mut read)
+        .map_err(|mistakes| Failure::all(mistakes.into_iter().map(failure)))
 }

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use super::builder::{Builder, WIDEST};
 use super::parse::{self, Expression, Statement};
 use super::{Location, Meaning, Node, NodeId, Operator, Port, Write, constant};
+use crate::mistake::{Blame, Blames};
 use crate::{ClassId, Machine, OperandKind, OperandSpec};
 
 const MOST_CALL_DEPTH: u32 = 40;
@@ -25,22 +26,27 @@ pub struct Function {
 pub(crate) struct Functions(FxHashMap<String, Function>);
 
 impl Functions {
-    pub fn new(definitions: &BTreeMap<String, String>) -> Result<Self, String> {
-        let mut functions = FxHashMap::default();
+    /// `section` is the table of the description that holds them.
+    pub fn new(section: &str, definitions: &BTreeMap<String, String>, blames: &mut Blames) -> Self {
+        let mut functions = Self(FxHashMap::default());
         for (head, body) in definitions {
-            let in_function = |mistake: String| format!("function `{head}`: {mistake}");
-            let bad_head = || in_function("its key must look like `name(a, b)`".into());
-            let Ok(Expression::Call(name, parameters)) = Expression::parse(head) else {
-                return Err(bad_head());
-            };
-            let parameters = parameters.iter().map(|parameter| parameter.as_name().map(str::to_owned));
-            let parameters = parameters.collect::<Option<_>>().ok_or_else(bad_head)?;
-            let function = Function { parameters, body: parse::statements(body).map_err(in_function)? };
-            if functions.insert(name, function).is_some() {
-                return Err(in_function("it is defined twice".into()));
+            if let Err(mistake) = functions.define(head, body) {
+                blames.push(Blame::new(&[section, head], format!("function `{head}`: {mistake}")));
+                blames.lost.extend(head.split('(').next().map(str::to_owned));
             }
         }
-        Ok(Self(functions))
+        functions
+    }
+
+    fn define(&mut self, head: &str, body: &str) -> Result<(), String> {
+        const BAD_HEAD: &str = "its key must look like `name(a, b)`";
+        let Ok(Expression::Call(name, parameters)) = Expression::parse(head) else {
+            return Err(BAD_HEAD.into());
+        };
+        let parameters = parameters.iter().map(|parameter| parameter.as_name().map(str::to_owned));
+        let parameters = parameters.collect::<Option<_>>().ok_or(BAD_HEAD)?;
+        let function = Function { parameters, body: parse::statements(body)? };
+        self.0.insert(name, function).map_or(Ok(()), |_| Err("it is defined twice".into()))
     }
 
     pub fn get(&self, name: &str) -> Option<&Function> {

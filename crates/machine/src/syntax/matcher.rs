@@ -110,8 +110,19 @@ impl Machine {
         candidates.sort();
         candidates.dedup();
 
-        let mut matcher =
-            Matcher { machine: self, text, lower: &lower, fillings, at: 0, closest: Mismatch::default() };
+        let after_word = self.syntax.optional_word.as_deref().and_then(|word| lower.strip_prefix(word));
+        let start = after_word
+            .filter(|rest| rest.starts_with([' ', '\t']))
+            .map_or(0, |rest| lower.len() - rest.len());
+        let mut matcher = Matcher {
+            machine: self,
+            text,
+            lower: &lower,
+            fillings,
+            start,
+            at: 0,
+            closest: Mismatch::default(),
+        };
         // Patterns whose words are absent are tried only to learn how close a bad line came.
         for absent in [!present, 0] {
             for &form in &candidates {
@@ -133,13 +144,15 @@ struct Matcher<'a> {
     text: &'a str,
     lower: &'a str,
     fillings: &'a [Filling],
+    /// Where the instruction starts, after any word that means nothing.
+    start: usize,
     at: usize,
     closest: Mismatch,
 }
 
 impl<'a> Matcher<'a> {
     fn run(&mut self, pattern: &Pattern, specs: &[OperandSpec]) -> Option<Vec<Operand>> {
-        self.at = 0;
+        self.at = self.start;
         let mut operands: Vec<Option<Operand>> = Vec::new();
         for piece in &pattern.pieces {
             match piece {
@@ -229,16 +242,15 @@ impl<'a> Matcher<'a> {
                 && (member.is_some() || given.tuple == class.tuple);
             same_view.then(|| filling.operand.clone())?
         } else {
-            // The name of a pair may have a colon in it.
-            let long = split_while(self.rest(), |c| is_word_character(c) || c == ':').0;
+            // The name of a pair may have a colon in it, and a name with a cluster's number a dot.
+            let long = split_while(self.rest(), |c| is_word_character(c) || c == ':' || c == '.').0;
+            let pair = split_while(long, |c| c != '.').0;
             let short = split_while(long, is_word_character).0;
             let find = |name: &str| {
-                class
-                    .find(name)
-                    .map(Operand::Reg)
-                    .or((class.zero.as_deref() == Some(name)).then_some(Operand::Zero))
+                class.find(name).map(Operand::Reg).or(class.names_zero(name).then_some(Operand::Zero))
             };
-            let (name, operand) = [long, short].into_iter().find_map(|name| Some((name, find(name)?)))?;
+            let (name, operand) =
+                [long, pair, short].into_iter().find_map(|name| Some((name, find(name)?)))?;
             self.at += name.len();
             operand
         };
@@ -283,6 +295,7 @@ impl<'a> Matcher<'a> {
         let (value, length) = parse_value(&self.text[self.at..])?;
         self.at += length;
         match value {
+            Operand::Symbol(symbol) if self.machine.registers.is_marked_like_one(&symbol.name) => None,
             // Without its prefix, a bare name is more likely a register or a keyword of another form.
             Operand::Symbol(symbol) => (prefixed || relocation.is_some()).then(|| {
                 let symbol = Symbol { relocation, long, ..Symbol::clone(&symbol) };

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use fugato_sched::{ReservationTable, Resource};
 
 use crate::meaning::{Expression, Port};
+use crate::mistake::Blames;
 use crate::schema::{ReadEntry, TimingEntry, WriteEntry};
 use crate::{Instruction, IssueRules, Machine, Operand, Position};
 
@@ -137,16 +138,23 @@ impl Timings {
         entries: &BTreeMap<String, TimingEntry>,
         resources: &[Resource],
         issue: &IssueRules,
-    ) -> Result<Self, String> {
-        let extension = uses::parse(&issue.extension, resources)?;
+        blames: &mut Blames,
+    ) -> Self {
+        let extension = blames.ok(&["issue", "extension"], uses::parse(&issue.extension, resources));
+        let extension = extension.unwrap_or_else(|| vec![Vec::new()]);
         let resolve = |name: &String| {
             let mut timing = resolve(name, entries, resources, MOST_NESTING)?;
             timing.extended_tables = uses::together(&timing.tables, &extension)?;
             uses::check_capacity(&timing.tables, resources)?;
             Ok(timing)
         };
-        let located = |name| resolve(name).map_err(|mistake: String| format!("timing `{name}`: {mistake}"));
-        Ok(Self { all: entries.keys().map(located).collect::<Result<_, _>>()?, load_latency: None })
+        let or_stand_in = |name: &String| {
+            let timing = resolve(name).map_err(|mistake: String| format!("timing `{name}`: {mistake}"));
+            blames
+                .ok(&["timings", name], timing)
+                .unwrap_or(Timing { name: name.clone(), ..Timing::default() })
+        };
+        Self { all: entries.keys().map(or_stand_in).collect(), load_latency: None }
     }
 
     pub fn named(&self, name: &str) -> Option<&Timing> {

@@ -1,7 +1,7 @@
 //! The timing model: the cycle in which each bundle of a trace issues.
 //!
 //! It needs no values, and takes virtual registers as well as physical ones. Cycles count from 0.
-//! Every access hits the cache and every branch is predicted.
+//! Every access hits the cache, and a branch costs only what the description charges for taking it.
 //!
 //! On a core with bundles, one whole bundle issues a cycle, once all its operands are ready. Any other
 //! core forms issue groups itself, in order, as far as resources, positions and the order of
@@ -32,11 +32,13 @@ pub struct Stalls {
     pub write_back: u64,
     /// A group was cut short only because an instruction must be the first or the last of its own.
     pub position: u64,
+    /// Nothing issued after a taken branch.
+    pub branch: u64,
 }
 
 impl Stalls {
     pub fn total(&self) -> u64 {
-        self.operand + self.resource + self.write_back + self.position
+        self.operand + self.resource + self.write_back + self.position + self.branch
     }
 }
 
@@ -109,6 +111,16 @@ impl<'m> Clock<'m> {
         self.drained = self.drained.max(cycle + bundle.completion + 1);
         (self.held, self.next, self.group_closed) = (wait.held, cycle + 1, bundle.closes_group);
         cycle
+    }
+
+    /// Tells the clock that execution does not go on after the bundle, which has just issued, but elsewhere.
+    pub fn leave(&mut self, bundle: &Prepared<'m>) {
+        let lost = u64::from(self.machine.issue.taken_branch_cycles);
+        if bundle.branches && lost > 0 {
+            self.held = self.resources.borrow_mut().advance(self.held, lost);
+            (self.next, self.group_closed) = (self.next + lost, true);
+            self.stalls.branch += lost;
+        }
     }
 
     /// The cycle in which the bundle would issue if it came next.

@@ -14,6 +14,8 @@ pub struct Prepared<'m> {
     pub(super) lingers: bool,
     pub(super) opens_group: bool,
     pub(super) closes_group: bool,
+    /// Whether it has a branch other than the end of a hardware loop.
+    pub(super) branches: bool,
     /// Cycles from its issue until it is complete.
     pub(super) completion: u64,
     /// Cycles from its issue to its first result, if it must write back in program order.
@@ -51,6 +53,8 @@ impl<'m> Prepared<'m> {
         let tables = machine.reservations(instruction);
         self.reservations.push(tables);
         self.lingers |= tables.iter().flatten().any(|usage| usage.cycle > 0);
+        let form = machine.form(instruction.form);
+        self.branches |= !form.suffix && !form.meaning.branches.is_empty();
         self.opens_group |= timing.position == Position::First;
         self.closes_group |= timing.position == Position::Last;
     }

@@ -132,10 +132,16 @@ fn stalling_lines(profile: &Profile, module: &Module) -> Vec<Row> {
 }
 
 fn causes(
-    &Stalls { operand, resource, write_back, position }: &Stalls,
+    &Stalls { operand, resource, write_back, position, branch }: &Stalls,
 ) -> impl Iterator<Item = (&'static str, u64)> {
-    [("operand", operand), ("resource", resource), ("write-back", write_back), ("position", position)]
-        .into_iter()
+    [
+        ("operand", operand),
+        ("resource", resource),
+        ("write-back", write_back),
+        ("position", position),
+        ("branch", branch),
+    ]
+    .into_iter()
 }
 
 fn stall_summary(stalls: &Stalls) -> String {
