@@ -37,6 +37,9 @@ pub fn print_items(machine: &Machine, items: &[Item], newline: &str) -> String {
 
 /// The text of a bundle that stands after one tab, without a final line ending.
 pub fn print_bundle(machine: &Machine, members: &[Instruction], newline: &str) -> String {
+    if let Some(joiner) = &machine.syntax.joiner {
+        return machine.print_members(members).join(&format!(" {joiner} "));
+    }
     if let Some(end) = &machine.syntax.bundle_end {
         let lines = members.iter().map(|member| format!("{}{newline}\t", machine.print(member)));
         return lines.collect::<String>() + end;

@@ -1,6 +1,7 @@
 //! Changes to a file's text.
 
 use fugato_base::Span;
+use fugato_machine::{Instruction, Machine};
 
 use crate::{Item, Module, print_bundle, print_items};
 
@@ -45,10 +46,28 @@ impl Module<'_> {
     }
 
     /// Replaces a statement by bundles. Where it has its lines to itself, its comment goes with it.
-    pub fn replace(&self, statement: usize, bundles: &[Vec<fugato_machine::Instruction>]) -> Edit {
+    pub fn replace(&self, statement: usize, bundles: &[Vec<Instruction>]) -> Edit {
         let span = self.statements[statement].span;
-        let printed = bundles.iter().map(|bundle| print_bundle(self.machine, bundle, self.newline()));
-        match (self.start_of_own_line(span.start), self.end_of_own_line(span.end)) {
+        self.replace_through(span, self.end_of_own_line(span.end), self.machine, bundles)
+    }
+
+    /// As [`Self::replace`], in the spelling of another view of the core. A comment beside the statement stays.
+    pub fn replace_code(&self, statement: usize, machine: &Machine, bundles: &[Vec<Instruction>]) -> Edit {
+        let span = self.statements[statement].span;
+        let end = self.end_of_own_line(span.end).filter(|&end| self.text[span.end..end].trim().is_empty());
+        self.replace_through(span, end, machine, bundles)
+    }
+
+    /// `line_end` is given if the rest of the line may go too.
+    fn replace_through(
+        &self,
+        span: Span,
+        line_end: Option<usize>,
+        machine: &Machine,
+        bundles: &[Vec<Instruction>],
+    ) -> Edit {
+        let printed = bundles.iter().map(|bundle| print_bundle(machine, bundle, self.newline()));
+        match (self.start_of_own_line(span.start), line_end) {
             (Some(start), Some(end)) => Edit {
                 span: Span::new(start, end),
                 text: printed.map(|text| format!("\t{text}{}", self.newline())).collect(),

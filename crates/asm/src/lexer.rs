@@ -68,7 +68,12 @@ pub(crate) fn pieces(clean: &str, rules: &SyntaxRules) -> Vec<Span> {
         let end = at + bundle_end.or_else(|| quoted_length(&clean[at..])).unwrap_or(1);
         let is_bracket =
             bundle_end.is_some() || rules.bundle.is_some_and(|(open, close)| first == open || first == close);
-        if is_bracket || first == '\n' || first == '\r' || first == rules.separator {
+        let is_gap = first == '\n' || first == '\r' || first == rules.separator;
+        if is_gap && let Some(next) = continuation(clean, Span::new(start, at), rules) {
+            at = next;
+            continue;
+        }
+        if is_bracket || is_gap {
             push(start, at);
             start = end;
         }
@@ -79,6 +84,15 @@ pub(crate) fn pieces(clean: &str, rules: &SyntaxRules) -> Vec<Span> {
     }
     push(start, at);
     pieces
+}
+
+/// Where a statement goes on, if its line ends with the joiner of bundles or the next starts with that.
+fn continuation(clean: &str, so_far: Span, rules: &SyntaxRules) -> Option<usize> {
+    let joiner = rules.joiner.as_deref()?;
+    let own = clean[so_far.range()].trim_end();
+    let rest = (!own.is_empty()).then(|| clean[so_far.end..].trim_start())?;
+    let is_joined = own.ends_with(joiner) || rest.starts_with(joiner);
+    (is_joined && !rest.starts_with(rules.separator)).then_some(clean.len() - rest.len())
 }
 
 /// The length of the mark that ends a bundle, if one stands at that byte and counts there.

@@ -33,7 +33,7 @@ pub use functions::Function;
 pub use history::{History, Touches};
 pub use liveness::{Liveness, UnitSet, step_back};
 pub use loops::{Loop, innermost_loops};
-pub use module::{Bundle, Directive, Module, Statement, StatementKind};
+pub use module::{Bundle, Directive, Module, OLD_VALUE_MARK, Statement, StatementKind};
 pub use origins::Origins;
 pub use sections::Section;
 pub use source::{Include, Preprocessed, Source, SourceError, SourceFile};

@@ -81,6 +81,6 @@ fn operands(text: &str, mismatch: Mismatch, machine: &Machine) -> Option<Finding
         .rsplit(|c: char| !c.is_ascii_alphanumeric() && c != '$')
         .next()?;
     let names_register = |name: &str| registers.find(&name.to_ascii_lowercase()).is_some();
-    (names_register(before) && names_register(word))
+    (names_register(before) && names_register(word) && !machine.syntax.optional_comma)
         .then(|| (mismatch.reached, word.len(), format!("expected a `,` before `{word}`")))
 }

@@ -1,14 +1,19 @@
 //! An assembly file as a list of statements.
 
+mod joined;
+
 use std::borrow::Cow;
 
 use fugato_base::{Diagnostic, Span};
-use fugato_machine::{Instruction, Machine};
+use fugato_machine::{Instruction, Machine, Reg};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::lexer::{self, first_word};
 use crate::sections::{Section, Sections};
 use crate::{Fact, Function, facts, functions, malformed};
+
+/// In a comment, it stands before the registers that are read while a new value is on its way.
+pub const OLD_VALUE_MARK: &str = "fugato: old=";
 
 #[derive(Debug)]
 pub struct Module<'a> {
@@ -94,6 +99,8 @@ impl<'a> Module<'a> {
     pub fn parse_rewrite(&self, text: &'a str) -> Result<Self, Diagnostic> {
         let bundles = self.statements.iter().filter_map(Statement::bundle);
         let members = bundles.flat_map(|bundle| bundle.spans.iter().zip(&bundle.instructions));
+        // What the text of a conditional member means depends on its bundle.
+        let members = members.filter(|(_, member)| self.machine.predicate_of(member).is_none());
         let known = members.map(|(&span, instruction)| (self.code(span), Cow::Borrowed(instruction)));
         Self::parse_with_lines(text, self.machine, &line_finder(text), known.collect())
     }
@@ -120,6 +127,20 @@ impl<'a> Module<'a> {
             parser.statement(piece)?;
         }
         let (statements, sections) = (parser.statements, parser.sections.all);
+        Self::of_statements(machine, (text, clean), statements, sections)
+    }
+
+    /// The same file, read as other statements. Their spans still lie in its text.
+    pub fn with_statements(&self, statements: Vec<Statement>) -> Result<Self, Diagnostic> {
+        Self::of_statements(self.machine, (self.text, self.clean.clone()), statements, self.sections.clone())
+    }
+
+    fn of_statements(
+        machine: &'a Machine,
+        (text, clean): (&'a str, String),
+        statements: Vec<Statement>,
+        sections: Vec<Section>,
+    ) -> Result<Self, Diagnostic> {
         let labels = index_labels(&statements)?;
         let mut module = Self {
             machine,
@@ -159,8 +180,37 @@ impl<'a> Module<'a> {
     /// The labels that a statement names, as the statements that define them.
     pub fn mentioned_labels(&self, statement: usize) -> impl Iterator<Item = usize> {
         let Statement { span, kind, .. } = &self.statements[statement];
-        let text = if matches!(kind, StatementKind::Label(_)) { "" } else { self.code(*span) };
-        lexer::names(text).filter_map(move |name| self.resolve(name, statement))
+        let spans: [&[Span]; 2] = match kind {
+            StatementKind::Label(_) => [&[], &[]],
+            StatementKind::Directive(_) => [std::slice::from_ref(span), &[]],
+            StatementKind::Bundle(bundle) => [&bundle.spans, &bundle.undescribed],
+        };
+        let names = spans.into_iter().flatten().flat_map(|&span| lexer::names(self.code(span)));
+        names.filter_map(move |name| self.resolve(name, statement))
+    }
+
+    /// Whether a comment on the statement's lines says that it means to meet the register's old value.
+    pub fn expects_old_value(&self, statement: usize, reg: Reg) -> bool {
+        let span = self.statements[statement].span;
+        let end = self.text[span.end..].find('\n').map_or(self.text.len(), |rest| span.end + rest);
+        let lists =
+            self.text[span.start..end].split(OLD_VALUE_MARK).skip(1).filter_map(|rest| rest.lines().next());
+        let is_it = |name: &str| {
+            self.machine.registers.find(&name.to_ascii_lowercase()).is_some_and(|own| own.0 == reg)
+        };
+        lists.flat_map(lexer::names).any(is_it)
+    }
+
+    /// Where a member of a bundle stands.
+    pub fn member_span(&self, statement: usize, member: usize) -> Span {
+        let statement = &self.statements[statement];
+        statement.bundle().and_then(|bundle| bundle.spans.get(member).copied()).unwrap_or(statement.span)
+    }
+
+    /// A member's text and the line of its bundle, for a message about another place.
+    pub fn describe_member(&self, statement: usize, member: usize) -> String {
+        let words = Vec::from_iter(self.code(self.member_span(statement, member)).split_whitespace());
+        format!("`{}` on line {}", words.join(" "), self.statements[statement].line)
     }
 
     /// The line ending that the file uses.
@@ -234,6 +284,8 @@ impl<'a> Parser<'a> {
             self.bundle(span)
         } else if word.starts_with('.') || lexer::is_assignment(word, rest, &self.machine.syntax) {
             self.directive(span, Directive { name: word.to_ascii_lowercase(), arguments: rest.to_owned() })
+        } else if let Some(joiner) = &self.machine.syntax.joiner {
+            self.joined_bundle(span, joiner)
         } else if let Some(end) = &self.machine.syntax.bundle_end {
             self.ended_bundle(span, end)
         } else {

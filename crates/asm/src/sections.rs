@@ -34,6 +34,9 @@ impl Sections {
     pub fn follow(&mut self, directive: &Directive) {
         match directive.name.as_str() {
             ".text" | ".data" | ".bss" => self.switch_to(&directive.name),
+            ".code" if directive.arguments.starts_with('.') => {
+                self.switch_to(&format!("{},x", directive.arguments))
+            }
             ".section" => self.switch_to(&directive.arguments),
             ".pushsection" => {
                 self.stack.push(self.current);

@@ -11,6 +11,7 @@ mod module;
 mod observed;
 mod prove;
 mod term;
+mod timed;
 mod trials;
 
 use std::fmt;
@@ -19,6 +20,7 @@ use fugato_base::{Diagnostic, Span};
 
 pub use hazards::hazards;
 pub use module::{Comparison, prove_function, prove_module};
+pub use timed::{Finding, Sequential, Severity};
 pub use trials::{Counterexample, Trials};
 
 /// That a function was proven equivalent, and what that took.

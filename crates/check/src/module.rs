@@ -6,7 +6,7 @@ use fugato_machine::Reg;
 use rustc_hash::FxHashSet;
 
 use crate::observed::Observed;
-use crate::{Proof, Side, Unproven, prove};
+use crate::{Finding, Proof, Sequential, Severity, Side, Unproven, prove};
 
 /// Two versions of a file for one core. Keep it to prove several of their functions.
 #[derive(Debug)]
@@ -16,26 +16,49 @@ pub struct Comparison<'a> {
     /// The labels of the original that something outside their function's code refers to.
     entries: FxHashSet<usize>,
     results: Vec<Reg>,
+    /// What keeps timed code from having a sequential meaning.
+    findings: Vec<(Side, &'a Finding)>,
 }
 
 /// Proves one function, given that the rest of the file does what it did.
 pub fn prove_function(before: &Module, after: &Module, name: &str) -> Result<Proof, Unproven> {
-    Comparison::new(before, after).prove(name)
+    let (before, after) = sequential(before, after)?;
+    Comparison::of_timed(&before, &after).prove(name)
 }
 
 /// Proves every function, and checks that data and directives are the same.
 pub fn prove_module(before: &Module, after: &Module) -> Result<Vec<Proof>, Unproven> {
-    Comparison::new(before, after).prove_all()
+    let (before, after) = sequential(before, after)?;
+    Comparison::of_timed(&before, &after).prove_all()
+}
+
+fn sequential<'a>(
+    before: &Module<'a>,
+    after: &Module<'a>,
+) -> Result<(Sequential<'a>, Sequential<'a>), Unproven> {
+    let read = |module, side| {
+        Sequential::new(module).map_err(|reason| Unproven { function: None, side, reason, kernel: None })
+    };
+    Ok((read(before, Side::Before)?, read(after, Side::After)?))
 }
 
 impl<'a> Comparison<'a> {
+    /// Both are read bundle by bundle, which is right only if the core does not expose its timing.
     pub fn new(before: &'a Module<'a>, after: &'a Module<'a>) -> Self {
         Self {
             before,
             after,
             entries: outside_entries(before),
             results: before.machine.abi.results().collect(),
+            findings: Vec::new(),
         }
+    }
+
+    /// For any core. A function with a finding is proven only if its text is the same in both.
+    pub fn of_timed(before: &'a Sequential<'a>, after: &'a Sequential<'a>) -> Self {
+        let on = |side, own: &'a Sequential| own.findings.iter().map(move |finding| (side, finding));
+        let findings = on(Side::After, after).chain(on(Side::Before, before)).collect();
+        Self { findings, ..Self::new(&before.module, &after.module) }
     }
 
     /// Says in which registers the functions return something. By default any result register may hold one.
@@ -74,7 +97,19 @@ impl<'a> Comparison<'a> {
         let text = |module: &'a Module, function: &'a Function| {
             function.statements.iter().map(|&at| module.code(module.statements[at].span))
         };
-        if text(self.before, old).eq(text(self.after, new)) {
+        // Timed code is read as other bundles than its text spells.
+        let code = |module: &'a Module, function: &'a Function| {
+            function.statements.iter().map(|&at| module.statements[at].bundle().map(|own| &own.instructions))
+        };
+        let is_same = text(self.before, old).eq(text(self.after, new))
+            && code(self.before, old).eq(code(self.after, new));
+        let matters = |finding: &Finding| {
+            finding.severity >= Severity::Escapes || (finding.function == function && !is_same)
+        };
+        if let Some(&(side, finding)) = self.findings.iter().find(|(_, finding)| matters(finding)) {
+            let (function, reason) = (Some(finding.function.clone()), finding.diagnostic.clone());
+            return Err(Unproven { function, side, reason, kernel: None });
+        } else if is_same {
             return Ok(Proof { function, ..Proof::default() });
         }
         let observed = Observed::new(self.before.machine, old.follows_abi, &self.results);

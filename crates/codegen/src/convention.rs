@@ -145,7 +145,11 @@ impl<'m> Convention<'m> {
     fn float_size(&self, ty: Type) -> Option<u64> {
         let unit = self.machine.registers.file(self.machine.abi.float_arguments.first()?.file).bits / 8;
         let size = ty.bytes(self.machine.memory.address_bits).next_power_of_two();
-        let belongs = if ty.is_vector() { size >= LEAST_VECTOR_BYTES } else { ty.is_float() };
+        let belongs = if ty.is_vector() {
+            size >= LEAST_VECTOR_BYTES
+        } else {
+            ty.is_float() && !self.machine.abi.scalar_floats_as_integers
+        };
         (belongs && size <= unit.into()).then_some(size)
     }
 

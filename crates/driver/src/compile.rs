@@ -5,7 +5,7 @@ use fugato_codegen::{Generated, Generator};
 use fugato_ir::{Module, STACK_BYTES};
 use fugato_machine::Machine;
 
-use crate::{Settings, optimize};
+use crate::{Settings, optimize_sequential};
 
 pub use fugato_codegen::Error as CompileError;
 
@@ -121,8 +121,11 @@ fn finish(
 ) -> Result<Compiled, CompileError> {
     let strict_memory = settings.back_end.strict_memory || !generated.volatile.is_empty();
     let lines = Vec::from_iter(generated.text.lines());
-    let optimized =
-        optimize(&generated.text, machine, &Settings { strict_memory, ..settings.back_end.clone() });
+    let optimized = optimize_sequential(
+        &generated.text,
+        machine,
+        &Settings { strict_memory, ..settings.back_end.clone() },
+    );
     let mut optimized = optimized.map_err(|mistake| {
         let line = mistake.span.and_then(|span| lines.get(span.line_in(&generated.text) - 1));
         let place = line.map(|line| format!(" in `{}`", line.trim())).unwrap_or_default();

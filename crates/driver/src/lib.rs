@@ -4,8 +4,9 @@
 
 mod compile;
 mod rewrite;
+mod timed;
 
-use fugato_asm::Module;
+use fugato_asm::{Function, Module};
 use fugato_base::{Diagnostic, LoopRemark};
 use fugato_check::{Comparison, Proof};
 use fugato_machine::Machine;
@@ -17,6 +18,7 @@ pub use compile::{
     CompileError, CompileSettings, Compiled, compile, compile_with, prepare, prepare_with, unselectable,
 };
 use rewrite::{Objection, Reach, Rewritten, retreat};
+use timed::Timed;
 
 /// The rewritten file, and the account of what was done.
 #[derive(Clone, Debug, Default)]
@@ -46,25 +48,51 @@ pub struct Dump {
 /// # Errors
 /// If the text is malformed.
 pub fn optimize(text: &str, machine: &Machine, settings: &Settings) -> Result<Optimized, Diagnostic> {
-    let input = Module::parse(text, machine)?;
-    let mut loops: Vec<Vec<LoopOutcome>> =
-        input.functions.par_iter().map(|function| pipeline_function(&input, function, settings)).collect();
-    let mut reaches = vec![Reach::Everything; loops.len()];
+    match machine.exposes_timing() {
+        true => timed::optimize(text, machine, settings),
+        false => optimize_sequential(text, machine, settings),
+    }
+}
+
+/// As [`optimize`], for text that is to be read bundle by bundle on any core.
+fn optimize_sequential(text: &str, machine: &Machine, settings: &Settings) -> Result<Optimized, Diagnostic> {
+    match machine.exposes_timing() {
+        true => timed::finish(text, machine, settings),
+        false => run_passes(&Module::parse(text, machine)?, settings, None),
+    }
+}
+
+fn run_passes(input: &Module, settings: &Settings, timed: Option<&Timed>) -> Result<Optimized, Diagnostic> {
+    let is_open = |function: &Function| timed.is_none_or(|timed| timed.obstacle(&function.name).is_none());
+    let pipelines =
+        |function| if is_open(function) { pipeline_function(input, function, settings) } else { Vec::new() };
+    let mut loops: Vec<Vec<LoopOutcome>> = input.functions.par_iter().map(pipelines).collect();
+    let mut reaches = Vec::from_iter(
+        input
+            .functions
+            .iter()
+            .map(|function| if is_open(function) { Reach::Everything } else { Reach::Nothing }),
+    );
     let mut warnings = Vec::new();
     loop {
-        let rewritten = Rewritten::new(&input, &loops, &reaches, settings);
-        let verdicts = match &rewritten {
-            Ok(rewritten) if settings.allows(Pass::Prove) => prove(&input, &rewritten.scheduled),
-            Ok(_) => Vec::new(),
-            Err(unreadable) => vec![Err(Objection::to_text(unreadable)); reaches.len()],
+        let mut rewritten = Rewritten::new(input, &loops, &reaches, settings);
+        let verdicts = match (&mut rewritten, timed) {
+            (Ok(rewritten), Some(timed)) => timed.expose(input, &mut rewritten.finished, settings),
+            (Ok(rewritten), None) if settings.allows(Pass::Prove) => input
+                .parse_rewrite(&rewritten.finished)
+                .map(|output| verdicts(input, &Comparison::new(input, &output))),
+            (Ok(_), None) => Ok(Vec::new()),
+            (Err(unreadable), _) => Err(unreadable.clone()),
         };
+        let verdicts =
+            verdicts.unwrap_or_else(|unreadable| vec![Err(Objection::to_text(&unreadable)); reaches.len()]);
         if let Ok(rewritten) = rewritten
             && verdicts.iter().all(Result::is_ok)
         {
             let proofs: Vec<Proof> = verdicts.into_iter().flatten().collect();
             let dumps = dumps(&loops, &rewritten, &proofs, settings);
             let remarks = loops.into_iter().flatten().map(|outcome| final_remark(outcome.remark, settings));
-            return Ok(Optimized { text: rewritten.scheduled, loops: remarks.collect(), warnings, dumps });
+            return Ok(Optimized { text: rewritten.finished, loops: remarks.collect(), warnings, dumps });
         }
         let mut has_retreated = false;
         for (at, objection) in
@@ -83,13 +111,8 @@ pub fn optimize(text: &str, machine: &Machine, settings: &Settings) -> Result<Op
 }
 
 /// One verdict for each function of the input.
-fn prove(input: &Module, output: &str) -> Vec<Result<Proof, Objection>> {
-    let output = match input.parse_rewrite(output) {
-        Ok(output) => output,
-        Err(unreadable) => return vec![Err(Objection::to_text(&unreadable)); input.functions.len()],
-    };
-    let comparison = Comparison::new(input, &output);
-    let verdict = |function: &fugato_asm::Function| {
+fn verdicts(input: &Module, comparison: &Comparison) -> Vec<Result<Proof, Objection>> {
+    let verdict = |function: &Function| {
         comparison
             .prove(&function.name)
             .map_err(|unproven| Objection { reason: unproven.reason.to_string(), kernel: unproven.kernel })
@@ -127,6 +150,8 @@ fn dumps(
         (Pass::Pipeline, &rewritten.pipelined),
         (Pass::Schedule, &rewritten.scheduled),
         (Pass::Superblock, &rewritten.scheduled),
+        (Pass::Move, &rewritten.finished),
+        (Pass::Fill, &rewritten.finished),
         (Pass::Prove, &proofs),
     ];
     let wanted = of_file.into_iter().filter(|(pass, _)| settings.dumped.contains(pass));

@@ -50,6 +50,8 @@ pub(crate) fn retreat(loops: &mut [LoopOutcome], reach: &mut Reach, objection: &
 pub(crate) struct Rewritten {
     pub pipelined: String,
     pub scheduled: String,
+    /// The same, until it is timed for a core that exposes its timing.
+    pub finished: String,
 }
 
 impl Rewritten {
@@ -71,6 +73,6 @@ impl Rewritten {
             .flat_map_iter(|(function, _)| schedule_function(&module, function, settings, &kernels))
             .collect();
         let scheduled = apply_edits(&pipelined, &edits);
-        Ok(Self { pipelined, scheduled })
+        Ok(Self { pipelined, finished: scheduled.clone(), scheduled })
     }
 }

@@ -31,6 +31,8 @@ pub struct Abi {
     pub frame_pointer: Option<Reg>,
     /// Takes the address for a result in memory, in place of the first integer argument.
     pub result_address: Option<Reg>,
+    /// Whether the float registers take only vectors.
+    pub scalar_floats_as_integers: bool,
     /// Whether narrow arguments and results are extended by whoever passes them.
     pub extends_narrow_integers: bool,
     /// The size of the largest aggregate that travels in integer registers. By default, two of them.
@@ -72,6 +74,7 @@ impl Abi {
             holds_within_files: false,
             frame_pointer,
             result_address,
+            scalar_floats_as_integers: entry.scalar_floats_as_integers,
             extends_narrow_integers: entry.extends_narrow_integers,
             aggregate_bytes: entry.aggregate_bytes.unwrap_or((word_bits / 4).into()),
             aggregates_on_stack: entry.aggregates_on_stack,

@@ -9,7 +9,7 @@ macro_rules! embedded {
 }
 
 /// Complete cores, which `--target` can name.
-const CORES: &[(&str, &str)] = embedded!["cortex-a53", "cortex-a55", "cortex-a76", "hexagon-v67"];
+const CORES: &[(&str, &str)] = embedded!["cortex-a53", "cortex-a55", "cortex-a76", "hexagon-v67", "shave"];
 
 /// Parts of instruction sets, which only `extends` can name.
 const PARTS: &[(&str, &str)] = embedded![
@@ -45,6 +45,12 @@ const PARTS: &[(&str, &str)] = embedded![
     "hexagon/conditions",
     "hexagon/routines",
     "hexagon/rules",
+    "shave/base",
+    "shave/scalar",
+    "shave/vector",
+    "shave/memory",
+    "shave/control",
+    "shave/recipes",
 ];
 
 /// The names of the built-in cores.

@@ -48,7 +48,7 @@ impl Machine {
                 self.check_pair(member, later)?;
             }
         }
-        Ok(())
+        self.check_predicate(members)
     }
 
     /// Whether a member has no effect unless the branch, in the same bundle, goes that way.

@@ -45,6 +45,8 @@ pub struct Form {
     pub suffix: bool,
     /// In its bundle, a load sees the stores that are written before it.
     pub orders_memory: bool,
+    /// The immediate operand that says how many cycles it stands for.
+    pub(crate) lasts: Option<usize>,
     /// For a conditional branch, the name of its condition in recipes.
     pub(crate) condition: Option<String>,
     /// Set when all its accesses are at a base register plus a constant.
@@ -89,6 +91,8 @@ pub(crate) struct Forms {
     slots: Vec<Slot>,
     by_keyword: FxHashMap<String, Vec<FormId>>,
     groups: Vec<Vec<FormId>>,
+    /// By the text of their meaning.
+    by_meaning: OnceLock<FxHashMap<String, Vec<FormId>>>,
 }
 
 impl Forms {
@@ -158,6 +162,21 @@ impl Forms {
 
     pub fn with_keyword(&self, keyword: &str) -> &[FormId] {
         self.by_keyword.get(keyword).map_or(&[], Vec::as_slice)
+    }
+
+    /// The forms whose meaning is written as this one's is, but for those with a `when`.
+    pub fn with_meaning_of(&self, id: FormId) -> &[FormId] {
+        let text = |id| {
+            let (entry, expand) = self.source(id);
+            expand(&entry.meaning).ok().filter(|_| entry.when.is_none())
+        };
+        let index = self.by_meaning.get_or_init(|| {
+            let mut index: FxHashMap<String, Vec<FormId>> = FxHashMap::default();
+            let texts = (0..self.slots.len() as u32).map(FormId).filter_map(|id| Some((text(id)?, id)));
+            texts.for_each(|(text, id)| index.entry(text).or_default().push(id));
+            index
+        });
+        text(id).and_then(|text| index.get(&text)).map_or(&[], Vec::as_slice)
     }
 
     pub fn source(&self, id: FormId) -> (&InstructionEntry, impl Fn(&str) -> Result<String, String>) {
@@ -285,6 +304,7 @@ impl Machine {
             syntax: expand(&entry.syntax.as_slice()[0])?,
             distinct: operands_named(&expand(&entry.distinct)?, &operands)?,
             suffix: entry.suffix,
+            lasts: operands_named(&entry.lasts, &operands)?.pop(),
             orders_memory: entry.orders_memory,
             condition: entry.branch_condition.as_deref().map(&expand).transpose()?,
             addressing: Addressing::of(&meaning),

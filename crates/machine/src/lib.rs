@@ -11,6 +11,7 @@ mod builtin;
 mod bundle;
 mod coverage;
 mod decode;
+mod exposed;
 mod family;
 mod form;
 mod inherit;
@@ -19,6 +20,7 @@ mod issue;
 mod load;
 pub mod meaning;
 mod mistake;
+mod predication;
 mod problem;
 mod recipe;
 mod registers;
@@ -29,6 +31,7 @@ mod syntax;
 mod timing;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
@@ -37,23 +40,27 @@ pub use addressing::{Addressing, Step};
 pub use branch_test::Test;
 pub use builtin::builtin_names;
 pub use coverage::Gap;
+pub use exposed::{Bookings, Collision};
 pub use form::{Form, FormId, OperandKind, OperandSpec};
 pub use inherit::{Place, ReadPart};
 pub use instruction::{Instruction, Operand, Symbol};
 pub use meaning::Meaning;
 pub use mistake::Mistake;
+pub use predication::Predicate;
 pub use problem::problem;
 pub use recipe::Binding;
 pub use registers::{ClassId, FileId, Reg, RegisterClass, RegisterFile, Registers};
-pub use schema::{Fusion, ImmediateType, IssueRules, MemoryRules, Position, Shadow, SyntaxRules};
+pub use schema::{
+    Fusion, ImmediateType, IssueRules, MemoryRules, Position, Predication, Shadow, SyntaxRules,
+};
 pub use syntax::{Mismatch, parse_value};
-pub use timing::{Consumed, Produced, Timing};
+pub use timing::{Consumed, Freedoms, Produced, Timing};
 
 /// The description format that this version reads and writes.
 pub const FORMAT_VERSION: u32 = 1;
 
-/// A loaded description.
-#[derive(Debug)]
+/// A loaded description. A clone shares its forms.
+#[derive(Clone, Debug)]
 pub struct Machine {
     pub name: String,
     /// One line on the core and on where its timings come from.
@@ -71,9 +78,9 @@ pub struct Machine {
     relocations: BTreeMap<String, meaning::Expression>,
     routines: BTreeMap<String, String>,
     routine_cycles: BTreeMap<String, u32>,
-    functions: meaning::Functions,
+    functions: Arc<meaning::Functions>,
     timings: timing::Timings,
-    forms: form::Forms,
-    recipes: FxHashMap<String, Vec<recipe::Recipe>>,
-    selection: selection::Selection,
+    forms: Arc<form::Forms>,
+    recipes: Arc<FxHashMap<String, Vec<recipe::Recipe>>>,
+    selection: Arc<selection::Selection>,
 }

@@ -81,7 +81,8 @@ impl Machine {
         // Only forms that are sound can be parsed.
         let examples = self.issue.shadows.iter().flat_map(|shadow| shadow.first.iter().chain(&shadow.later));
         let unknown = examples.filter(|line| self.parse(line).is_err());
-        unknown.map(|line| format!("`issue.shadows` has `{line}`, which is no instruction").into()).collect()
+        let unknown = unknown.map(|line| format!("`issue.shadows` has `{line}`, which is no instruction"));
+        unknown.chain(self.exposure_mistakes()).map(Into::into).collect()
     }
 }
 
@@ -130,9 +131,9 @@ fn build(description: Description, blames: &mut Blames) -> Option<Machine> {
         resources,
         relocations,
         timings,
-        functions,
-        recipes,
-        forms,
-        selection,
+        functions: functions.into(),
+        recipes: recipes.into(),
+        forms: forms.into(),
+        selection: selection.into(),
     })
 }

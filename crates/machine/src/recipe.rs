@@ -174,7 +174,8 @@ impl Machine {
         let bindings: Vec<Binding> = names.zip(instruction.operands.iter().cloned()).collect();
         let instantiate =
             |lines: &Vec<Template>| lines.iter().map(|line| self.instantiate(line, &bindings)).collect();
-        form.equivalents.iter().filter_map(instantiate).collect()
+        let moved = self.on_slower_unit(instruction).map(|moved| vec![moved]);
+        form.equivalents.iter().filter_map(instantiate).chain(moved).collect()
     }
 
     /// Reads a line with a recipe's holes for registers. `register` gives the one of each name and class.

@@ -67,6 +67,12 @@ pub struct SyntaxRules {
     /// Whether that counts only on a line of its own.
     #[serde(default)]
     pub bundle_end_stands_alone: bool,
+    /// What joins the members of a bundle, on a core where each other line is a bundle of its own.
+    pub joiner: Option<String>,
+    pub predication: Option<Predication>,
+    /// Whether input may have a comma before any operand.
+    #[serde(default)]
+    pub optional_comma: bool,
     /// A mark before immediates that input may leave out.
     pub optional_mark: Option<char>,
     /// A word before any instruction, such as the name of the only cluster, that means nothing.
@@ -85,10 +91,22 @@ pub struct SyntaxRules {
     pub branch_reach: Option<u32>,
 }
 
+/// How a member is written that makes others of its bundle conditional.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Predication {
+    /// Followed by a condition, it governs the whole bundle.
+    pub whole: String,
+    /// Followed by a condition and a mask, each governs the members on those units. The first is printed.
+    pub masked: Vec<String>,
+    /// The resource that each bit of a mask stands for. A member that holds none of them is always governed.
+    pub units: Vec<String>,
+}
+
 impl SyntaxRules {
     /// Whether the text says which instructions issue together.
     pub fn has_bundles(&self) -> bool {
-        self.bundle.is_some() || self.bundle_end.is_some()
+        self.bundle.is_some() || self.bundle_end.is_some() || self.joiner.is_some()
     }
 
     /// Every mark that starts a comment to the end of the line.
@@ -105,6 +123,10 @@ impl SyntaxRules {
             Err("`syntax` has an empty comment mark or `bundle_end`".into())
         } else if self.bundle.is_some() && self.bundle_end.is_some() {
             Err("`syntax.bundle` and `syntax.bundle_end` exclude each other".into())
+        } else if self.joiner.as_ref().is_some_and(|joiner| joiner.trim().is_empty()) {
+            Err("`syntax.joiner` is empty".into())
+        } else if self.joiner.is_some() && (self.bundle.is_some() || self.bundle_end.is_some()) {
+            Err("`syntax.joiner` is for bundles that have no brackets and no end".into())
         } else {
             Ok(())
         }
@@ -143,6 +165,12 @@ pub struct IssueRules {
     /// The resources for which instructions wait in a buffer, while later ones go ahead.
     pub buffered: Vec<String>,
     pub fusions: Vec<Fusion>,
+    /// Whether an instruction waits for its operands and its resources.
+    pub interlocks: bool,
+    /// The cycles after a branch that run whether or not it is taken.
+    pub delay_slots: u32,
+    /// Whether forms with the same operands and meaning are the same work on different units.
+    pub named_units: bool,
 }
 
 /// Pairs that run as one, each member by the first word of its syntax.
@@ -182,6 +210,9 @@ impl Default for IssueRules {
             shadows: Vec::new(),
             buffered: Vec::new(),
             fusions: Vec::new(),
+            interlocks: true,
+            delay_slots: 0,
+            named_units: false,
         }
     }
 }
@@ -239,6 +270,8 @@ pub(crate) struct AbiEntry {
     pub private_convention: Vec<String>,
     pub frame_pointer: Option<String>,
     pub result_address: Option<String>,
+    #[serde(default)]
+    pub scalar_floats_as_integers: bool,
     #[serde(default)]
     pub extends_narrow_integers: bool,
     pub aggregate_bytes: Option<u64>,
@@ -396,6 +429,8 @@ pub(crate) struct InstructionEntry {
     pub distinct: String,
     #[serde(default)]
     pub equivalents: Vec<OneOrMore>,
+    #[serde(default)]
+    pub lasts: String,
     #[serde(default)]
     pub suffix: bool,
     #[serde(default)]

@@ -2,12 +2,14 @@
 //!
 //! [`pipeline_function`] adds a software-pipelined fast path beside each loop, and
 //! [`schedule_function`] reorders and bundles straight code. Both give edits against the input's text.
-//! Neither is trusted: the driver has their output proven.
+//! Where a core exposes its timing, [`expose_function`] then pads that text and fills its delay slots.
+//! None is trusted: the driver has their output proven.
 
 mod analysis;
 mod body;
 mod bundles;
 mod emit;
+mod expose;
 mod flow;
 mod kernel;
 mod layout;
@@ -24,6 +26,7 @@ mod straight;
 mod timer;
 mod variant;
 
+pub use expose::expose_function;
 pub use loops::{Dump, LoopOutcome, pipeline_function};
 use refusal::Refusal;
 pub use settings::{Pass, Settings};

@@ -25,6 +25,8 @@ pub(crate) struct LoopProblem {
     pub could_hurry: bool,
     /// The dependences that are left to guards.
     pub guarded: Vec<Dependence>,
+    /// The registers, such as flags, that the kernel's own control cannot avoid overwriting.
+    pub lent: Vec<Reg>,
 }
 
 impl LoopProblem {
@@ -35,7 +37,7 @@ impl LoopProblem {
         accesses: &Accesses,
         waits: &[Wait],
         shape: &Shape,
-        pool: &[Reg],
+        (pool, lent): (&[Reg], Vec<Reg>),
     ) -> Self {
         let machine = body.machine;
         let mut problem = fugato_machine::problem(
@@ -62,7 +64,7 @@ impl LoopProblem {
         problem.register_classes = machine.registers.files.iter().enumerate().map(class).collect();
 
         let mut graph =
-            Self { problem, numbers, forwardings: Vec::new(), could_hurry: false, guarded: Vec::new() };
+            Self { problem, numbers, forwardings: Vec::new(), could_hurry: false, guarded: Vec::new(), lent };
         graph.order_values(body, webs, shape.hurries);
         graph.order_webs(body, webs);
         for &Wait { exit, access, distance, .. } in waits {
@@ -108,7 +110,9 @@ impl LoopProblem {
                 let mut latency = ports()
                     .map(|port| machine.latency(produced, &write.port, consumed, port))
                     .max()
-                    .unwrap_or(1);
+                    .unwrap_or_else(|| {
+                        reader.output(unit).map_or(1, |new| overwrite_distance(body, value, new))
+                    });
                 if let Some(operand) = ports().find_map(|port| port.operand())
                     && (distance, latency) == (0, 1)
                     && write.guard.is_none()
@@ -180,15 +184,28 @@ impl LoopProblem {
                     .map(|(&last, &first)| (last, first, 1));
                 for (old, new, distance) in successions.chain(wrap) {
                     let Some((from, to)) = body.definition(old).zip(body.definition(new)) else { continue };
-                    self.arc(from, to, 1, distance, None);
+                    self.arc(from, to, overwrite_distance(body, old, new).into(), distance, None);
+                    // The loop's control needs a cycle between two iterations in which the register is dead.
+                    let is_lent = new == slot[0] && web.fixed.is_some_and(|reg| self.lent.contains(&reg));
                     for &(reader, age) in &readers[old] {
-                        let is_skip = flow::is_skip(&body.operations[reader].instruction);
-                        self.arc(reader, to, is_skip.into(), distance - age, None);
+                        let instruction = &body.operations[reader].instruction;
+                        let rises = flow::is_exit(instruction) && body.machine.exposes_timing();
+                        let is_later = flow::is_skip(instruction) || rises || is_lent;
+                        self.arc(reader, to, is_later.into(), distance - age, None);
                     }
                 }
             }
         }
     }
+}
+
+/// The least distance between the definitions of two values that take turns in one register.
+fn overwrite_distance(body: &Body, old: usize, new: usize) -> u32 {
+    let write = |value: usize| {
+        let operation = &body.operations[body.definition(value)?];
+        Some((&operation.instruction, operation.write_of(body.machine, value)))
+    };
+    write(old).zip(write(new)).map_or(1, |(old, new)| body.machine.overwrite_distance(old, new))
 }
 
 /// How many of the file's registers are left for values that change.

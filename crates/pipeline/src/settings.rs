@@ -26,12 +26,14 @@ pub enum Pass {
     Pipeline,
     Schedule,
     Superblock,
+    Move,
+    Fill,
     Prove,
 }
 
 impl Pass {
     /// Each pass with its name and what it does.
-    pub const ALL: [(Self, &str, &str); 18] = [
+    pub const ALL: [(Self, &str, &str); 20] = [
         (Self::Convert, "convert", "turn branches within a loop into selects and predicates"),
         (Self::Exits, "exits", "pipeline while loops, and loops that may end early"),
         (Self::Split, "split", "replace instructions by equivalent forms"),
@@ -49,6 +51,8 @@ impl Pass {
         (Self::Pipeline, "pipeline", "add a pipelined fast path to each loop"),
         (Self::Schedule, "schedule", "schedule and bundle straight code"),
         (Self::Superblock, "superblock", "move instructions up past the side exits of loops"),
+        (Self::Move, "move", "move instructions among equivalent units"),
+        (Self::Fill, "fill", "fill the delay slots of branches"),
         (Self::Prove, "prove", "prove the output equivalent to the input"),
     ];
 

@@ -139,7 +139,14 @@ impl<'m> Variant<'m> {
         let webs = Webs::new(&body);
         let pool: Vec<_> = site.free.iter().chain(borrowable).copied().collect();
         let waits = speculation::waits(&body, &accesses, alignment.as_ref());
-        let problem = LoopProblem::new(&body, &webs, &accesses, &waits, &shape, &pool);
+        let problem = LoopProblem::new(
+            &body,
+            &webs,
+            &accesses,
+            &waits,
+            &shape,
+            (&pool, crate::emit::unavoidable_writes(site)),
+        );
         let bounds = fugato_sched::bounds(&problem.problem).map_err(|error| {
             if site.exits > 0 { Refusal::ExitAfterStore } else { Refusal::Unschedulable(error.to_string()) }
         })?;

@@ -43,7 +43,8 @@ enum Source {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Scratch {
     values: Vec<u128>,
-    writes: Vec<(usize, u128)>,
+    /// Each is a unit, its new value, and the position of the member that writes it.
+    pub writes: Vec<(usize, u128, usize)>,
     stores: Vec<Store>,
 }
 
@@ -94,6 +95,18 @@ impl<'m> Decoded<'m> {
         next_address: u64,
         scratch: &mut Scratch,
     ) -> Result<Option<u64>, MemberFault> {
+        let taken = self.issue(state, next_address, scratch)?;
+        scratch.writes.iter().for_each(|&(unit, value, _)| state.set_unit(unit, value));
+        Ok(taken)
+    }
+
+    /// As [`Self::execute`], but the results stay in `scratch`, for the caller to deliver.
+    pub fn issue(
+        &self,
+        state: &mut State,
+        next_address: u64,
+        scratch: &mut Scratch,
+    ) -> Result<Option<u64>, MemberFault> {
         scratch.writes.clear();
         scratch.stores.clear();
         let mut taken: Option<(usize, u64)> = None;
@@ -112,7 +125,6 @@ impl<'m> Decoded<'m> {
             }
         }
         scratch.commit_stores(state);
-        scratch.writes.iter().for_each(|&(unit, value)| state.set_unit(unit, value));
         Ok(taken.map(|(_, target)| target))
     }
 }
@@ -206,7 +218,7 @@ impl<'m> Member<'m> {
         let value_of = |id: NodeId| values[id.0 as usize];
         for (write, &destination) in self.meaning.writes.iter().zip(&self.destinations) {
             if let Some(unit) = destination.filter(|_| holds(write.guard, values)) {
-                writes.push((unit, value_of(write.value)));
+                writes.push((unit, value_of(write.value), self.position));
             }
         }
         for access in self.meaning.accesses.iter().filter(|access| holds(access.guard, values)) {

@@ -72,7 +72,9 @@ impl<'m> Allocator<'m> {
 
     /// The next aligned tuple that holds the kind. A register that is passed over stays unused.
     fn take(&mut self, kind: Kind) -> Option<&'m [Reg]> {
-        let in_float_bank = matches!(kind, Kind::Float(_)) && !self.banks[1].0.is_empty();
+        let in_float_bank = matches!(kind, Kind::Float(_))
+            && !self.banks[1].0.is_empty()
+            && !self.machine.abi.scalar_floats_as_integers;
         let (bank, taken) = &mut self.banks[usize::from(in_float_bank)];
         let count = kind.width().div_ceil(self.machine.registers.file(bank.first()?.file).bits) as usize;
         *taken = taken.next_multiple_of(count) + count;

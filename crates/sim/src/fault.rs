@@ -37,6 +37,8 @@ pub enum FaultKind {
     /// The file uses a symbol that neither it nor the simulator defines.
     Undefined(String),
     StepLimit(u64),
+    /// On a core that exposes its timing, two instructions met in a way whose outcome is not defined.
+    Collision(String),
 }
 
 impl fmt::Display for FaultKind {
@@ -60,6 +62,7 @@ impl fmt::Display for FaultKind {
                 write!(formatter, "the code uses this section, and this data cannot be evaluated")
             }
             Self::Undefined(ref name) => write!(formatter, "`{name}` is not defined in this file"),
+            Self::Collision(ref what) => formatter.write_str(what),
             Self::StepLimit(limit) => write!(formatter, "the function has not returned after {limit} steps"),
         }
     }

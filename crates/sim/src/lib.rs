@@ -3,7 +3,8 @@
 //! A [`Program`] is a linked module, and a [`Simulator`] runs its functions on a [`State`] that the
 //! caller sets up and reads back. Whatever the code does, a run ends in a return or a [`Fault`].
 //!
-//! Timing and values are independent: a [`Clock`] needs only the order in which bundles run.
+//! With interlocks, timing and values are independent: a [`Clock`] needs only the order in which bundles run.
+//! Without them a result reaches its register only after its latency, and a branch may have delay slots.
 
 mod bundle;
 mod clock;
@@ -15,6 +16,7 @@ mod profile;
 mod program;
 mod simulator;
 mod state;
+mod timeline;
 
 pub use clock::{Clock, Prepared, Stalls};
 pub use convention::{Kind, Value};

@@ -40,6 +40,12 @@ impl Simulator<'_> {
         let mut stalls = vec![0; slots.len()];
         let mut previous: Option<usize> = None;
         self.observe(entry, step_limit, |event| match event {
+            // Nothing stalls, and the cycles that the program spends waiting are its own.
+            Event::Bundle(_, instructions) if !machine.issue.interlocks => {
+                clock.issue(&[]);
+                profile.instructions +=
+                    instructions.iter().filter(|own| !machine.only_waits(own)).count() as u64;
+            }
             Event::Bundle(slot, instructions) => {
                 let before = clock.stalls().total();
                 if let Some(left) = previous.replace(slot).filter(|&previous| previous + 1 != slot) {

@@ -1,9 +1,11 @@
 //! Follows a program's control flow from a call to its return.
 
+use fugato_base::Diagnostic;
 use fugato_machine::Instruction;
 
 use crate::bundle::{Decoded, Scratch};
 use crate::program::{Action, Outside, RETURN_ADDRESS, Routine};
+use crate::timeline::Timeline;
 use crate::{Fault, FaultKind, Program, Region, State};
 
 const STACK_TOP: u64 = 0x7fff_0000;
@@ -18,6 +20,8 @@ const BYTES_PER_STEP: u64 = 64;
 pub struct Simulator<'p> {
     pub program: &'p Program<'p>,
     pub state: State<'p>,
+    /// On a core without interlocks, where the last run met a value before it had arrived.
+    pub stale_reads: Vec<Diagnostic>,
     scratch: Scratch,
 }
 
@@ -42,7 +46,7 @@ impl<'p> Simulator<'p> {
         state.memory = program.memory.clone();
         state.memory.map(Region { name: "the stack".to_owned(), start, bytes, writable: true });
         state.set(machine.abi.stack_pointer, STACK_TOP.into());
-        Self { program, state, scratch: Scratch::default() }
+        Self { program, state, stale_reads: Vec::new(), scratch: Scratch::default() }
     }
 
     /// Calls the code at `entry` and runs until it returns. Gives the number of steps, one a bundle.
@@ -64,6 +68,20 @@ impl<'p> Simulator<'p> {
         &mut self,
         entry: u64,
         step_limit: u64,
+        observer: impl FnMut(Event<'p>),
+    ) -> Result<u64, Fault> {
+        let mut timeline = self.state.machine.exposes_timing().then(|| Timeline::new(self.program));
+        let outcome = self.follow(entry, step_limit, &mut timeline, observer);
+        let stale = timeline.into_iter().flat_map(|timeline| timeline.stale);
+        self.stale_reads = stale.map(|(span, message)| Diagnostic::at(span, message)).collect();
+        outcome
+    }
+
+    fn follow(
+        &mut self,
+        entry: u64,
+        step_limit: u64,
+        timeline: &mut Option<Timeline<'p>>,
         mut observer: impl FnMut(Event<'p>),
     ) -> Result<u64, Fault> {
         let program = self.program;
@@ -77,6 +95,7 @@ impl<'p> Simulator<'p> {
             }
             steps += 1;
             let Some(at) = program.slot_at(address, last) else {
+                timeline.iter_mut().for_each(|timeline| timeline.leave(&mut self.state));
                 let outside = program.outside_at(address);
                 let outside = outside.ok_or_else(|| program.fault(last, None, FaultKind::NoCode(address)))?;
                 address =
@@ -86,22 +105,32 @@ impl<'p> Simulator<'p> {
             };
             let slot = &program.slots[at];
             let blame = |(member, kind)| program.fault(Some(at), Some(member), kind);
-            address = match &slot.action {
-                Action::Run(decoded, instructions) => {
+            address = match (&slot.action, &mut *timeline) {
+                (Action::Run(decoded, instructions), Some(timeline)) => {
+                    let (cycles, next) =
+                        timeline.run(at, (decoded, instructions), &mut self.state, &mut self.scratch)?;
+                    (0..cycles).for_each(|_| observer(Event::Bundle(at, instructions)));
+                    next
+                }
+                (Action::Pad(_), Some(_)) => slot.next,
+                (Action::Run(decoded, instructions), None) => {
                     let taken =
                         decoded.execute(&mut self.state, slot.next, &mut self.scratch).map_err(blame)?;
                     observer(Event::Bundle(at, instructions));
                     taken.unwrap_or(slot.next)
                 }
-                Action::Pad(count) => {
+                (Action::Pad(count), None) => {
                     (0..*count).for_each(|_| observer(Event::Bundle(at, &program.padding)));
                     steps += count.saturating_sub(1);
                     slot.next
                 }
-                Action::Stop(member, kind) => return Err(program.fault(Some(at), *member, kind.clone())),
+                (Action::Stop(member, kind), _) => {
+                    return Err(program.fault(Some(at), *member, kind.clone()));
+                }
             };
             last = Some(at);
         }
+        timeline.iter_mut().for_each(|timeline| timeline.leave(&mut self.state));
         Ok(steps)
     }
 

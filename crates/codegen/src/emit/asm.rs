@@ -59,6 +59,11 @@ impl Emitter<'_, '_> {
         };
         let ops = match parse(machine, &opaque) {
             Some(instructions) => instructions.into_iter().map(Op::from).collect(),
+            None if machine.exposes_timing() && !opaque.text.trim().is_empty() => {
+                let why =
+                    "it must be described instructions on its operands, one a line and without branches";
+                return Err(self.error(format!("this `asm` cannot be timed for `{}`: {why}", machine.name)));
+            }
             None => vec![Op::from(Action::Opaque(Box::new(opaque)))],
         };
         for mut op in ops {

@@ -55,9 +55,15 @@ impl Builder<'_> {
     pub fn home(&self, ty: Type) -> fugato_machine::FileId {
         let banks = self.patterns.banks;
         let fits = |file| banks.class_for(self.machine, file, ty.lane_bits(self.pointer().bits)).is_some();
+        let bits = 8 * self.size_of(ty) as u32;
         match ty {
+            _ if ty.is_vector() && bits <= banks.word && !self.patterns.loads_into(banks.float, bits) => {
+                banks.integer
+            }
             _ if ty.is_vector() => self.widths.vector_file,
-            _ if ty.is_float() && fits(banks.float) => banks.float,
+            _ if ty.is_float() && !self.machine.abi.scalar_floats_as_integers && fits(banks.float) => {
+                banks.float
+            }
             _ => banks.integer,
         }
     }

@@ -81,11 +81,14 @@ impl Builder<'_> {
             let parts = [self.load(at, half, file), self.load(rest, bytes - half, file)];
             return self.join(&parts);
         }
-        let bits = 8 * bytes as u32;
+        let (bits, banks) = (8 * bytes as u32, self.patterns.banks);
+        let file =
+            if bits <= banks.word && !self.patterns.loads_into(file, bits) { banks.integer } else { file };
         let arguments = Vec::from_iter([at.address].into_iter().chain(self.guard));
         let loaded = self.graph().make(Op::Load, Shape::scalar(bits), &arguments);
         let wanted = wanted.clamp(self.widths.least_integer, self.patterns.banks.word);
         let extended = if file == self.patterns.banks.integer { wanted.max(bits) } else { bits };
+        let sign = if self.patterns.loads_signed(bits, extended) { sign } else { Sign::Unsigned };
         let root = self.graph().resize(loaded, sign, Shape::scalar(extended));
         let input = self.input(file, extended, None);
         self.graph().assume(input, Known::extended(sign, extended - bits));

@@ -154,6 +154,10 @@ impl<'m> Patterns<'m> {
             Op::Extend(_) if !term.shape.is_vector() && self.graph[term[0]].op == Op::Lane => {
                 roots.push(term[0])
             }
+            // Where no scalar has its home in the vector file, a broadcast may be the only way into it.
+            Op::Splat if self.machine.abi.scalar_floats_as_integers && term.shape.lane == self.banks.word => {
+                roots.push(term[0])
+            }
             Op::Float(operator @ (Operator::FloatToSigned | Operator::FloatToUnsigned)) => {
                 let sign = if operator == Operator::FloatToSigned { Sign::Signed } else { Sign::Unsigned };
                 roots.push(self.graph.make(Op::FloatTruncate(sign), term.shape, term.arguments()));

@@ -15,7 +15,7 @@ use fugato_machine::selection::{Candidate, Variable};
 use fugato_machine::{ClassId, FileId, FormId, Machine, Reg};
 use rustc_hash::FxHashMap;
 
-use crate::graph::{Graph, Id, Lanes, Op, Shape, Term};
+use crate::graph::{Graph, Id, Lanes, Op, Shape, Sign, Term};
 pub use banks::Banks;
 use cost::Cost;
 
@@ -135,6 +135,20 @@ impl<'m> Patterns<'m> {
     /// As [`Self::does`], but perhaps only if later arguments are constants or the same in all lanes.
     pub fn may_do(&self, op: Op, shape: Shape, from: u32) -> bool {
         self.direct.contains_key(&(Key::new(op, shape), from))
+    }
+
+    /// Whether some pattern loads so many bits into that file.
+    pub fn loads_into(&self, file: FileId, bits: u32) -> bool {
+        let loads = self.with_root(Key::new(Op::Load, Shape::scalar(bits)));
+        loads.iter().any(|&number| self.patterns[number].place == Some(Place::Register(file)))
+    }
+
+    /// Whether some pattern loads so many bits and extends their sign to that width.
+    pub fn loads_signed(&self, bits: u32, extended: u32) -> bool {
+        let extensions = self.with_root(Key::new(Op::Extend(Sign::Signed), Shape::scalar(extended)));
+        let mut sources =
+            extensions.iter().map(|&number| self.graph[self.graph[self.patterns[number].root][0]]);
+        sources.any(|source| source.op == Op::Load && source.shape.bits == bits)
     }
 
     /// Whether a load can add a scaled register to its base.

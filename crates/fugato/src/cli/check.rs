@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use fugato_asm::{Module, Source};
 use fugato_base::Diagnostic;
-use fugato_check::{Comparison, Counterexample, Proof, Side, Trials, Unproven, hazards};
+use fugato_check::{Comparison, Counterexample, Proof, Sequential, Side, Trials, Unproven, hazards};
 use fugato_machine::{Machine, Reg};
 use fugato_sim::Program;
 
@@ -44,7 +44,10 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let (old, new) = (read(&arguments.before)?, read(after)?);
     let (old, new) = (old.expand()?, new.expand()?);
     let (before, after) = (parse(&old)?, parse(&new)?);
-    match Comparison::new(&before, &after).with_results(&results).prove_all() {
+    let sequential =
+        |module, source: &Source| Sequential::new(module).map_err(|mistake| source.locate(mistake));
+    let (old_meaning, new_meaning) = (sequential(&before, &old)?, sequential(&after, &new)?);
+    match Comparison::of_timed(&old_meaning, &new_meaning).with_results(&results).prove_all() {
         Ok(proofs) => write_text(None, &proofs.iter().map(summary).collect::<String>()),
         Err(unproven) => {
             let input = if unproven.side == Side::Before { &old } else { &new };

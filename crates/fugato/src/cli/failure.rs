@@ -55,23 +55,32 @@ impl Failure {
 
     /// Prints the failure on standard error and gives the exit status.
     pub fn report(&self) -> ExitCode {
+        self.print(Level::ERROR);
+        ExitCode::from(self.status)
+    }
+
+    /// Prints it as something that did not stop the command.
+    pub fn warn(&self) {
+        self.print(Level::WARNING);
+    }
+
+    fn print(&self, level: Level) {
         let mut stderr = io::stderr().lock();
         let colour = stderr.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|set| set.is_empty());
         let renderer = if colour { Renderer::styled() } else { Renderer::plain() };
         // If standard error is gone, the status is all that is left to tell.
-        let _ = writeln!(stderr, "{}", self.render(renderer));
-        ExitCode::from(self.status)
+        let _ = writeln!(stderr, "{}", self.render(renderer, level));
     }
 
-    fn render(&self, renderer: Renderer) -> String {
+    fn render(&self, renderer: Renderer, level: Level) -> String {
         let all = [self].into_iter().chain(&self.more);
-        Vec::from_iter(all.map(|failure| failure.render_alone(renderer.clone()))).join("\n\n")
+        Vec::from_iter(all.map(|failure| failure.render_alone(renderer.clone(), level.clone()))).join("\n\n")
     }
 
-    fn render_alone(&self, renderer: Renderer) -> String {
+    fn render_alone(&self, renderer: Renderer, level: Level) -> String {
         let kept = self.message.floor_char_boundary(MAX_MESSAGE_BYTES);
         let message = printable(&self.message[..kept]) + if kept < self.message.len() { "..." } else { "" };
-        let title = Group::with_title(Level::ERROR.primary_title(message));
+        let title = Group::with_title(level.primary_title(message));
         let Some((name, excerpt)) = self.location.as_deref() else {
             return renderer.render(&[title]);
         };
@@ -97,7 +106,7 @@ impl From<SourceError> for Failure {
 
 impl fmt::Display for Failure {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.render(Renderer::plain()))
+        formatter.write_str(&self.render(Renderer::plain(), Level::ERROR))
     }
 }
 

@@ -163,6 +163,9 @@ impl<'a> Matcher<'a> {
                 }
                 Piece::Operand { operand, member } => {
                     self.skip_blanks();
+                    if self.machine.syntax.optional_comma && self.eat(",") {
+                        self.skip_blanks();
+                    }
                     let start = self.at;
                     operands.resize(specs.len(), None);
                     let found = self.operand(&specs[*operand], *member);

@@ -11,7 +11,7 @@ use crate::{FormId, Machine, Meaning};
 
 type ByTiming = Vec<OnceLock<Box<Timing>>>;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct LoadLatency {
     stage: i32,
     by_form: Vec<OnceLock<ByTiming>>,

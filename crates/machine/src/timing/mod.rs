@@ -2,6 +2,7 @@
 
 mod load_latency;
 mod uses;
+mod view;
 
 use std::collections::BTreeMap;
 
@@ -11,6 +12,8 @@ use crate::meaning::{Expression, Port};
 use crate::mistake::Blames;
 use crate::schema::{ReadEntry, TimingEntry, WriteEntry};
 use crate::{Instruction, IssueRules, Machine, Operand, Position};
+
+pub use view::Freedoms;
 
 /// How deep `like`, `sequence` and `variants` may refer to other timings.
 const MOST_NESTING: u32 = 8;
@@ -68,6 +71,11 @@ impl Produced<'_> {
 }
 
 impl IssueRules {
+    /// Cycles from the issue of a writer until its result is in its register.
+    pub fn arrival(&self, produced: Produced) -> u32 {
+        self.latency(produced, Consumed(None))
+    }
+
     /// Cycles from the issue of a writer to the earliest issue of a reader of its result.
     pub fn latency(&self, Produced(write): Produced, Consumed(read): Consumed) -> u32 {
         let hidden = read.filter(|_| !write.exposed).map_or(0, |read| {
@@ -126,11 +134,12 @@ fn by_port<'a, T>(entries: &'a BTreeMap<String, T>, port: &Port) -> Option<&'a T
     for_member.or_else(|| entries.get(&port.name)).or_else(|| entries.get("*"))
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Timings {
     /// Sorted by name.
     all: Vec<Timing>,
     load_latency: Option<load_latency::LoadLatency>,
+    view: Option<view::View>,
 }
 
 impl Timings {
@@ -154,7 +163,31 @@ impl Timings {
                 .ok(&["timings", name], timing)
                 .unwrap_or(Timing { name: name.clone(), ..Timing::default() })
         };
-        Self { all: entries.keys().map(or_stand_in).collect(), load_latency: None }
+        Self { all: entries.keys().map(or_stand_in).collect(), load_latency: None, view: None }
+    }
+
+    /// A timing as the description gives it.
+    pub fn described(&self, id: TimingId) -> &Timing {
+        &self.all[id.0]
+    }
+
+    pub fn is_view(&self) -> bool {
+        self.view.is_some()
+    }
+
+    /// Why some timings mean nothing on a core without interlocks.
+    pub fn untimed(&self) -> impl Iterator<Item = String> {
+        self.all.iter().filter_map(|timing| {
+            let lingers = timing.tables.iter().flatten().any(|usage| usage.cycle > 0);
+            let why = if !timing.reads.is_empty() || timing.in_order {
+                "nothing waits, so `reads` and `in_order` have no meaning"
+            } else if lingers && timing.tables.len() > 1 {
+                "the text decides what is held after the cycle of issue, so `uses` can offer no choice"
+            } else {
+                return None;
+            };
+            Some(format!("timing `{}`: without interlocks {why}", timing.name))
+        })
     }
 
     pub fn named(&self, name: &str) -> Option<&Timing> {
@@ -250,7 +283,8 @@ impl Machine {
                 None => break,
             }
         }
-        self.with_slow_loads(instruction.form, id).unwrap_or(&self.timings.all[id.0])
+        let own = self.with_slow_loads(instruction.form, id).unwrap_or(&self.timings.all[id.0]);
+        self.viewed(instruction, id, own).unwrap_or(own)
     }
 
     /// The ways in which the instruction can hold resources.

@@ -31,6 +31,21 @@ enum Method {
     Sign,
 }
 
+/// The registers that even a test of the count's sign overwrites, as on a core whose every branch tests flags.
+/// The kernel's control takes them after the body's last use.
+pub(crate) fn unavoidable_writes(site: &Site) -> Vec<Reg> {
+    let mut builder = Builder::new(site.machine);
+    let counter = builder.fresh();
+    match site
+        .count
+        .as_ref()
+        .map(|count| builder.branch_if("not_less", count.bits, counter, Operand::Imm(0), "top"))
+    {
+        Some(Ok(())) => implied_writes(site, builder.take().iter().flatten()).collect(),
+        _ => Vec::new(),
+    }
+}
+
 impl<'a> Counter<'a> {
     pub fn new(
         site: &'a Site<'a>,
@@ -75,6 +90,7 @@ impl<'a> Counter<'a> {
         builder.recipe(&format!("count_down{bits}"), &bindings)?;
         let is_needed =
             |reg: Reg| expansion.timetable.variant.webs.all.iter().any(|web| web.fixed == Some(reg));
+        let is_needed = |reg: Reg| is_needed(reg) && !expansion.timetable.variant.problem.lent.contains(&reg);
         let mut code = builder.take().concat();
         if implied_writes(site, code.iter()).any(is_needed) {
             self.method = Method::Sign;

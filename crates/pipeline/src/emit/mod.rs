@@ -25,6 +25,7 @@ use crate::timer::Timer;
 use crate::{Code, Refusal, flow};
 pub(crate) use builder::Builder;
 use counter::Counter;
+pub(crate) use counter::unavoidable_writes;
 pub(crate) use entry::{alignment_tests, count_test, overlap_guards};
 pub(crate) use frame::Frame;
 
@@ -92,7 +93,7 @@ impl<'a> Draft<'a> {
         let mut counter = Counter::new(site, labels, &expansion, &mut builder);
         let mut kernel = Kernel::new(timer, expansion.kernel(&mut builder)?);
         match &mut counter {
-            Some(counter) => kernel.close(counter.closing(&expansion, &mut builder)?),
+            Some(counter) => kernel.close(counter.closing(&expansion, &mut builder)?)?,
             None => kernel.close_by_exit(&labels.kernel).ok_or_else(|| Refusal::NoRecipe("branch".into()))?,
         }
 

@@ -41,8 +41,9 @@ impl<'m> Writer<'m> {
             self.push(predicated);
             return Some(());
         }
-        // Where there are bundles, a branch cannot skip just one member.
-        self.push(machine.branch_on(&test.negated(), SKIP).filter(|_| !bundles::has_bundles(machine))?);
+        // Where there are bundles, a branch cannot skip just one member, and with delay slots it skips none.
+        let can_skip = !bundles::has_bundles(machine) && !machine.exposes_timing();
+        self.push(machine.branch_on(&test.negated(), SKIP).filter(|_| can_skip)?);
         self.push(instruction);
         Some(())
     }

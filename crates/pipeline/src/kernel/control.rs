@@ -38,18 +38,43 @@ impl<'a, 'm> Kernel<'a, 'm> {
     }
 
     /// Adds the code that counts passes. Its last instruction ends the kernel, and the others keep their order.
-    pub fn close(&mut self, mut control: Vec<Instruction>) {
-        let Some(branch) = control.pop() else { return };
+    pub fn close(&mut self, mut control: Vec<Instruction>) -> Result<(), Refusal> {
+        let first = self.first_row_for(&control)?;
+        let Some(branch) = control.pop() else { return Ok(()) };
         let end = self.rows.len();
-        let joined = end.checked_sub(1).and_then(|last| self.joining(last, &branch.clone().into()));
+        let last = end.checked_sub(1).filter(|&last| first == 0 || last >= first + control.len());
+        let joined = last.and_then(|last| self.joining(last, &branch.clone().into()));
         self.apply(joined.unwrap_or(Change { place: end..end, rows: vec![vec![branch.into()]] }));
         let mut limit = self.rows.len() - 1;
         for (earlier, instruction) in control.into_iter().enumerate().rev() {
             let slot = Slot::from(instruction);
-            let change = self.cheapest(self.insertions(&slot, earlier.min(limit)..limit, limit));
-            limit = change.as_ref().map_or(0, |change| change.place.start);
-            self.apply(change.unwrap_or(Change { place: 0..0, rows: vec![vec![slot]] }));
+            let change = self.cheapest(self.insertions(&slot, (first + earlier).min(limit)..limit, limit));
+            limit = change.as_ref().map_or(first, |change| change.place.start);
+            self.apply(change.unwrap_or(Change { place: first..first, rows: vec![vec![slot]] }));
         }
+        Ok(())
+    }
+
+    /// The row from which the body has no more use for what the control overwrites without naming it.
+    fn first_row_for(&self, control: &[Instruction]) -> Result<usize, Refusal> {
+        let machine = self.timer.machine;
+        let writes = control.iter().flat_map(|own| machine.writes(own));
+        let mut first = 0;
+        for (reg, _) in writes.filter(|(_, write)| write.port.operand().is_none()) {
+            let needs = |own: &Instruction| {
+                machine.reads(own).any(|(read, _)| read == reg)
+                    || machine.writes(own).any(|(written, write)| written == reg && write.guard.is_some())
+            };
+            let touches =
+                |own: &Instruction| needs(own) || machine.writes(own).any(|(written, _)| written == reg);
+            let rows = self.rows.iter().map(|row| instructions(row)).enumerate();
+            let uses = Vec::from_iter(rows.filter(|(_, row)| row.iter().any(touches)));
+            if uses.first().is_some_and(|(_, row)| row.iter().any(needs)) {
+                return Err(Refusal::Clobbers(machine.registers.unit_name(reg)));
+            }
+            first = uses.last().map_or(first, |(at, _)| first.max(at + 1));
+        }
+        Ok(first)
     }
 
     /// Turns the exit that ends the kernel into a branch that goes on.
@@ -143,6 +168,7 @@ impl<'a, 'm> Kernel<'a, 'm> {
     fn cost(&self, change: &Change) -> i64 {
         let count = self.prepared.len();
         let window = if bundles::has_bundles(self.timer.machine) { WINDOW } else { 2 * WINDOW };
+        let window = window + self.timer.machine.issue.delay_slots as usize;
         let before = (1..=window)
             .rev()
             .map(|back| &self.prepared[(change.place.start + window * count - back) % count]);

@@ -44,6 +44,7 @@ impl<'a> Timetable<'a> {
         let (ii, stages) = (schedule.ii.into(), schedule.stages.into());
         let mut timetable = Self { variant, ii, stages, dates, instructions, exits: body.exits() };
         timetable.align_exits();
+        timetable.align_lent_register();
         timetable
     }
 
@@ -53,8 +54,23 @@ impl<'a> Timetable<'a> {
         for &exit in self.exits.iter().filter(|_| !bundles::has_bundles(self.variant.body.machine)) {
             self.dates[exit] = self.dates[exit].map(|date| date - 1);
         }
+        self.start_stage_at(self.date(last) + 1);
+    }
+
+    /// A register that the kernel's control borrows must be dead when a pass ends, so its first value opens a stage.
+    fn align_lent_register(&mut self) {
+        let Variant { body, webs, problem, .. } = self.variant;
+        let lent = webs.all.iter().find(|web| web.fixed.is_some_and(|reg| problem.lent.contains(&reg)));
+        let first = lent.and_then(|web| body.definition(*web.slots.first()?.first()?));
+        if let Some(first) = first.filter(|_| self.exits.is_empty()) {
+            self.start_stage_at(self.date(first));
+        }
+    }
+
+    /// Delays all operations until that date is the first of a stage.
+    fn start_stage_at(&mut self, date: i64) {
         let earliest = self.dates.iter().flatten().copied().min().unwrap_or(0);
-        let shift = (-1 - (self.date(last) - earliest)).rem_euclid(self.ii) - earliest;
+        let shift = (earliest - date).rem_euclid(self.ii) - earliest;
         self.dates.iter_mut().flatten().for_each(|date| *date += shift);
         self.stages = self.dates.iter().flatten().max().map_or(1, |latest| latest / self.ii + 1);
     }

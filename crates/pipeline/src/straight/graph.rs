@@ -123,12 +123,14 @@ impl<'m> Graph<'m> {
         };
         reads(false).for_each(|(at, reg, port)| self.read(at, reg, port));
         for (at, own) in members() {
-            for (reg, _) in machine.writes(own) {
+            for (reg, write) in machine.writes(own) {
                 let Touches { writers, readers } = self.units.write(at, reg, first);
                 readers.into_iter().for_each(|reader| self.arc(reader, at, 0));
                 // Two writes in one bundle are under opposite conditions.
                 for &writer in &writers {
-                    if writer < first { self.arc(writer, at, 1) } else { self.tie(writer, at) }
+                    let earlier = (&self.instructions[writer], self.write_of(writer, reg));
+                    let distance = machine.overwrite_distance(earlier, (own, write));
+                    if writer < first { self.arc(writer, at, distance.into()) } else { self.tie(writer, at) }
                 }
             }
         }

@@ -151,12 +151,22 @@ impl<'m> Clock<'m> {
         if self.has_bundles() { self.next } else { self.drained }
     }
 
+    /// Whether any bundle could issue in the next cycle: every result is there, and nothing is held.
+    pub fn is_settled(&self) -> bool {
+        let mut resources = self.resources.borrow_mut();
+        let has_arrived = |&(cycle, produced): &(u64, Produced)| {
+            cycle + u64::from(self.machine.issue.arrival(produced)) <= self.next
+        };
+        self.writes.iter().flatten().all(has_arrived)
+            && resources.advance(self.held, 1) == resources.automaton.start()
+    }
+
     pub fn stalls(&self) -> Stalls {
         self.stalls
     }
 
     fn has_bundles(&self) -> bool {
-        self.machine.syntax.has_bundles()
+        self.machine.syntax.has_bundles() || !self.machine.issue.interlocks
     }
 
     fn arrival(&self, unit: usize, consumed: Consumed) -> u64 {
@@ -168,12 +178,22 @@ impl<'m> Clock<'m> {
         }
     }
 
+    /// The cycle from which none of the bundle's results would overtake an earlier one for the same register.
+    fn overwritable(&self, bundle: &Prepared<'m>) -> u64 {
+        let issue = &self.machine.issue;
+        let after_earlier = |&(unit, own): &(usize, Produced)| {
+            let (cycle, earlier) = (*self.writes.get(unit)?)?;
+            (cycle + u64::from(issue.arrival(earlier)) + 1).checked_sub(issue.arrival(own).into())
+        };
+        bundle.writes.iter().filter(|_| !issue.interlocks).filter_map(after_earlier).max().unwrap_or(0)
+    }
+
     fn first_allowed(&self, bundle: &Prepared) -> u64 {
         if self.has_bundles() || self.group_closed || bundle.opens_group { self.next } else { self.now() }
     }
 
     fn wait(&self, bundle: &Prepared<'m>, from: u64) -> Wait {
-        let operands = from.max(self.ready_prepared(bundle));
+        let operands = from.max(self.ready_prepared(bundle)).max(self.overwritable(bundle));
         let in_order =
             bundle.ordered_write_back.map(|first| self.last_ordered_write_back.saturating_sub(first));
         let write_back = operands.max(in_order.unwrap_or(0));

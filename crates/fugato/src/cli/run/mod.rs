@@ -136,7 +136,9 @@ fn simulate(options: &Arguments, call: &Call, name: &str, source: &Source) -> Re
         options.place(call, |name, bytes| memory.allocate(&format!("`{name}`"), bytes.to_vec()))?;
     let arguments = argument_values(call, &buffers, Kind::pointer(source.machine));
     simulator.state.pass_arguments(&arguments).map_err(|fault| Failure::new(fault.to_string()))?;
-    let profile = simulator.run_timed(entry, options.max_steps).map_err(|fault| {
+    let profile = simulator.run_timed(entry, options.max_steps);
+    simulator.stale_reads.iter().for_each(|read| Failure::from(source.locate(read.clone())).warn());
+    let profile = profile.map_err(|fault| {
         let hint = if matches!(fault.kind, FaultKind::StepLimit(_)) { STEP_HINT } else { "" };
         source.locate(Diagnostic::at(fault.span, format!("{}{hint}", fault.kind)))
     })?;
