@@ -7,7 +7,7 @@ use fugato_machine::Machine;
 use fugato_machine::meaning::mask;
 use fugato_sim::{Fault, Program, Region, Simulator, State, Touch};
 
-use crate::generate::FUNCTION;
+use crate::generate::{self, FUNCTION};
 
 /// All buffers lie in one region, so that a pointer may walk from one into the next.
 const ARENA_START: u64 = 0x2000_0000;
@@ -98,12 +98,10 @@ impl Call {
         state.set(machine.abi.stack_pointer, stack_pointer.into());
         let [a, b, c] = self.pointers;
         let arguments = [self.count, a, b, c, ARENA_START + TABLE_OFFSET, self.origin];
-        machine
-            .abi
-            .integer_arguments
-            .iter()
+        generate::arguments(machine)
+            .into_iter()
             .zip(arguments)
-            .for_each(|(&reg, value)| state.set(reg, value.into()));
+            .for_each(|(reg, value)| state.set(reg, value.into()));
         let bytes = background.arena.clone();
         state.memory.map(Region { name: "the arena".to_owned(), start: ARENA_START, bytes, writable: true });
         state.touched = Some(Vec::new());

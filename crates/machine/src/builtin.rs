@@ -9,7 +9,8 @@ macro_rules! embedded {
 }
 
 /// Complete cores, which `--target` can name.
-const CORES: &[(&str, &str)] = embedded!["cortex-a53", "cortex-a55", "cortex-a76", "hexagon-v67", "shave"];
+const CORES: &[(&str, &str)] =
+    embedded!["cortex-a53", "cortex-a55", "cortex-a76", "hexagon-v67", "st231", "shave"];
 
 /// Parts of instruction sets, which only `extends` can name.
 const PARTS: &[(&str, &str)] = embedded![
@@ -45,6 +46,11 @@ const PARTS: &[(&str, &str)] = embedded![
     "hexagon/conditions",
     "hexagon/routines",
     "hexagon/rules",
+    "st200/base",
+    "st200/arithmetic",
+    "st200/memory",
+    "st200/control",
+    "st200/recipes",
     "shave/base",
     "shave/scalar",
     "shave/vector",

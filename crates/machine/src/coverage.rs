@@ -19,6 +19,13 @@ pub struct Gap {
     pub needed_for: &'static str,
 }
 
+impl Gap {
+    /// Whether it concerns only the loops that have some kind of branch.
+    pub fn is_about_a_branch(&self) -> bool {
+        self.needed_for == BRANCHES
+    }
+}
+
 /// A recipe's name, its variables that are integer registers, and the values to try for one more.
 struct Need {
     name: String,

@@ -1,9 +1,12 @@
 //! The dialect of AArch64.
 
 use fastrand::Rng;
-use fugato_machine::{Machine, Reg};
+use fugato_machine::{FileId, FormId, Machine, Reg};
 
-use super::dialect::{Control, Dialect, Frame, Lines, Relation, Test};
+use super::dialect::{Control, Dialect, Frame, Lines, Relation, Test, file_of, forms_of};
+
+/// An example of each form that compilers often emit.
+pub const USUAL: &str = include_str!("aarch64.s");
 
 pub struct AArch64<'m>(pub &'m Machine);
 
@@ -27,12 +30,12 @@ fn condition(test: &Test, left_rises: bool) -> &'static str {
 }
 
 impl Dialect for AArch64<'_> {
-    fn usual_instructions(&self) -> &'static str {
-        include_str!("aarch64.s")
+    fn usual_forms(&self) -> Vec<FormId> {
+        forms_of(self.0, USUAL)
     }
 
-    fn data_files(&self) -> &'static [(&'static str, u32)] {
-        &[("v0", 32), ("nzcv", 1)]
+    fn data_files(&self) -> Vec<(FileId, u32)> {
+        vec![(file_of(self.0, "v0"), 32), (file_of(self.0, "nzcv"), 1)]
     }
 
     fn constant(&self, to: Reg, value: i64) -> String {

@@ -116,6 +116,9 @@ impl<'g> Draft<'g> {
             Walk::Stepped if pointer.stride == Some(0) || self.rng.bool() => Mode::Stepping,
             _ => Mode::Offset,
         };
+        if mode == Mode::Indexed && self.lacks_indices(stores) {
+            return self.access_by_sum(stores, (pointer.reg, pointer.alignment), self.index);
+        }
         let access = self.access_form(mode, stores, pointer.alignment)?;
         let (register, immediate) = match mode {
             Mode::Offset => (None, self.offset(access.bytes)),
@@ -137,16 +140,44 @@ impl<'g> Draft<'g> {
 
     /// An access whose index is a few bits of some data.
     fn table_access(&mut self, stores: bool) -> Option<Vec<Group>> {
-        let access = self.access_form(Mode::Indexed, stores, 8)?;
+        let access = if self.lacks_indices(stores) {
+            None
+        } else {
+            Some(self.access_form(Mode::Indexed, stores, 8)?)
+        };
         let integers = self.values.written.iter().filter(|reg| reg.file == self.table.file);
         let source = *self.rng.choice(Vec::from_iter(integers))?;
         let (scratch, dialect) = (self.scratch, self.dialect);
         let mask = dialect.mask(scratch, source, self.rng.u32(..3), self.rng.u32(1..=5));
+        let mask = parse(self.machine, &mask);
+        let Some(access) = access else {
+            return Some([mask, self.access_by_sum(stores, (self.table, 8), scratch)?].concat());
+        };
         let base = if self.rng.u32(..4) == 0 { self.rng.choice(&self.pointers)?.reg } else { self.table };
         let is_aligned = base == self.table || access.bytes == 1 || !self.machine.memory.aligned;
         let shift = self.shift(access);
         let instruction = is_aligned.then(|| self.draw_access(access, base, Some(scratch), shift))??;
-        Some(vec![parse(self.machine, &mask), vec![instruction]])
+        Some([mask, vec![vec![instruction]]].concat())
+    }
+
+    fn lacks_indices(&self, stores: bool) -> bool {
+        self.generator.all.accesses(Mode::Indexed, stores).is_empty()
+    }
+
+    /// An access whose index is first added to its base, which has that alignment.
+    fn access_by_sum(
+        &mut self,
+        stores: bool,
+        (base, alignment): (Reg, i64),
+        index: Reg,
+    ) -> Option<Vec<Group>> {
+        let access = self.access_form(Mode::Offset, stores, alignment)?;
+        let (sum, address) = self.dialect.indexed_address(base, index, self.shift(access))?;
+        let offset = self.offset(access.bytes);
+        Some(
+            [parse(self.machine, &sum), vec![vec![self.draw_access(access, address, None, offset)?]]]
+                .concat(),
+        )
     }
 
     fn local_access(&mut self, stores: bool) -> Option<Vec<Group>> {
@@ -205,7 +236,7 @@ impl<'g> Draft<'g> {
                     .map(move |reg| (at, reg))
             });
             if let Some((at, value)) = self.rng.choice(Vec::from_iter(results)) {
-                body.insert(at + 1, parse(self.machine, &self.dialect.add(value, value, invariant)));
+                body.splice(at + 1..at + 1, parse(self.machine, &self.dialect.add(value, value, invariant)));
             }
         }
     }
@@ -224,7 +255,8 @@ impl<'g> Draft<'g> {
         self.rng.shuffle(&mut chain);
         chain.truncate(self.rng.usize(1..=3));
         chain.push(if self.rng.u32(..4) == 0 { chain[0] } else { head });
-        let copies = chain.windows(2).map(|pair| parse(self.machine, &self.dialect.copy(pair[0], pair[1])));
+        let copies =
+            chain.windows(2).flat_map(|pair| parse(self.machine, &self.dialect.copy(pair[0], pair[1])));
         let at = if self.rng.bool() { body.len() } else { self.rng.usize(..=body.len()) };
         body.splice(at..at, copies);
     }
@@ -249,7 +281,7 @@ impl<'g> Draft<'g> {
             };
             self.pointers[at].stride = stride;
             let place = self.rng.usize(..=body.len());
-            body.splice(place..place, lines.iter().map(|line| parse(self.machine, line)));
+            body.splice(place..place, lines.iter().flat_map(|line| parse(self.machine, line)));
         }
         if self.pointers.iter().any(|pointer| pointer.walk == Walk::Indexed) {
             self.index_step = [1, 1, 1, 2, 4, -1, 16][self.rng.usize(..7)];
@@ -259,9 +291,9 @@ impl<'g> Draft<'g> {
     }
 }
 
-/// Inserts the group at `from` or later, and gives its place.
-pub fn insert_anywhere(body: &mut Vec<Group>, from: usize, group: Group, rng: &mut Rng) -> usize {
+/// Inserts the code at `from` or later, and gives its place.
+pub fn insert_anywhere(body: &mut Vec<Group>, from: usize, code: Vec<Group>, rng: &mut Rng) -> usize {
     let at = if rng.bool() { body.len() } else { rng.usize(from..=body.len()) };
-    body.insert(at, group);
+    body.splice(at..at, code);
     at
 }

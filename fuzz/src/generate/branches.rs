@@ -63,18 +63,18 @@ impl Draft<'_> {
         let (other, join) = (branched.label(), branched.label());
         let (first, second) = groups.split_at(self.rng.usize(1..=groups.len()));
         let pieces = |groups: &[Group]| Vec::from_iter(groups.iter().cloned().map(Piece::Group));
-        let jump = Piece::Group(parse(self.machine, &self.dialect.jump(&join)));
+        let jump = self.code([self.dialect.jump(&join)]);
         let test = self.branch_on_data(1, &other);
         branched.inline.extend(test);
         match self.rng.u32(..5) {
             // The second part follows the conditional, and is in its cold arm once more.
             0 if allows_cold => {
                 branched.inline.extend(pieces(second));
-                branched.cold.extend([Piece::Label(other)].into_iter().chain(pieces(groups)).chain([jump]));
+                branched.cold.extend([Piece::Label(other)].into_iter().chain(pieces(groups)).chain(jump));
             }
             1 if !second.is_empty() => {
                 branched.inline.extend(
-                    pieces(first).into_iter().chain([jump, Piece::Label(other)]).chain(pieces(second)),
+                    pieces(first).into_iter().chain(jump).chain([Piece::Label(other)]).chain(pieces(second)),
                 );
             }
             2 if !second.is_empty() => {
@@ -97,9 +97,7 @@ impl Draft<'_> {
         let label = branched.label();
         branched.inline.extend(self.branch_on_data(bits, &label));
         branched.cold.push(Piece::Label(label));
-        branched
-            .cold
-            .extend([store, self.dialect.jump(DONE)].map(|line| Piece::Group(parse(self.machine, &line))));
+        branched.cold.extend(self.code([store, self.dialect.jump(DONE)]));
     }
 
     /// Branches if that many bits of some data are all 0.
@@ -110,6 +108,10 @@ impl Draft<'_> {
         let source = self.rng.choice(written).unwrap_or(any[0]);
         let mask = self.dialect.mask(self.scratch, source, self.rng.u32(..3), bits);
         let branch = self.dialect.jump_on_zero(self.scratch, label, &mut self.rng);
-        [mask].into_iter().chain(branch).map(|line| Piece::Group(parse(self.machine, &line))).collect()
+        self.code([mask].into_iter().chain(branch))
+    }
+
+    fn code(&self, lines: impl IntoIterator<Item = String>) -> Vec<Piece> {
+        lines.into_iter().flat_map(|line| parse(self.machine, &line)).map(Piece::Group).collect()
     }
 }

@@ -1,13 +1,16 @@
-//! What the generator cannot draw from a description: the usual instructions, frames, and control.
+//! The code around a loop's random body: the usual instructions, frames, and control.
 //!
-//! These are written out here, and not taken from the description's recipes, so that the input of
-//! the pipeliner does not look like its own output. In a line, `;` parts the members of one bundle.
+//! Any core's comes from its description. For AArch64 and Hexagon it is written out as compilers write it, so
+//! that the input of the pipeliner does not look like its own output. In a line, `;` parts the members of one
+//! bundle. Where one line is asked for, several may come as one string.
 
+use anyhow::Result;
 use fastrand::Rng;
-use fugato_machine::{Machine, Reg};
+use fugato_machine::{FileId, FormId, Machine, Reg};
 
-use super::aarch64::AArch64;
-use super::hexagon::Hexagon;
+use super::aarch64::{self, AArch64};
+use super::described::Described;
+use super::hexagon::{self, Hexagon};
 
 pub type Lines = Vec<String>;
 
@@ -49,10 +52,18 @@ pub struct Frame {
 }
 
 pub trait Dialect: Sync {
-    /// One example of each form that compilers often emit, a line each. A repeated one is drawn more often.
-    fn usual_instructions(&self) -> &'static str;
+    /// The forms that compilers often emit. A repeated one is drawn more often.
+    fn usual_forms(&self) -> Vec<FormId>;
     /// The register files that hold data besides the integers, each with how many of its first units do.
-    fn data_files(&self) -> &'static [(&'static str, u32)];
+    fn data_files(&self) -> Vec<(FileId, u32)>;
+    /// The integer registers that its code overwrites unasked.
+    fn own_registers(&self) -> &[Reg] {
+        &[]
+    }
+    /// For a core without indexed accesses: code for `base + (index << shift)`, and the register that gets it.
+    fn indexed_address(&self, _base: Reg, _index: Reg, _shift: i64) -> Option<(String, Reg)> {
+        None
+    }
     fn constant(&self, to: Reg, value: i64) -> String;
     fn copy(&self, to: Reg, from: Reg) -> String;
     fn add(&self, to: Reg, from: Reg, addend: Reg) -> String;
@@ -76,8 +87,22 @@ pub trait Dialect: Sync {
     fn hardware_loop(&self, level: u32, count: Result<Reg, i64>, label: &str) -> Option<(String, String)>;
 }
 
-/// The dialect whose instructions the machine reads.
-pub fn of(machine: &Machine) -> Option<Box<dyn Dialect + '_>> {
-    let dialects: [Box<dyn Dialect>; 2] = [Box::new(AArch64(machine)), Box::new(Hexagon(machine))];
-    dialects.into_iter().find(|dialect| machine.parse(&dialect.leave()).is_ok())
+/// The written-out dialect whose instructions the machine reads, or else that of its description.
+pub fn of(machine: &Machine) -> Result<Box<dyn Dialect + '_>> {
+    let reads = |examples: &str| examples.lines().all(|line| machine.parse(line).is_ok());
+    Ok(match () {
+        () if reads(aarch64::USUAL) => Box::new(AArch64(machine)),
+        () if reads(hexagon::USUAL) => Box::new(Hexagon(machine)),
+        () => Box::new(Described::new(machine)?),
+    })
+}
+
+/// The form of each line.
+pub fn forms_of(machine: &Machine, examples: &str) -> Vec<FormId> {
+    examples.lines().filter_map(|line| Some(machine.parse(line).ok()?.form)).collect()
+}
+
+/// The file of the register with that name.
+pub fn file_of(machine: &Machine, name: &str) -> FileId {
+    machine.registers.find(name).expect("a dialect names registers of its machine").0.file
 }

@@ -15,7 +15,7 @@ impl Draft<'_> {
         let constant = (self.rng.u32(..10) == 0).then(|| self.rng.i64(8..=70));
         let count = constant.map_or(Ok(self.count), Err);
         if let Some((start, end)) = dialect.hardware_loop(0, count, LOOP).filter(|_| self.rng.u32(..5) < 3) {
-            body.push(parse(self.machine, &end));
+            body.extend(parse(self.machine, &end));
             return (vec![start], body.len() - 1);
         }
         let mut setup = Vec::from_iter(constant.map(|count| dialect.constant(self.count, count)));
@@ -28,10 +28,10 @@ impl Draft<'_> {
         let mut live_from = body.len();
         if let Some(compare) = control.compare {
             let compare = parse(self.machine, &compare);
-            let from = self.earliest_place(body, &compare, &test);
+            let from = self.earliest_place(body, &compare.concat(), &test);
             live_from = insert_anywhere(body, from, compare, &mut self.rng);
         }
-        body.push(parse(self.machine, &control.branch));
+        body.extend(parse(self.machine, &control.branch));
         (setup, live_from)
     }
 
@@ -41,7 +41,7 @@ impl Draft<'_> {
         setup.push(dialect.copy(counter, self.count));
         let step = [dialect.add_constant(counter, counter, -1), dialect.mask(counter, counter, 0, 8)];
         let at = self.rng.usize(..=body.len());
-        body.splice(at..at, step.map(|line| parse(self.machine, &line)));
+        body.splice(at..at, step.iter().flat_map(|line| parse(self.machine, line)));
         let relation = Relation::NotEqual;
         Test { counter, limit: None, step: -1, steps: false, is_narrow: false, relation, signed: false }
     }

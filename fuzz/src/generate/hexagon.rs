@@ -1,9 +1,12 @@
 //! The dialect of Hexagon.
 
 use fastrand::Rng;
-use fugato_machine::{Machine, Reg};
+use fugato_machine::{FileId, FormId, Machine, Reg};
 
-use super::dialect::{Control, Dialect, Frame, Lines, Relation, Test};
+use super::dialect::{Control, Dialect, Frame, Lines, Relation, Test, file_of, forms_of};
+
+/// An example of each form that compilers often emit.
+pub const USUAL: &str = include_str!("hexagon.s");
 
 pub struct Hexagon<'m>(pub &'m Machine);
 
@@ -11,12 +14,12 @@ pub struct Hexagon<'m>(pub &'m Machine);
 const CONTROL_PREDICATE: &str = "p3";
 
 impl Dialect for Hexagon<'_> {
-    fn usual_instructions(&self) -> &'static str {
-        include_str!("hexagon.s")
+    fn usual_forms(&self) -> Vec<FormId> {
+        forms_of(self.0, USUAL)
     }
 
-    fn data_files(&self) -> &'static [(&'static str, u32)] {
-        &[("p0", 3)]
+    fn data_files(&self) -> Vec<(FileId, u32)> {
+        vec![(file_of(self.0, "p0"), 3)]
     }
 
     fn constant(&self, to: Reg, value: i64) -> String {

@@ -9,12 +9,13 @@ use super::branches::Piece;
 /// Instructions that must share a bundle. Mostly there is one.
 pub type Group = Vec<Instruction>;
 
-pub fn parse(machine: &Machine, line: &str) -> Group {
+/// One group for each line.
+pub fn parse(machine: &Machine, code: &str) -> Vec<Group> {
     let member = |text: &str| {
         let parsed = machine.parse(text.trim());
         parsed.unwrap_or_else(|_| panic!("the generator wrote `{text}`, which {} lacks", machine.name))
     };
-    line.split(';').map(member).collect()
+    code.lines().map(|line| line.split(';').map(member).collect()).collect()
 }
 
 pub struct Listing<'m> {
@@ -29,7 +30,7 @@ pub struct Listing<'m> {
 
 impl<'m> Listing<'m> {
     pub fn new(machine: &'m Machine, data: Vec<Reg>, mut rng: Rng) -> Self {
-        let packing_rate = machine.syntax.bundle.map_or(0, |_| [0, 50, 100, 100][rng.usize(..4)]);
+        let packing_rate = if machine.syntax.has_bundles() { [0, 50, 100, 100][rng.usize(..4)] } else { 0 };
         Self { machine, items: Vec::new(), data, packing_rate, rng }
     }
 
@@ -46,12 +47,12 @@ impl<'m> Listing<'m> {
         }
     }
 
-    /// Each is a directive or a group.
+    /// Each is a directive or code.
     pub fn lines(&mut self, lines: impl IntoIterator<Item = impl AsRef<str>>) {
         for line in lines {
             match line.as_ref() {
                 directive if directive.starts_with('.') => self.items.push(Item::Directive(directive.into())),
-                group => self.group(parse(self.machine, group)),
+                code => parse(self.machine, code).into_iter().for_each(|group| self.group(group)),
             }
         }
     }
@@ -64,7 +65,7 @@ impl<'m> Listing<'m> {
             self.items.pop();
             group = joined;
         } else if is_suffix {
-            group.splice(..0, parse(self.machine, "nop"));
+            group.splice(..0, self.machine.one_instruction("nothing", &[]));
         }
         self.items.push(Item::Bundle(group));
     }

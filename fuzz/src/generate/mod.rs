@@ -8,6 +8,7 @@ mod aarch64;
 mod body;
 mod branches;
 mod catalogue;
+mod described;
 mod dialect;
 mod exit;
 mod hexagon;
@@ -15,16 +16,18 @@ mod listing;
 mod roles;
 mod values;
 
+use anyhow::Result;
 use fastrand::Rng;
 use fugato_driver::{Pass, Settings};
-use fugato_machine::{Machine, Reg};
+use fugato_machine::{FileId, Machine, Reg};
 use fugato_sched::{Effort, Engine};
 
 use crate::Case;
 use body::{Pointer, Walk};
 use catalogue::Catalogue;
 use dialect::{Dialect, Lines, Relation, Test};
-use listing::{Group, Listing, parse};
+use listing::{Group, Listing};
+pub use roles::arguments;
 use values::Values;
 
 pub const FUNCTION: &str = "f";
@@ -41,6 +44,7 @@ const RESULTS_OFFSET: i64 = 1024;
 pub struct Generator<'m> {
     machine: &'m Machine,
     dialect: Box<dyn Dialect + 'm>,
+    data_files: Vec<(FileId, u32)>,
     usual: Catalogue,
     all: Catalogue,
     /// Whether each loop reads every integer register, so that a pipeline must reload some from the stack.
@@ -81,12 +85,13 @@ struct Draft<'g> {
 }
 
 impl<'m> Generator<'m> {
-    /// None if no dialect fits the machine.
-    pub fn new(machine: &'m Machine) -> Option<Self> {
+    /// Fails if the core has too few registers, or its description lacks a recipe.
+    pub fn new(machine: &'m Machine) -> Result<Self> {
         let dialect = dialect::of(machine)?;
-        let usual = dialect.usual_instructions().lines().map(|line| parse(machine, line)[0].form);
-        let (usual, all) = (Catalogue::new(machine, usual), Catalogue::new(machine, machine.form_ids()));
-        Some(Self { machine, dialect, usual, all, starves: false })
+        roles::check_supply(machine, dialect.own_registers())?;
+        let usual = Catalogue::new(machine, dialect.usual_forms().into_iter());
+        let all = Catalogue::new(machine, machine.form_ids());
+        Ok(Self { machine, data_files: dialect.data_files(), dialect, usual, all, starves: false })
     }
 
     pub fn case(&self, seed: u64) -> Case {
@@ -180,7 +185,7 @@ impl Draft<'_> {
         let is_read =
             |wanted| body.iter().flatten().any(|member| machine.reads(member).any(|(reg, _)| reg == wanted));
         let mut lines = Vec::new();
-        for (pointer, &argument) in self.pointers.iter().zip(&machine.abi.integer_arguments[1..]) {
+        for (pointer, &argument) in self.pointers.iter().zip(&arguments(machine)[1..]) {
             match pointer.walk {
                 Walk::Derived(leader) if self.rng.u32(..4) > 0 => {
                     lines.push(dialect.add_constant(pointer.reg, leader, self.rng.i64(-2..=2) * 8));

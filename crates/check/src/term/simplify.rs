@@ -183,6 +183,9 @@ impl Terms {
         // A condition that was turned into a number is compared as that condition.
         let unextended =
             if let Some((ZeroExtend, [inner, ..])) = self.as_apply(first) { inner } else { first };
+        if let (1, Some(value @ (0 | 1))) = (self.width(unextended), self.as_constant(second)) {
+            return Some(if value == 1 { unextended } else { self.not(unextended) });
+        }
         if let (Some((Select, [condition, then, otherwise])), Some(value)) =
             (self.as_apply(unextended), self.as_constant(second))
             && let Some((then, otherwise)) = self.as_constant(then).zip(self.as_constant(otherwise))

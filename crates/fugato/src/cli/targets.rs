@@ -23,7 +23,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     write_text(None, &text)
 }
 
-/// The limits that all models share are given once.
+/// Only a core's own line starts at the margin. The limits that all models share are given once.
 fn list(cores: &[Machine]) -> String {
     let width = cores.iter().map(|core| core.name.len()).max().unwrap_or(0);
     let is_shared = |limit: &&String| cores.iter().all(|core| core.limits.contains(limit));
@@ -34,8 +34,11 @@ fn list(cores: &[Machine]) -> String {
             let _ = writeln!(text, "{:width$}  - {limit}", "");
         }
     }
-    let shared = cores.iter().take(1).flat_map(|core| &core.limits).filter(is_shared);
-    text + &section("In every model", shared.cloned().collect())
+    let _ = writeln!(text, "\n{:width$}  In every model:", "");
+    for limit in cores.iter().take(1).flat_map(|core| &core.limits).filter(is_shared) {
+        let _ = writeln!(text, "{:width$}  - {limit}", "");
+    }
+    text
 }
 
 fn account_of(machine: &Machine) -> String {

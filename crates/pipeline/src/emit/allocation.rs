@@ -35,6 +35,10 @@ impl FastPath {
             restores: Frame::new(machine, borrowable).restores(machine)?,
         };
         let needs: Vec<Vec<Reg>> = self.departures.iter().map(|code| allocator.needs(code)).collect();
+        let is_renamed = |reg: &&Reg| machine.registers.file(reg.file).count > 1;
+        if needs.iter().flatten().filter(is_renamed).any(|&reg| machine.copy(reg, reg).is_none()) {
+            return Err(Refusal::NoRecipe("copy".into()));
+        }
         let exits = self
             .prologue
             .iter_mut()

@@ -137,7 +137,14 @@ impl<'a, 'm> Converter<'a, 'm> {
                 if let Some((_, Operand::Reg(reg))) =
                     test.operands.iter_mut().find(|(name, _)| *name == spec.name)
                 {
-                    *reg = self.writer.copy_of(arm.name(*reg))?;
+                    // Some cores cannot copy a condition, which matters only if the branch's bundle overwrites it.
+                    let is_overwritten =
+                        node.work.iter().flat_map(|it| machine.writes(it)).any(|it| it.0 == *reg);
+                    let (source, needs_copy) = (arm.name(*reg), is_overwritten && !after_work);
+                    *reg = self
+                        .writer
+                        .copy_of(source)
+                        .or_else(|lack| if needs_copy { Err(lack) } else { Ok(source) })?;
                 }
             }
         }
