@@ -13,6 +13,20 @@ const DEEPEST_REMOVAL: usize = 3;
 /// Every instruction depends on these sections, so nothing is checked without one of their entries.
 const FOUNDATIONS: [&str; 2] = ["files", "classes"];
 
+const REQUIRED: [&str; 9] =
+    ["name", "syntax", "memory", "files", "classes", "abi", "resources", "timings", "instructions"];
+/// Serde's words, and those of someone who writes TOML.
+const WORDS: [(&str, &str); 8] = [
+    ("unknown field", "unknown key"),
+    ("missing field", "missing key"),
+    ("map, expected a sequence", "a table, expected a list; a list of tables has headers in double brackets"),
+    ("sequence", "list"),
+    ("type: map", "type: table"),
+    ("expected a map", "expected a table"),
+    ("expected i32", "expected a whole number"),
+    ("expected u32", "expected a whole number that is not negative"),
+];
+
 /// The entries of lists that were removed, in order, each by its section and its number at the time.
 #[derive(Default)]
 pub(crate) struct Removed(Vec<(String, usize)>);
@@ -35,19 +49,23 @@ pub(crate) fn read(table: Table) -> Result<Description, Blame> {
             Segment::Seq { index } => index.to_string(),
             other => other.to_string(),
         };
-        let message = error.inner().message().trim().replace("unknown field", "unknown key");
-        Blame {
-            path: error.path().iter().map(key).collect(),
-            message: message.replace("missing field", "missing key"),
-        }
+        let reword = |message: String, &(usual, own): &(&str, &str)| message.replace(usual, own);
+        let message = WORDS.iter().fold(error.inner().message().trim().to_owned(), reword);
+        Blame { path: error.path().iter().map(key).collect(), message }
     })
 }
 
 /// What is left of the description without the keys at fault, unless that is too little to check.
 pub(crate) fn read_leniently(mut table: Table, blames: &mut Blames) -> Option<(Description, Removed)> {
     let mut removed = Removed::default();
+    let missing = Vec::from_iter(
+        REQUIRED.iter().filter(|&&key| !table.contains_key(key)).map(|key| format!("`{key}`")),
+    );
+    if !missing.is_empty() {
+        blames.all.push(Blame::new(&[], format!("the description lacks {}", missing.join(", "))));
+    }
     // The tables that lost a key. They may well miss it afterwards.
-    let mut damaged: Vec<Vec<String>> = Vec::new();
+    let mut damaged: Vec<Vec<String>> = vec![Vec::new()];
     for _ in 0..MOST_READINGS {
         let mut blame = match read(table.clone()) {
             Ok(description) => {
@@ -56,9 +74,13 @@ pub(crate) fn read_leniently(mut table: Table, blames: &mut Blames) -> Option<(D
             }
             Err(blame) => blame,
         };
-        let path = Vec::from_iter(blame.path.iter().take(DEEPEST_REMOVAL).cloned());
-        removed.restore(&mut blame.path);
         let is_unknown = blame.message.starts_with("unknown key");
+        // An entry of a list goes whole, since without the value that was meant it would be wrong in other ways.
+        let is_listed =
+            blame.path.first().and_then(|section| table.get(section)).is_some_and(Value::is_array);
+        let depth = DEEPEST_REMOVAL - usize::from(is_listed && !is_unknown);
+        let path = Vec::from_iter(blame.path.iter().take(depth).cloned());
+        removed.restore(&mut blame.path);
         if !(blame.message.starts_with("missing key") && damaged.contains(&blame.path)) {
             blames.all.push(blame.clone());
         }

@@ -125,7 +125,7 @@ impl<'a> Merger<'a> {
     }
 }
 
-/// The first of each line, since the parser stumbles again before it recovers.
+/// The first of each line, since the parser stumbles again before it recovers. From a wrong bracket it never does.
 fn syntax_mistakes(part: &Part, first: toml::de::Error) -> Vec<Mistake> {
     let mut errors = DeTable::parse_recoverable(&part.text).1;
     errors.insert(0, first);
@@ -134,7 +134,12 @@ fn syntax_mistakes(part: &Part, first: toml::de::Error) -> Vec<Mistake> {
     errors.dedup_by(|later, first| {
         part.text.get(start(first)..start(later)).is_none_or(|it| !it.contains('\n'))
     });
-    errors.truncate(MOST_MISTAKES);
+    let loses_track = |error: &toml::de::Error| {
+        ["array", "inline", "unclosed"].iter().any(|it| error.message().contains(it))
+    };
+    errors.truncate(
+        errors.iter().position(loses_track).map_or(MOST_MISTAKES, |last| MOST_MISTAKES.min(last + 1)),
+    );
     errors.iter().map(|error| Mistake::new(part, error.span().unwrap_or_default(), error.message())).collect()
 }
 

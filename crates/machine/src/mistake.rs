@@ -154,7 +154,11 @@ impl<'a> Entry<'a> {
             return child.spot(blame, text);
         }
         let is_plain = !matches!(self.value.get_ref(), DeValue::Table(_) | DeValue::Array(_));
-        match blame.quotes().find_map(|quote| self.find(quote, text)) {
+        match blame
+            .quotes()
+            .filter(|&quote| blame.path.iter().all(|key| key != quote))
+            .find_map(|quote| self.find(quote, text))
+        {
             _ if blame.message.starts_with("unknown key") => self.head.clone(),
             Some(found) => found,
             None if is_plain => self.value.span(),

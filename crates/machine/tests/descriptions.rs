@@ -2,6 +2,7 @@
 
 mod aarch64;
 mod hexagon;
+mod st200;
 
 use fugato_machine::{Machine, Operand, builtin_names};
 

@@ -4,54 +4,55 @@ use std::fs;
 use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::sync::LazyLock;
 
 use fugato_driver::Settings;
 use fugato_fuzz::campaign::{self, Tally};
 use fugato_fuzz::{Case, Flaw, Generator, difference, judge, shrink_while};
-use fugato_machine::Machine;
 
-const TARGETS: [&str; 3] = ["cortex-a55", "cortex-a53", "hexagon-v67"];
+use crate::{RV32IM, machine};
+
 const LOOPS: usize = 300;
+/// For each core whose dialect comes from its description.
+const FEW_LOOPS: usize = 40;
 const STARVED_LOOPS: u64 = 30;
 const ASSEMBLED_LOOPS: u64 = 60;
 
-static MACHINES: LazyLock<[Machine; 3]> =
-    LazyLock::new(|| TARGETS.map(|name| Machine::builtin(name).unwrap()));
-
-fn machine(target: &str) -> &'static Machine {
-    MACHINES.iter().find(|machine| machine.name == target).unwrap()
-}
-
-fn check_campaign(target: &str) {
+fn check_campaign(target: &str, loops: usize) {
     let (machine, mut tally) = (machine(target), Tally::default());
-    campaign::run(machine, &Generator::new(machine).unwrap(), 0..LOOPS as u64, &mut tally);
+    campaign::run(machine, &Generator::new(machine).unwrap(), 0..loops as u64, &mut tally);
     let failures =
         Vec::from_iter(tally.failures.iter().filter(|(_, failure)| failure.flaw != Flaw::Unusable));
     assert!(
         failures.is_empty(),
-        "`cargo xtask fuzz --target {target} --count {LOOPS}` shrinks {failures:#?}"
+        "`cargo xtask fuzz --target {target} --count {loops}` shrinks {failures:#?}"
     );
-    let is_telling = tally.count(Flaw::Unusable) < LOOPS / 50
-        && tally.entered > LOOPS / 2
-        && tally.guarded > LOOPS / 20
-        && tally.borrowed > 0;
+    let is_telling = tally.count(Flaw::Unusable) < loops.max(100) / 50
+        && tally.entered > loops / 2
+        && tally.guarded > loops / 20
+        && (tally.borrowed > 0 || loops < LOOPS);
     assert!(is_telling, "the loops exercise too little:\n{tally}");
 }
 
 #[test]
 fn random_loops_on_cortex_a55() {
-    check_campaign("cortex-a55");
+    check_campaign("cortex-a55", LOOPS);
 }
 
 #[test]
 fn random_loops_on_cortex_a53() {
-    check_campaign("cortex-a53");
+    check_campaign("cortex-a53", LOOPS);
 }
 
 #[test]
 fn random_loops_on_hexagon() {
-    check_campaign("hexagon-v67");
+    check_campaign("hexagon-v67", LOOPS);
+}
+
+#[test]
+fn random_loops_on_cores_without_a_dialect() {
+    for target in ["st231", RV32IM] {
+        check_campaign(target, FEW_LOOPS);
+    }
 }
 
 /// About one in a hundred of these meets a known gap of the checker, so only their results are held to account.

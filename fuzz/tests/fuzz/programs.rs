@@ -3,23 +3,24 @@
 use fugato_fuzz::programs::{Judge, Recipe, Stage, size};
 use fugato_fuzz::{Flaw, on_large_stacks};
 use fugato_ir::{BinaryOp, Module, OpKind, verify};
-use fugato_machine::Machine;
 use rayon::prelude::*;
 
+use crate::machine;
+
 const PROGRAMS: u64 = 120;
+const FEW_PROGRAMS: u64 = 8;
 
 fn with_judge(target: &str, test: impl FnOnce(&Judge) + Send) {
-    let machine = Machine::builtin(target).unwrap();
-    on_large_stacks(|| test(&Judge::new(&machine)));
+    on_large_stacks(|| test(&Judge::new(machine(target))));
 }
 
-fn check_campaign(target: &str) {
+fn check_campaign(target: &str, programs: u64) {
     with_judge(target, |judge| {
         let verdict = |seed| {
             judge
                 .verdict(&Recipe::new(seed, judge.machine.layout.pointer_bits).module(), Stage::of_seed(seed))
         };
-        let verdicts: Vec<_> = (0..PROGRAMS).into_par_iter().map(verdict).collect();
+        let verdicts: Vec<_> = (0..programs).into_par_iter().map(verdict).collect();
         let failures: Vec<_> = verdicts
             .iter()
             .enumerate()
@@ -27,7 +28,7 @@ fn check_campaign(target: &str) {
             .collect();
         assert!(
             failures.is_empty(),
-            "`cargo xtask fuzz-programs --target {target} --count {PROGRAMS}` shrinks {failures:#?}"
+            "`cargo xtask fuzz-programs --target {target} --count {programs}` shrinks {failures:#?}"
         );
         let pipelined = verdicts.iter().filter(|verdict| verdict.pipelined > 0).count();
         assert!(pipelined > verdicts.len() / 8, "only {pipelined} programs have a pipelined loop");
@@ -36,12 +37,19 @@ fn check_campaign(target: &str) {
 
 #[test]
 fn programs_for_cortex_a55_mean_what_the_interpreter_says() {
-    check_campaign("cortex-a55");
+    check_campaign("cortex-a55", PROGRAMS);
 }
 
 #[test]
 fn programs_for_hexagon_mean_what_the_interpreter_says() {
-    check_campaign("hexagon-v67");
+    check_campaign("hexagon-v67", PROGRAMS);
+}
+
+#[test]
+fn programs_for_cores_without_an_emulator_mean_what_the_interpreter_says() {
+    for target in ["st231", "shave"] {
+        check_campaign(target, FEW_PROGRAMS);
+    }
 }
 
 /// Breaking a promise of the IR is the one way to make a correct optimizer disagree with the interpreter.

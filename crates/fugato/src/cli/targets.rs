@@ -47,9 +47,11 @@ fn account_of(machine: &Machine) -> String {
     for gap in machine.recipe_gaps() {
         gaps.entry(gap.needed_for).or_default().push(gap.what);
     }
-    let mut by_reason: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    // Reasons that differ only in their numbers, such as those of registers, count as one.
+    let mut by_reason: BTreeMap<String, (String, Vec<String>)> = BTreeMap::new();
     for (operation, error) in fugato_driver::unselectable(machine) {
-        by_reason.entry(error.message).or_default().push(operation);
+        let gist = error.message.replace(|c: char| c.is_ascii_digit(), "");
+        by_reason.entry(gist).or_insert((error.message, Vec::new())).1.push(operation);
     }
     if gaps.is_empty() && by_reason.is_empty() {
         text += "It has every recipe, and every scalar operation can be compiled, if only to a call.\n";
@@ -58,7 +60,7 @@ fn account_of(machine: &Machine) -> String {
         text += &section(&format!("Recipes that are needed for {purpose}"), missing);
     }
     let reasons =
-        by_reason.into_iter().map(|(reason, operations)| format!("{reason}: {}", listed(operations)));
+        by_reason.into_values().map(|(reason, operations)| format!("{reason}: {}", listed(operations)));
     text + &section("Operations that cannot be selected yet", reasons.collect())
 }
 

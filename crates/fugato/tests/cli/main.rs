@@ -5,6 +5,7 @@ mod c;
 mod cc;
 mod check;
 mod compile;
+mod cores;
 mod loops;
 mod ntt;
 mod optimize;

@@ -213,10 +213,14 @@ impl<'a> Expansion<'a> {
                     )?,
                 }
             }
+            // Without bundles an exit has been moved to the end of the cycle before, whose results it may read.
+            let is_late = |slot: &mut Slot| slot.stop.is_some() && !bundles::has_bundles(body.machine);
+            let exits = Vec::from_iter(members.extract_if(.., is_late));
             let arranged = bundles::arrange(body.machine, members, |slot: &Slot| &slot.instruction);
             rows.extend(arranged.ok_or_else(|| {
                 Refusal::Unschedulable("two instructions overwrite each other's operands".into())
             })?);
+            rows.extend(exits.into_iter().map(|exit| vec![exit]));
             rows.extend(
                 builder.take().into_iter().map(|bundle| bundle.into_iter().map(Slot::from).collect()),
             );
