@@ -127,6 +127,7 @@ impl<'m> Generator<'m> {
     /// Recurses over regions, so call it on a stack of [`fugato_ir::STACK_BYTES`], as the threads of the current
     /// rayon pool must have too.
     pub fn generate(&self, module: &Module) -> Result<Generated, Error> {
+        self.check_basics()?;
         let is_emitted = |(_, function): &(FunctionId, &Function)| {
             function.body.is_some() && function.linkage != Linkage::InlineOnly
         };
@@ -159,6 +160,17 @@ impl<'m> Generator<'m> {
             .for_each(|(name, contents)| data::print_constant(&mut whole.text, name, contents));
         whole.text += "\t.section\t.note.GNU-stack,\"\",@progbits\n";
         Ok(whole)
+    }
+
+    /// Other operations are expanded into these, whose own expansion would never end.
+    fn check_basics(&self) -> Result<(), Error> {
+        let (name, word) = (&self.patterns.machine.name, self.patterns.banks.word);
+        let basics = [(Op::Add, "+"), (Op::And, "&"), (Op::Or, "|"), (Op::Xor, "^")];
+        let lacking = basics.into_iter().find(|&(op, _)| !self.patterns.does(op, Shape::scalar(word), word));
+        lacking.map_or(Ok(()), |(_, sign)| {
+            let message = format!("`{name}` has no instruction or rule for `a {sign} b` on free registers of {word} bits");
+            Err(Error::at(Position::default(), message))
+        })
     }
 
     fn function(&self, module: &Module, id: FunctionId, number: usize) -> Result<Generated, Error> {

@@ -25,6 +25,7 @@ mod problem;
 mod recipe;
 mod registers;
 mod routine;
+mod sanity;
 mod schema;
 pub mod selection;
 mod syntax;

@@ -71,7 +71,7 @@ impl Machine {
     fn blames(&self) -> Vec<Blame> {
         let mistakes: Vec<Blame> = self
             .form_mistakes()
-            .chain(self.issue_mistakes().into_iter().map(Blame::from))
+            .chain(self.issue_mistakes().into_iter().chain(self.absurdities()).map(Blame::from))
             .chain(self.routine_mistakes())
             .chain(self.rule_mistakes())
             .collect();

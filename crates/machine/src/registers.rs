@@ -77,7 +77,7 @@ impl RegisterClass {
     }
 
     pub fn names_zero(&self, name: &str) -> bool {
-        self.zero_names.iter().any(|own| own == name)
+        self.zero_names.iter().any(|own| own.eq_ignore_ascii_case(name))
     }
 
     pub fn spelling(&self, index: u32) -> Option<&str> {
@@ -123,6 +123,9 @@ impl RegisterClass {
             let others = entry.other_spellings.iter().filter_map(|template| spell(template, index));
             by_name.extend(others.chain([name]).map(|name| (name, index)));
         }
+        // Assembly is matched in lower case.
+        let lowered = Vec::from_iter(by_name.iter().map(|(name, &index)| (name.to_ascii_lowercase(), index)));
+        by_name.extend(lowered);
         // A unit that is wired to zero holds nothing, so it is no member.
         let mut zero_names = Vec::from_iter(entry.zero.clone());
         if let Some(&wired) = entry.zero.as_ref().and_then(|name| by_name.get(name)) {

@@ -91,7 +91,7 @@ fn partial_products_carries_and_division_steps_add_up() {
         let (a, b) = (rng.u32(..), rng.u32(..));
         assert_eq!(computed(&st231, &product, a, b), a.wrapping_mul(b));
         assert_eq!(computed(&st231, &by_halves, a, b), a.wrapping_mul(b));
-        assert_eq!(computed(&st231, &carry, a, b), a.overflowing_add(b).1.into());
+        assert_eq!(computed(&st231, &carry, a, b), u32::from(a.overflowing_add(b).1));
         let divisor = (b >> rng.u32(2..30)).max(1);
         assert_eq!(computed(&st231, &remainder, a, divisor), a % divisor);
     }
