@@ -158,6 +158,10 @@ impl<'m> Patterns<'m> {
             Op::Splat if self.machine.abi.scalar_floats_as_integers && term.shape.lane == self.banks.word => {
                 roots.push(term[0])
             }
+            // Such a core has no narrow view of its vector registers either.
+            Op::Extend(_) if self.machine.abi.scalar_floats_as_integers && file != self.banks.integer && !term.shape.is_vector() => {
+                roots.push(term[0])
+            }
             Op::Float(operator @ (Operator::FloatToSigned | Operator::FloatToUnsigned)) => {
                 let sign = if operator == Operator::FloatToSigned { Sign::Signed } else { Sign::Unsigned };
                 roots.push(self.graph.make(Op::FloatTruncate(sign), term.shape, term.arguments()));
