@@ -18,6 +18,8 @@ enum Command {
     FuzzPrograms(cli::programs::Arguments),
     /// Compile kernels, and compare them in the simulator with their meaning in the interpreter
     Kernels(cli::kernels::Arguments),
+    /// Measure what each scheduling pass is worth on the kernels
+    Shares(cli::shares::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -25,6 +27,7 @@ fn main() -> ExitCode {
         Command::Fuzz(arguments) => cli::loops::run(&arguments),
         Command::FuzzPrograms(arguments) => cli::programs::run(&arguments),
         Command::Kernels(arguments) => cli::kernels::run(&arguments),
+        Command::Shares(arguments) => cli::shares::run(&arguments),
     };
     match is_well {
         Ok(true) => ExitCode::SUCCESS,

@@ -1,4 +1,5 @@
-//! `cargo xtask fuzz`, `fuzz-programs` and `kernels`: build the fuzzer with optimization and overflow checks, and run it.
+//! `cargo xtask fuzz`, `fuzz-programs`, `kernels` and `shares`: build the fuzzer with optimization and overflow checks,
+//! and run it.
 
 use anyhow::Result;
 

@@ -33,6 +33,8 @@ enum Command {
     Kernels(fuzz::Arguments),
     /// Break optimized kernels in small ways, and see that the checker accepts none that differs
     Mutate(mutate::Arguments),
+    /// Measure what each scheduling pass is worth on the benchmark's kernels, for any core
+    Shares(fuzz::Arguments),
 }
 
 fn run() -> anyhow::Result<()> {
@@ -45,6 +47,7 @@ fn run() -> anyhow::Result<()> {
         Command::FuzzPrograms(arguments) => fuzz::run("fuzz-programs", &arguments),
         Command::Kernels(arguments) => fuzz::run("kernels", &arguments),
         Command::Mutate(arguments) => mutate::run(&arguments),
+        Command::Shares(arguments) => fuzz::run("shares", &arguments),
     }
 }
 

@@ -54,8 +54,12 @@ pub fn optimize(text: &str, machine: &Machine, settings: &Settings) -> Result<Op
     }
 }
 
-/// As [`optimize`], for text that is to be read bundle by bundle on any core.
-fn optimize_sequential(text: &str, machine: &Machine, settings: &Settings) -> Result<Optimized, Diagnostic> {
+/// As [`optimize`], for text that is to be read bundle by bundle on any core. The result is timed if the
+/// core exposes its timing.
+///
+/// # Errors
+/// If the text is malformed, or has an instruction that cannot be timed.
+pub fn optimize_sequential(text: &str, machine: &Machine, settings: &Settings) -> Result<Optimized, Diagnostic> {
     match machine.exposes_timing() {
         true => timed::finish(text, machine, settings),
         false => run_passes(&Module::parse(text, machine)?, settings, None),

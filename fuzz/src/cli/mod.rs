@@ -3,6 +3,7 @@
 pub mod kernels;
 pub mod loops;
 pub mod programs;
+pub mod shares;
 
 use std::fs;
 use std::ops::Range;

@@ -35,6 +35,8 @@ pub enum Sizes {
     All,
     /// Up to ten small ones, each in one layout.
     Few,
+    /// Only the kernel's own, in one layout.
+    Own,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -50,7 +52,7 @@ pub struct Verdict {
 /// Judges kernels for one core.
 pub struct Judge<'m> {
     machine: &'m Machine,
-    generator: Generator<'m>,
+    pub generator: Generator<'m>,
     sizes: Sizes,
     pub settings: CompileSettings,
 }
@@ -62,6 +64,7 @@ impl Sizes {
                 let smaller = (0..LARGER_SIZES[0]).chain(LARGER_SIZES).filter(|&size| size < kernel.size);
                 smaller.chain([kernel.size]).collect()
             }
+            Self::Own => vec![kernel.size],
             Self::Few => {
                 FEW_SIZES.into_iter().filter(|size| size * FEW_SIZES_DIVISOR <= kernel.size).collect()
             }
@@ -72,7 +75,7 @@ impl Sizes {
     fn layouts(self, place: usize) -> &'static [Layout] {
         match self {
             Self::All => &Layout::ALL,
-            Self::Few => std::slice::from_ref(&Layout::ALL[place % Layout::ALL.len()]),
+            Self::Few | Self::Own => std::slice::from_ref(&Layout::ALL[place % Layout::ALL.len()]),
         }
     }
 }
