@@ -32,7 +32,7 @@ pub fn print_items(machine: &Machine, items: &[Item], newline: &str) -> String {
         Item::Directive(text) => format!("\t{text}{newline}"),
         Item::Comment(text) => format!("\t{} {text}{newline}", machine.syntax.comment),
     };
-    items.iter().map(line).collect()
+    crate::hardware_loops::as_written(machine, items).iter().map(line).collect()
 }
 
 /// The text of a bundle that stands after one tab, without a final line ending.
@@ -41,7 +41,13 @@ pub fn print_bundle(machine: &Machine, members: &[Instruction], newline: &str) -
         return machine.print_members(members).join(&format!(" {joiner} "));
     }
     if let Some(end) = &machine.syntax.bundle_end {
-        let lines = members.iter().map(|member| format!("{}{newline}\t", machine.print(member)));
+        // Such a bundle has no place for a suffix, which is implied by a label.
+        let mut written =
+            Vec::from_iter(members.iter().filter(|member| !machine.form(member.form).suffix).cloned());
+        if written.is_empty() {
+            written.extend(machine.one_instruction("nothing", &[]));
+        }
+        let lines = written.iter().map(|member| format!("{}{newline}\t", machine.print(member)));
         return lines.collect::<String>() + end;
     }
     let Some((open, close)) = machine.syntax.bundle else {

@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::lexer::{self, first_word};
 use crate::sections::{Section, Sections};
-use crate::{Fact, Function, facts, functions, malformed};
+use crate::{Fact, Function, HardwareLoop, facts, functions, hardware_loops, malformed};
 
 /// In a comment, it stands before the registers that are read while a new value is on its way.
 pub const OLD_VALUE_MARK: &str = "fugato: old=";
@@ -23,6 +23,8 @@ pub struct Module<'a> {
     pub sections: Vec<Section>,
     pub functions: Vec<Function>,
     pub facts: Vec<Fact>,
+    /// The hardware loops whose start names their end.
+    pub hardware_loops: Vec<HardwareLoop>,
     /// The text with its comments blanked.
     clean: String,
     /// The statements that define each label. Only a numeric label has several.
@@ -101,6 +103,8 @@ impl<'a> Module<'a> {
         let members = bundles.flat_map(|bundle| bundle.spans.iter().zip(&bundle.instructions));
         // What the text of a conditional member means depends on its bundle.
         let members = members.filter(|(_, member)| self.machine.predicate_of(member).is_none());
+        // The label that the start of a hardware loop holds may not be the one in its text.
+        let members = members.filter(|(_, member)| !self.machine.form(member.form).names_loop_end);
         let known = members.map(|(&span, instruction)| (self.code(span), Cow::Borrowed(instruction)));
         Self::parse_with_lines(text, self.machine, &line_finder(text), known.collect())
     }
@@ -126,13 +130,14 @@ impl<'a> Module<'a> {
         while let Some(piece) = parser.pieces.next() {
             parser.statement(piece)?;
         }
-        let (statements, sections) = (parser.statements, parser.sections.all);
-        Self::of_statements(machine, (text, clean), statements, sections)
+        let (mut statements, sections) = (parser.statements, parser.sections.all);
+        let hardware_loops = hardware_loops::read(machine, &mut statements)?;
+        Self::of_statements(machine, (text, clean), statements, sections, hardware_loops)
     }
 
     /// The same file, read as other statements. Their spans still lie in its text.
     pub fn with_statements(&self, statements: Vec<Statement>) -> Result<Self, Diagnostic> {
-        Self::of_statements(self.machine, (self.text, self.clean.clone()), statements, self.sections.clone())
+        Self::of_statements(self.machine, (self.text, self.clean.clone()), statements, self.sections.clone(), Vec::new())
     }
 
     fn of_statements(
@@ -140,6 +145,7 @@ impl<'a> Module<'a> {
         (text, clean): (&'a str, String),
         statements: Vec<Statement>,
         sections: Vec<Section>,
+        hardware_loops: Vec<HardwareLoop>,
     ) -> Result<Self, Diagnostic> {
         let labels = index_labels(&statements)?;
         let mut module = Self {
@@ -149,6 +155,7 @@ impl<'a> Module<'a> {
             sections,
             functions: Vec::new(),
             facts: Vec::new(),
+            hardware_loops,
             clean,
             labels,
         };
@@ -186,7 +193,8 @@ impl<'a> Module<'a> {
             StatementKind::Bundle(bundle) => [&bundle.spans, &bundle.undescribed],
         };
         let names = spans.into_iter().flatten().flat_map(|&span| lexer::names(self.code(span)));
-        names.filter_map(move |name| self.resolve(name, statement))
+        let starts_loop = self.hardware_loops.binary_search_by_key(&statement, |found| found.start).is_ok();
+        names.filter_map(move |name| self.resolve(name, statement)).chain(starts_loop.then_some(statement + 1))
     }
 
     /// Whether a comment on the statement's lines says that it means to meet the register's old value.
@@ -413,6 +421,12 @@ impl<'a> Parser<'a> {
         }
         let known = self.known.get(text).map(|known| Ok(Instruction::clone(known)));
         match known.unwrap_or_else(|| self.machine.parse(text)) {
+            Ok(instruction) if self.machine.meaning(&instruction).is_unknown => bundle.undescribed.push(span),
+            Ok(suffix)
+                if self.machine.form(suffix.form).suffix && self.machine.syntax.bundle_end.is_some() =>
+            {
+                return Err(Diagnostic::at(span, "expected an instruction, a label or a directive"));
+            }
             Ok(instruction) => {
                 self.known.entry(text).or_insert_with(|| Cow::Owned(instruction.clone()));
                 bundle.instructions.push(instruction);

@@ -21,6 +21,8 @@ pub enum Location {
     Registers(Vec<Piece>),
     /// So far above the stack pointer at the call. For a result, so far into the memory for results.
     Memory(u64),
+    /// The first bytes are in the last registers, and the rest so far above the stack pointer.
+    Straddling(Vec<Piece>, u64),
     /// The caller makes a copy, and passes its address there.
     Reference(Box<Location>),
     /// The parameter is the place for an aggregate that comes back in these registers. It is not passed.
@@ -119,11 +121,25 @@ impl<'m> Convention<'m> {
     }
 
     fn place(&self, kind: &Kind, supply: &mut Supply) -> Location {
+        let room = supply.integers.len() as u64 * self.word;
+        if self.machine.abi.arguments_fill_slots
+            && kind.float_part.is_none()
+            && (1..kind.size).contains(&room)
+        {
+            let pieces = self.take_registers(&Kind { size: room, ..*kind }, supply).unwrap_or_default();
+            let offset = supply.stack;
+            supply.reserve((kind.size - room).next_multiple_of(self.word), self.word);
+            return Location::Straddling(pieces, offset);
+        }
         self.take_registers(kind, supply).map_or_else(|| self.on_stack(kind, supply), Location::Registers)
     }
 
+    fn alignment(&self, kind: &Kind) -> u64 {
+        if self.machine.abi.arguments_fill_slots { self.word } else { kind.align }
+    }
+
     fn on_stack(&self, kind: &Kind, supply: &mut Supply) -> Location {
-        let align = kind.align.min(self.machine.abi.stack_alignment.into()).max(self.word);
+        let align = self.alignment(kind).min(self.machine.abi.stack_alignment.into()).max(self.word);
         supply.reserve(kind.size.next_multiple_of(self.word), align)
     }
 
@@ -133,7 +149,7 @@ impl<'m> Convention<'m> {
             Some(part) => (&mut supply.floats, part),
             None => (&mut supply.integers, self.word),
         };
-        let is_aligned_pair = kind.float_part.is_none() && kind.align > self.word;
+        let is_aligned_pair = kind.float_part.is_none() && self.alignment(kind) > self.word;
         let skipped = usize::from(is_aligned_pair && free.first().is_some_and(|reg| reg.index % 2 == 1));
         let split = std::mem::take(free).split_at_checked(skipped + kind.size.div_ceil(part) as usize)?;
         *free = split.1;

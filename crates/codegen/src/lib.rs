@@ -79,11 +79,18 @@ pub struct Generator<'m> {
     pub keeps_selected: bool,
     /// Whether to order instructions before allocation.
     pub schedules_early: bool,
+    /// Whether loads go past the cache where they may.
+    pub streams_loads: bool,
 }
 
 impl<'m> Generator<'m> {
     pub fn new(machine: &'m Machine) -> Self {
-        Self { patterns: Patterns::new(machine, true), keeps_selected: false, schedules_early: true }
+        Self {
+            patterns: Patterns::new(machine, true),
+            keeps_selected: false,
+            schedules_early: true,
+            streams_loads: false,
+        }
     }
 
     /// Quicker to make: it knows vector instructions only if the module may have a use for them.
@@ -99,6 +106,7 @@ impl<'m> Generator<'m> {
             patterns: Patterns::new(machine, module.functions.values().any(uses_lanes)),
             keeps_selected: false,
             schedules_early: true,
+            streams_loads: false,
         }
     }
 
@@ -177,7 +185,8 @@ impl<'m> Generator<'m> {
         let (machine, function, control) =
             (self.patterns.machine, &module.functions[id], Control::new(&self.patterns));
         let name = data::symbol_name(machine, module, Symbol::Function(id));
-        let program = lower::lower(&self.patterns, module, function)?;
+        let streamed = self.streams_loads.then(|| fugato_opt::streamed_loads(function)).unwrap_or_default();
+        let program = lower::lower(&self.patterns, module, function, &streamed)?;
         let mut selected = emit::select(
             program,
             &control,

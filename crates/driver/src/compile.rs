@@ -17,6 +17,8 @@ pub struct CompileSettings {
     pub optimize_ir: bool,
     /// Whether instructions are ordered before allocation.
     pub schedule_early: bool,
+    /// Whether loads go past the cache where the function has not written what they read.
+    pub uncached_loads: bool,
     pub back_end: Settings,
     /// Whether to dump the code after selection, and as the back end gets it.
     pub dump_machine_code: bool,
@@ -28,6 +30,7 @@ impl Default for CompileSettings {
             opt: Default::default(),
             optimize_ir: true,
             schedule_early: true,
+            uncached_loads: false,
             back_end: Settings::default(),
             dump_machine_code: false,
         }
@@ -60,10 +63,17 @@ pub fn compile(
     machine: &Machine,
     settings: &CompileSettings,
 ) -> Result<Compiled, CompileError> {
+    if settings.uncached_loads && !machine.has_uncached_loads() {
+        return Err(CompileError::at(
+            Default::default(),
+            format!("`{}` has no uncached loads", machine.name),
+        ));
+    }
     on_large_stacks(|| {
         let mut generator = Generator::for_module(machine, &module);
         generator.keeps_selected = settings.dump_machine_code;
         generator.schedules_early = settings.schedule_early;
+        generator.streams_loads = settings.uncached_loads;
         compile_with(&generator, module, machine, settings)
     })
 }

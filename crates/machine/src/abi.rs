@@ -39,6 +39,8 @@ pub struct Abi {
     pub aggregate_bytes: u64,
     /// Whether a larger one is copied among the stack arguments, and not passed by its address.
     pub aggregates_on_stack: bool,
+    /// Whether a wide argument takes the next words, however they are aligned, and may go on on the stack.
+    pub arguments_fill_slots: bool,
     /// An aggregate of up to so many floats or vectors of one kind travels in float registers.
     pub homogeneous_members: usize,
 }
@@ -78,6 +80,7 @@ impl Abi {
             extends_narrow_integers: entry.extends_narrow_integers,
             aggregate_bytes: entry.aggregate_bytes.unwrap_or((word_bits / 4).into()),
             aggregates_on_stack: entry.aggregates_on_stack,
+            arguments_fill_slots: entry.arguments_fill_slots,
             homogeneous_members: entry.homogeneous_members,
         }
     }

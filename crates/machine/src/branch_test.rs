@@ -81,6 +81,13 @@ impl Machine {
 
     /// The form of the instruction that takes effect only if the test holds.
     pub fn predicated(&self, instruction: &Instruction, test: &Test) -> Option<Instruction> {
+        self.predicated_by_recipe(instruction, test).or_else(|| {
+            let plain = self.test_of(&self.branch_on(test, "target")?)?;
+            self.conditional(instruction, plain.name, &plain.operands)
+        })
+    }
+
+    fn predicated_by_recipe(&self, instruction: &Instruction, test: &Test) -> Option<Instruction> {
         let text = self.print(&self.with_stand_ins(instruction)?);
         let mut predicated = self.recipe_around(&test.recipe_name("do"), &test.operands, &text)?;
         let own = &self.form(instruction.form).operands;

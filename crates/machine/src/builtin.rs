@@ -10,7 +10,7 @@ macro_rules! embedded {
 
 /// Complete cores, which `--target` can name.
 const CORES: &[(&str, &str)] =
-    embedded!["cortex-a53", "cortex-a55", "cortex-a76", "hexagon-v67", "st231", "shave"];
+    embedded!["cortex-a53", "cortex-a55", "cortex-a76", "hexagon-v67", "kv3-1", "kv3-2", "st231", "shave"];
 
 /// Parts of instruction sets, which only `extends` can name.
 const PARTS: &[(&str, &str)] = embedded![
@@ -51,6 +51,16 @@ const PARTS: &[(&str, &str)] = embedded![
     "st200/memory",
     "st200/control",
     "st200/recipes",
+    "kv3/base",
+    "kv3/integer",
+    "kv3/bits",
+    "kv3/multiply",
+    "kv3/float",
+    "kv3/dot",
+    "kv3/memory",
+    "kv3/control",
+    "kv3/recipes",
+    "kv3/rules",
     "shave/base",
     "shave/scalar",
     "shave/vector",

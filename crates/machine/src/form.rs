@@ -47,6 +47,8 @@ pub struct Form {
     pub orders_memory: bool,
     /// The immediate operand that says how many cycles it stands for.
     pub(crate) lasts: Option<usize>,
+    /// It starts a hardware loop at the next bundle, and its text names the bundle after that loop.
+    pub names_loop_end: bool,
     /// For a conditional branch, the name of its condition in recipes.
     pub(crate) condition: Option<String>,
     /// Set when all its accesses are at a base register plus a constant.
@@ -93,6 +95,7 @@ pub(crate) struct Forms {
     groups: Vec<Vec<FormId>>,
     /// By the text of their meaning.
     by_meaning: OnceLock<FxHashMap<String, Vec<FormId>>>,
+    group_numbers: FxHashMap<String, usize>,
 }
 
 impl Forms {
@@ -123,7 +126,7 @@ impl Forms {
             });
             forms.entries.push((entry, family));
         }
-        forms
+        Self { group_numbers, ..forms }
     }
 
     /// Forgets all but the first so many forms.
@@ -158,6 +161,10 @@ impl Forms {
         let (spellings, form) = (OnceLock::new(), OnceLock::new());
         self.slots.push(Slot { entry: self.entries.len(), member, group, spellings, form });
         Ok(())
+    }
+
+    pub fn in_group(&self, name: &str) -> &[FormId] {
+        self.group_numbers.get(name).map_or(&[], |&group| &self.groups[group])
     }
 
     pub fn with_keyword(&self, keyword: &str) -> &[FormId] {
@@ -299,6 +306,7 @@ impl Machine {
         let (entry, expand) = self.forms.source(id);
         let operands = self.spellings(id).operands.clone();
         let meaning = Meaning::compile(&expand(&entry.meaning)?, &operands, self)?;
+        self.check_twins(id)?;
         let equivalents = entry.equivalents.iter().map(|code| Template::parse_all(code, &expand));
         Ok(Form {
             syntax: expand(&entry.syntax.as_slice()[0])?,
@@ -306,6 +314,7 @@ impl Machine {
             suffix: entry.suffix,
             lasts: operands_named(&entry.lasts, &operands)?.pop(),
             orders_memory: entry.orders_memory,
+            names_loop_end: entry.names_loop_end,
             condition: entry.branch_condition.as_deref().map(&expand).transpose()?,
             addressing: Addressing::of(&meaning),
             timing: self.timings.find(&expand(&entry.timing)?)?,

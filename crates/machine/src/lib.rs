@@ -30,6 +30,7 @@ mod schema;
 pub mod selection;
 mod syntax;
 mod timing;
+mod twins;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -176,7 +176,11 @@ impl Registers {
             blames.ok(&["classes", &number.to_string()], RegisterClass::new(entry, &files))
         };
         let classes = Vec::from_iter(class_entries.iter().enumerate().map(class));
-        Some(Self { classes: classes.into_iter().collect::<Option<_>>()?, files })
+        let mut classes: Vec<RegisterClass> = classes.into_iter().collect::<Option<_>>()?;
+        for (at, entry) in class_entries.iter().enumerate() {
+            name_parts(&mut classes, at, &entry.parts);
+        }
+        Some(Self { classes, files })
     }
 
     pub fn file(&self, id: FileId) -> &RegisterFile {
@@ -252,5 +256,17 @@ impl Registers {
         singles
             .find_map(|class| class.spelling(reg.index))
             .map_or_else(|| format!("{file}{}", reg.index), str::to_owned)
+    }
+}
+
+/// Lets the classes of single units read names such as `r0r1.lo`, for the units of the tuples of one class.
+fn name_parts(classes: &mut [RegisterClass], tuples: usize, parts: &[String]) {
+    let (file, mut names) = (classes[tuples].file, Vec::new());
+    for (tuple, &first) in &classes[tuples].by_name {
+        let units = (first..first + classes[tuples].tuple).zip(parts);
+        names.extend(units.map(|(unit, part)| (format!("{tuple}.{part}"), unit)));
+    }
+    for class in classes.iter_mut().filter(|class| class.file == file && class.tuple == 1) {
+        class.by_name.extend(names.iter().cloned());
     }
 }

@@ -244,6 +244,8 @@ pub(crate) struct ClassEntry {
     pub names: BTreeMap<String, u32>,
     #[serde(default)]
     pub aliases: BTreeMap<String, u32>,
+    #[serde(default)]
+    pub parts: Vec<String>,
     pub zero: Option<String>,
 }
 
@@ -277,6 +279,8 @@ pub(crate) struct AbiEntry {
     pub aggregate_bytes: Option<u64>,
     #[serde(default)]
     pub aggregates_on_stack: bool,
+    #[serde(default)]
+    pub arguments_fill_slots: bool,
     #[serde(default)]
     pub homogeneous_members: usize,
 }
@@ -435,6 +439,20 @@ pub(crate) struct InstructionEntry {
     pub suffix: bool,
     #[serde(default)]
     pub orders_memory: bool,
+    #[serde(default)]
+    pub names_loop_end: bool,
+    #[serde(default)]
+    pub twins: TwinsEntry,
+}
+
+/// The groups whose forms do the same work in another manner.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct TwinsEntry {
+    pub speculative: Option<String>,
+    pub uncached: Option<String>,
+    /// The start of the names of groups. Each goes on with a dot and the name of a condition.
+    pub conditional: Option<String>,
 }
 
 #[derive(Debug, Deserialize)]

@@ -23,6 +23,7 @@ mod symbols;
 use fugato_ir::{Global, GlobalId, PrimaryMap, Scalar};
 
 pub use analysis::facts::{LoopFacts, MemoryFacts};
+pub use analysis::streaming::streamed_loads;
 pub use passes::{optimize, pass_names, run_pass};
 
 #[derive(Clone, Debug, Default)]

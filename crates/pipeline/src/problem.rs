@@ -66,7 +66,7 @@ impl LoopProblem {
         let mut graph =
             Self { problem, numbers, forwardings: Vec::new(), could_hurry: false, guarded: Vec::new(), lent };
         graph.order_values(body, webs, shape.hurries);
-        graph.order_webs(body, webs);
+        graph.order_webs(body, webs, shape.relays.is_some());
         for &Wait { exit, access, distance, .. } in waits {
             // An exit does not cancel the rest of its bundle, and no two exits share a cycle.
             let is_later =
@@ -165,7 +165,7 @@ impl LoopProblem {
     }
 
     /// Where values take turns in one register, each must be done with before the next is written.
-    fn order_webs(&mut self, body: &Body, webs: &Webs) {
+    fn order_webs(&mut self, body: &Body, webs: &Webs, has_one_name: bool) {
         let mut readers = vec![Vec::new(); body.values.len()];
         for (at, operation) in body.in_loop() {
             for (value, distance) in operation.inputs.iter().filter_map(|(_, source)| source.value()) {
@@ -177,11 +177,10 @@ impl LoopProblem {
                 let successions = slot
                     .windows(2)
                     .map(|pair| (pair[0], pair[1], webs.seat(pair[0]).shift - webs.seat(pair[1]).shift));
-                let wrap = slot
-                    .last()
-                    .zip(slot.first())
-                    .filter(|_| web.is_pinned)
-                    .map(|(&last, &first)| (last, first, 1));
+                let wrap =
+                    slot.last().zip(slot.first()).filter(|_| web.is_pinned || has_one_name).map(
+                        |(&last, &first)| (last, first, 1 + webs.seat(last).shift - webs.seat(first).shift),
+                    );
                 for (old, new, distance) in successions.chain(wrap) {
                     let Some((from, to)) = body.definition(old).zip(body.definition(new)) else { continue };
                     self.arc(from, to, overwrite_distance(body, old, new).into(), distance, None);

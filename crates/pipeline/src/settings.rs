@@ -19,6 +19,7 @@ pub enum Pass {
     Copies,
     Hoist,
     Spill,
+    Expand,
     Guard,
     Modulo,
     HardwareLoop,
@@ -33,7 +34,7 @@ pub enum Pass {
 
 impl Pass {
     /// Each pass with its name and what it does.
-    pub const ALL: [(Self, &str, &str); 20] = [
+    pub const ALL: [(Self, &str, &str); 21] = [
         (Self::Convert, "convert", "turn branches within a loop into selects and predicates"),
         (Self::Exits, "exits", "pipeline while loops, and loops that may end early"),
         (Self::Split, "split", "replace instructions by equivalent forms"),
@@ -44,6 +45,7 @@ impl Pass {
         (Self::Copies, "copies", "propagate copies"),
         (Self::Hoist, "hoist", "move invariants before the loop"),
         (Self::Spill, "spill", "reload invariants when registers are short"),
+        (Self::Expand, "expand", "unroll a kernel to rename its values, instead of copying them"),
         (Self::Guard, "guard", "let loads pass stores, under run-time guards"),
         (Self::Modulo, "modulo", "solve the loop's scheduling problem"),
         (Self::HardwareLoop, "hardware-loop", "make a kernel a hardware loop where the input has none"),

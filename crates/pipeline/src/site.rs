@@ -1,7 +1,7 @@
 //! A loop in its function: whether it is one that we pipeline, and what surrounds it.
 
 use fugato_asm::{Block, FlowGraph, Loop, LoopFacts, Module, StatementKind, UnitSet, UnwindState};
-use fugato_machine::{Machine, Reg};
+use fugato_machine::{Machine, Operand, Reg};
 
 use crate::analysis::{Control, Count, Linear, Trace, hardware_loop_end};
 use crate::flow::{self, Setting, Superblock};
@@ -30,6 +30,7 @@ pub(crate) struct Site<'m> {
     pub follower: Option<usize>,
     /// Whether the kernel may be a hardware loop.
     pub allows_hardware_loop: bool,
+    pub recount: Option<Recount>,
     /// What the original loop and the fast path read.
     pub live_on_entry: UnitSet,
     /// What must be right when the fast path ends.
@@ -38,6 +39,15 @@ pub(crate) struct Site<'m> {
     pub free: Vec<Reg>,
     /// Those that may be used if they are saved on the stack.
     pub borrowable: Vec<Reg>,
+}
+
+/// A hardware loop that begins right after its start can only be entered through that. So the fast path
+/// branches off ahead of the start, and comes back there with what is left in a register.
+#[derive(Clone, Copy)]
+pub(crate) struct Recount {
+    /// The register that has the count in the input.
+    pub source: Reg,
+    pub counter: Reg,
 }
 
 /// The bundles of a loop, if all of them may be moved.
@@ -96,6 +106,7 @@ impl<'m> Site<'m> {
             is_nested: is_nested(graph, found),
             follower: None,
             allows_hardware_loop: false,
+            recount: None,
             live_after: live_on_entry.clone(),
             live_on_entry,
             free: Vec::new(),
@@ -114,7 +125,15 @@ impl<'m> Site<'m> {
             && (site.is_hardware_loop()
                 || (settings.allows(Pass::HardwareLoop) && site.can_form_hardware_loop()));
         site.sort_registers(unwind);
+        if let Some(written) = setting.hardware_loop() {
+            site.recount = Some(site.plan_recount(setting, written.start)?);
+        }
         Ok(site)
+    }
+
+    /// Whether the kernel may be unrolled to rename values. An exit needs that, to find older values.
+    pub fn expands(&self, settings: &Settings) -> bool {
+        settings.allows(Pass::Expand) || self.exits > 0
     }
 
     pub fn is_in(&self, set: &UnitSet, reg: Reg) -> bool {
@@ -123,7 +142,8 @@ impl<'m> Site<'m> {
 
     /// The register in which the core counts the original loop, if it does.
     pub fn hardware_counter(&self) -> Option<Reg> {
-        if let Control::Hardware { counter } = self.count.as_ref()?.control { Some(counter) } else { None }
+        let Control::Hardware { counter } = self.count.as_ref()?.control else { return None };
+        Some(self.recount.map_or(counter, |recount| recount.counter))
     }
 
     pub fn is_hardware_loop(&self) -> bool {
@@ -222,6 +242,40 @@ impl<'m> Site<'m> {
             count.distance = Linear::from(source) - 1;
             self.live_on_entry.insert(machine.registers.unit_number(source));
         }
+    }
+
+    fn plan_recount(
+        &mut self,
+        Setting { module, graph, found, .. }: Setting,
+        start: usize,
+    ) -> Result<Recount, Refusal> {
+        let machine = self.machine;
+        let entries =
+            graph.blocks[found.header].predecessors.iter().filter(|block| !found.blocks.contains(block));
+        let start =
+            module.statements[start].bundle().filter(|_| self.is_hardware_loop() && entries.count() == 1);
+        let source = start.and_then(|start| start.instructions[0].operands.iter().find_map(Operand::reg));
+        let source = source.ok_or(Refusal::NoRoom)?;
+        let is_spare = |reg: &Reg| {
+            let writes_it =
+                |step: &Step| machine.writes(&step.instruction).any(|(written, _)| written == *reg);
+            let is_needed = self.is_in(&self.live_after, *reg)
+                || (*reg != source && self.is_in(&self.live_on_entry, *reg));
+            reg.file == source.file
+                && self.free.contains(reg)
+                && !is_needed
+                && !self.steps.iter().any(writes_it)
+        };
+        let counter = std::iter::once(source).chain(self.free.iter().copied()).find(is_spare);
+        let counter =
+            counter.ok_or_else(|| Refusal::Registers(machine.registers.file(source.file).name.clone()))?;
+        self.live_on_entry.insert(machine.registers.unit_number(counter));
+        self.live_after.insert(machine.registers.unit_number(counter));
+        if let Some(count) = self.count.as_mut().filter(|count| count.distance.as_constant().is_none()) {
+            count.distance = Linear::from(source) - 1;
+            self.live_on_entry.insert(machine.registers.unit_number(source));
+        }
+        Ok(Recount { source, counter })
     }
 
     fn sort_registers(&mut self, unwind: Option<&UnwindState>) {

@@ -2,7 +2,8 @@
 //!
 //! When an exit is taken, the fast path finishes the earlier iterations and lets the original loop run the
 //! exit's own iteration again. So a store waits for all exits of its iteration. A load waits for those before
-//! it, unless it is predicated on the last of them, or lies in an aligned block that an earlier load has read.
+//! it, unless it cannot fault, is predicated on the last of them, or lies in an aligned block that an earlier
+//! load has read.
 
 use crate::analysis::Linear;
 use crate::body::Body;
@@ -13,6 +14,8 @@ use crate::memory::Accesses;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Speculation {
     None,
+    /// They take the form that cannot fault.
+    Faultless,
     Predicated,
     Aligned,
 }
@@ -62,7 +65,9 @@ impl Alignment {
 
 /// The loads that run in every iteration that gets as far as them.
 fn plain_loads<'a>(body: &'a Body) -> impl Iterator<Item = usize> + 'a {
-    body.in_loop().map(|(at, _)| at).filter(|&at| body.is_plain_load(at))
+    let may_fault =
+        body.in_loop().filter(|(_, own)| !body.machine.meaning(&own.instruction).is_speculative());
+    may_fault.map(|(at, _)| at).filter(|&at| body.is_plain_load(at))
 }
 
 pub(crate) fn waits(body: &Body, accesses: &Accesses, alignment: Option<&Alignment>) -> Vec<Wait> {
@@ -73,6 +78,8 @@ pub(crate) fn waits(body: &Body, accesses: &Accesses, alignment: Option<&Alignme
     for (at, operation) in body.in_loop().filter(|_| !exits.is_empty()) {
         let awaited = if body.machine.meaning(&operation.instruction).stores() {
             exits.partition_point(|&exit| body.operations[exit].turn <= operation.turn)
+        } else if body.machine.meaning(&operation.instruction).is_speculative() {
+            continue;
         } else if body.predicated.contains(&at) {
             exits_before(at) - 1
         } else if flow::is_exit(&operation.instruction) || accesses.bytes(at) > 0 {

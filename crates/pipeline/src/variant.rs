@@ -4,7 +4,7 @@ use fugato_machine::{FormId, Reg};
 use fugato_sched::Bounds;
 
 use crate::analysis::{Evolution, Inductions, Trace};
-use crate::body::{Body, ClosedForm, Stepping, Webs};
+use crate::body::{Body, ClosedForm, Relay, Stepping, Webs};
 use crate::memory::Accesses;
 use crate::problem::LoopProblem;
 use crate::site::Site;
@@ -29,6 +29,8 @@ pub(crate) struct Shape {
     pub guards: bool,
     /// How many invariants are reloaded where they are used.
     pub spills: usize,
+    /// If they are given, these copies stand in for expansion, and each value has one register.
+    pub relays: Option<Vec<Relay>>,
 }
 
 pub(crate) struct Variant<'m> {
@@ -58,6 +60,7 @@ impl Shape {
             hoists,
             guards,
             spills: 0,
+            relays: None,
         }
     }
 }
@@ -112,8 +115,10 @@ impl<'m> Variant<'m> {
         let alignment = alignment.flatten().filter(|alignment| {
             alignment.bytes <= machine.memory.granule.into() && body.assumptions.is_empty()
         });
-        if shape.speculation == Speculation::Predicated {
-            body.predicate_loads();
+        match shape.speculation {
+            Speculation::Faultless => body.make_loads_faultless(),
+            Speculation::Predicated => body.predicate_loads(),
+            Speculation::None | Speculation::Aligned => {}
         }
         dump(Pass::Speculate, &body);
         if shape.folds {
@@ -121,7 +126,7 @@ impl<'m> Variant<'m> {
         }
         body.remove_dead_code();
         dump(Pass::Fold, &body);
-        if settings.allows(Pass::Copies) {
+        if settings.allows(Pass::Copies) && site.expands(settings) {
             body.propagate_copies();
         }
         dump(Pass::Copies, &body);
@@ -136,7 +141,13 @@ impl<'m> Variant<'m> {
         body.spill_invariants(borrowable, shape.spills);
         dump(Pass::Spill, &body);
 
+        body.add_relays(shape.relays.as_deref().unwrap_or_default())
+            .ok_or_else(|| Refusal::NoRecipe("copy".into()))?;
+        dump(Pass::Expand, &body);
         let webs = Webs::new(&body);
+        if shape.relays.is_some() && webs.need_several_names(&body) {
+            return Err(Refusal::Disabled(Pass::Expand));
+        }
         let pool: Vec<_> = site.free.iter().chain(borrowable).copied().collect();
         let waits = speculation::waits(&body, &accesses, alignment.as_ref());
         let problem = LoopProblem::new(

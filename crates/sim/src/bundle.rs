@@ -202,6 +202,12 @@ impl<'m> Member<'m> {
                 Node::Immediate(operand) => self.immediates[operand] as u128,
                 Node::NextAddress => next_address.into(),
                 Node::Loaded { access, offset } => match &self.meaning.accesses[access] {
+                    access
+                        if access.is_speculative
+                            && faults(state, access, value_of(access.address) as u64) =>
+                    {
+                        0
+                    }
                     access if holds(access.guard, values) => {
                         load(state, access, value_of(access.address) as u64, offset, width / 8)?
                     }
@@ -221,7 +227,12 @@ impl<'m> Member<'m> {
                 writes.push((unit, value_of(write.value), self.position));
             }
         }
-        for access in self.meaning.accesses.iter().filter(|access| holds(access.guard, values)) {
+        for access in self
+            .meaning
+            .accesses
+            .iter()
+            .filter(|access| holds(access.guard, values) && !access.is_speculative)
+        {
             let (mut address, bytes) = (value_of(access.address) as u64, u64::from(access.bytes));
             if state.machine.memory.aligned && !address.is_multiple_of(bytes) {
                 return Err(FaultKind::Misaligned { store: access.stored.is_some(), address, bytes });
@@ -239,6 +250,11 @@ impl<'m> Member<'m> {
         }
         Ok(())
     }
+}
+
+fn faults(state: &State, load: &Access, address: u64) -> bool {
+    let is_misaligned = state.machine.memory.aligned && !address.is_multiple_of(load.bytes.into());
+    is_misaligned || state.memory.load(address, &mut vec![0; load.bytes as usize]).is_none()
 }
 
 fn load(state: &State, access: &Access, address: u64, offset: u32, bytes: u32) -> Result<u128, FaultKind> {

@@ -83,6 +83,8 @@ pub struct Memory {
     pub is_volatile: bool,
     /// Nothing writes what it loads.
     pub is_constant: bool,
+    /// It is a load that may go past the cache.
+    pub is_streamed: bool,
 }
 
 /// The consecutive units that one operand names.

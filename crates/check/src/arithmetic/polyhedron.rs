@@ -12,7 +12,7 @@ const LARGEST_CONSTANT: i128 = 1 << 84;
 pub type Variable = u32;
 
 /// A constant plus multiples of variables, in order.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Linear {
     pub addends: Vec<(Variable, i128)>,
     pub constant: i128,

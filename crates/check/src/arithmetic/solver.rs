@@ -31,7 +31,8 @@ pub struct Solver {
     passes: FxHashMap<u32, Variable>,
     /// For each term and offset, the unsigned value of their sum.
     values: FxHashMap<(Term, i128), Linear>,
-    quotients: FxHashMap<(Term, u32), Linear>,
+    /// By the value of the dividend, which terms of several widths may share.
+    quotients: FxHashMap<(Linear, u32), Linear>,
 }
 
 /// An expression that is a multiple of 2^width, by which `pivot` is eliminated.
@@ -250,15 +251,15 @@ impl Solver {
     }
 
     fn quotient(&mut self, terms: &Terms, dividend: Term, bits: u32, depth: u32) -> Linear {
-        if let Some(known) = self.quotients.get(&(dividend, bits)) {
+        let value = self.value(terms, dividend, 0, depth);
+        if let Some(known) = self.quotients.get(&(value.clone(), bits)) {
             return known.clone();
         }
-        let value = self.value(terms, dividend, 0, depth);
         let quotient =
             self.bounded_variable(Interval { least: 0, most: (1 << (terms.width(dividend) - bits)) - 1 });
         let remainder = value.combine(1, &quotient, -1 << bits);
         self.cases.iter_mut().for_each(|case| case.require_within(&remainder, 0, (1 << bits) - 1));
-        self.quotients.insert((dividend, bits), quotient.clone());
+        self.quotients.insert((value, bits), quotient.clone());
         quotient
     }
 

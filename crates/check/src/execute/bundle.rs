@@ -148,7 +148,8 @@ impl Execution<'_, '_> {
             let (value, guard) = guarded(write);
             self.writes.extend(unit.map(|unit| Write { unit, value, guard, span }));
         }
-        for ((address, pieces), &bytes) in member.plan.accesses.iter().zip(&member.sizes) {
+        let accesses = member.plan.accesses.iter().filter(|_| !member.plan.is_speculative);
+        for ((address, pieces), &bytes) in accesses.zip(&member.sizes) {
             let ((address, guard), stored) =
                 (guarded(*address), pieces.iter().map(|&piece| values[piece]).collect());
             self.accesses.push(Access { rank, span, extent: Extent { address, bytes }, guard, stored });

@@ -53,6 +53,8 @@ pub struct Plan {
     /// Each address, with the pieces that are stored there, from the lowest up.
     pub accesses: Vec<(Guarded, Vec<Slot>)>,
     pub branches: Vec<(Guarded, BranchKind)>,
+    /// Whether its loads cannot fault.
+    pub is_speculative: bool,
 }
 
 /// An expression with its inputs numbered in the order of their first use, and the bits used of each.
@@ -123,6 +125,7 @@ struct Planner<'a> {
 
 impl Planner<'_> {
     fn plan_effects(&mut self) {
+        self.plan.is_speculative = self.meaning.is_speculative();
         for write in &self.meaning.writes {
             let write = self.guarded(write.value, write.guard);
             self.plan.writes.push(write);
@@ -211,8 +214,12 @@ impl Planner<'_> {
             Node::Loaded { access, offset } => {
                 let access = &self.meaning.accesses[access];
                 let Guarded { value: address, guard } = self.guarded(access.address, access.guard);
-                let load = Step::Load { address, offset: offset + low / 8, guard };
-                (self.push(load, (low % 8 + width).next_multiple_of(8)), low % 8)
+                // One bad byte makes all of a speculative load 0, so it equals no narrower load.
+                let (skipped, bits) = match access.is_speculative {
+                    true => (0, self.meaning.width(id)),
+                    false => (low / 8, (low % 8 + width).next_multiple_of(8)),
+                };
+                (self.push(Step::Load { address, offset: offset + skipped, guard }, bits), low - 8 * skipped)
             }
             Node::Immediate(operand) => (self.push(Step::Immediate(operand), self.meaning.width(id)), low),
             _ => (self.push(Step::NextAddress, self.meaning.width(id)), low),

@@ -176,6 +176,11 @@ impl Emitter<'_, '_> {
             |op: &&mut Op| op.instruction().is_some_and(|it| !machine.meaning(it).accesses.is_empty());
         if let Some(op) = self.drafts[at].body[start..].iter_mut().rfind(accesses) {
             op.memory = memory;
+            let uncached =
+                op.instruction().filter(|_| memory.is_streamed).and_then(|load| machine.uncached(load));
+            if let Some(load) = uncached {
+                op.action = Action::Instruction(load);
+            }
         }
     }
 

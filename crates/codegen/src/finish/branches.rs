@@ -16,6 +16,7 @@ const MOST_INSTRUCTION_BYTES: u64 = 8;
 fn is_jump(machine: &Machine, instruction: &Instruction) -> bool {
     let meaning = machine.meaning(instruction);
     matches!(meaning.branches[..], [branch] if branch.kind == BranchKind::Jump && branch.guard.is_none())
+        && !machine.form(instruction.form).names_loop_end
 }
 
 /// Leaves the successors as they were, so nothing may rely on them afterwards.
@@ -81,6 +82,19 @@ pub fn without_unused_labels(mut lines: Vec<Line>) -> Vec<Line> {
         lines.iter().flat_map(symbols).map(|(_, symbol)| symbol.name.clone()).collect();
     lines.retain(|line| !matches!(line, Line::Label(name) if !used.contains(name)));
     lines
+}
+
+/// Checks that each hardware loop that begins right after its start has its header there.
+pub fn check_loop_starts(machine: &Machine, lines: &[Line]) -> Result<(), String> {
+    let mut code = lines.iter().filter(|line| !matches!(line, Line::Comment(_)));
+    while let Some(line) = code.next() {
+        if matches!(line, Line::Instruction(start) if machine.form(start.form).names_loop_end)
+            && !matches!(code.next(), Some(Line::Label(next)) if symbols(line).all(|(_, own)| own.name == *next))
+        {
+            return Err("internal error: a hardware loop does not follow its start".into());
+        }
+    }
+    Ok(())
 }
 
 /// Where a label may be too far, takes the long encoding or goes through a jump. Sizes are overestimated.

@@ -48,7 +48,9 @@ impl<'a> FrameLayout<'a> {
         let lower = (frame.outgoing + frame.locals).next_multiple_of(alignment);
         let frame_pointer = machine.abi.frame_pointer.filter(|_| frame.is_dynamic);
         let spilled: u64 = selected.routine.slots.iter().map(|slot| slot.bytes).sum();
-        let needs_scratch = spilled > 0 && lower + 2 * spilled > MOST_BYTES_WITHOUT_SCRATCH;
+        let can_hold_address = machine.abi.link.file == machine.abi.stack_pointer.file;
+        let needs_scratch =
+            can_hold_address && spilled > 0 && lower + 2 * spilled > MOST_BYTES_WITHOUT_SCRATCH;
         let link = (needs_scratch || frame.is_dynamic || selected.routine.ops().any(Op::is_call))
             .then_some(machine.abi.link);
         let whole = |reg: Reg| (reg, machine.registers.file(reg.file).bits);
@@ -140,9 +142,12 @@ impl<'a> FrameLayout<'a> {
             ("base", Operand::Reg(base)),
             ("offset", Operand::Imm(offset)),
         ];
-        self.machine
-            .one_instruction(&format!("{verb}{}", saved.recipe), &bindings)
-            .map(|instruction| vec![instruction])
+        let (name, abi) = (format!("{verb}{}", saved.recipe), &self.machine.abi);
+        if saved.registers == [abi.link] && abi.link.file != base.file {
+            // A link register of its own kind may have to go through an ordinary one.
+            return self.recipe(&name, &bindings, self.spare_at_the_ends());
+        }
+        self.machine.one_instruction(&name, &bindings).map(|instruction| vec![instruction])
     }
 
     fn transfer(&self, verb: &str, saved: &Saved, above: u64) -> Option<Vec<Instruction>> {

@@ -60,7 +60,9 @@ pub fn finish(
             }
         }
     }
-    branches::extend_reach(control, branches::without_unused_labels(lines))
+    let lines = branches::without_unused_labels(lines);
+    branches::check_loop_starts(machine, &lines)?;
+    branches::extend_reach(control, lines)
 }
 
 /// For each block, whether a later one branches back to it, and to no other block between them.

@@ -4,6 +4,7 @@ use fugato_machine::meaning::mask;
 
 use super::Builder;
 use crate::graph::{Id, Op, Relation, Shape, Sign, Term};
+use crate::patterns::Key;
 use crate::program::Symbol;
 
 /// A product by a constant with more digits than this is left to the multiplier.
@@ -218,6 +219,7 @@ impl Builder<'_> {
         if is_covered {
             return found;
         }
+        found.extend(self.select_of_words(term));
         found.extend(match shape.bits {
             1 => Some(self.choose(term[0], shape, yes, no)),
             _ if shape.is_vector() || self.is_narrow(&term) || self.can_split(&term) => self.expand(term),
@@ -239,6 +241,30 @@ impl Builder<'_> {
             }
         });
         found
+    }
+
+    /// On a core without flags, a conditional move tests a register against zero and moves all of another.
+    fn select_of_words(&mut self, term: Term) -> Option<Id> {
+        let word = Shape::scalar(self.patterns.banks.word);
+        let is_wanted =
+            self.patterns.tests.is_empty() && !self.patterns.with_root(Key::new(Op::Select, word)).is_empty();
+        if !is_wanted || self.bits(term[0]) != 1 || !(2..=word.bits).contains(&term.shape.bits) {
+            return None;
+        }
+        let arguments = match term.shape.bits < word.bits {
+            true => [term[0], self.fit(term[1], word.bits), self.fit(term[2], word.bits)],
+            false => [self.testable(term[0]), term[1], term[2]],
+        };
+        Some(self.graph().verbatim(Op::Select, word, &arguments))
+    }
+
+    /// The condition in a form that an instruction can test: on a core without flags, a comparison with zero.
+    pub fn testable(&mut self, condition: Id) -> Id {
+        let (graph, term) = (&self.program.graph, self.program.graph[condition]);
+        let is_with_zero = matches!(term.op, Op::Compare(relation) if !relation.is_float)
+            && graph.value(term[1]) == Some(0)
+            && (self.widths.least_integer..=self.widths.integer).contains(&graph.bits(term[0]));
+        if is_with_zero || !self.patterns.tests.is_empty() { condition } else { self.test_word(condition) }
     }
 
     fn extract_by_shift(&mut self, term: Term, low: u32) -> Option<Id> {

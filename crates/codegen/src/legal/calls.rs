@@ -158,6 +158,20 @@ impl Builder<'_> {
                     value: self.graph().extract(value, 8 * piece.offset as u32, 8 * piece.bytes as u32),
                 }))
             }
+            Location::Straddling(pieces, offset) => {
+                let word = self.patterns.banks.word;
+                for unit in 0..self.bits(value) / word {
+                    let part = self.lane(value, word, unit);
+                    if let Some(piece) = pieces.get(unit as usize) {
+                        passed.push(Passed { reg: piece.reg, value: part });
+                    } else {
+                        let bytes = u64::from(word / 8);
+                        let place =
+                            self.stack_argument(offset + (u64::from(unit) - pieces.len() as u64) * bytes);
+                        self.store(place, bytes, part, self.patterns.banks.integer);
+                    }
+                }
+            }
             Location::Memory(offset) => {
                 let place = self.stack_argument(*offset);
                 self.store(place, bytes, value, file);
@@ -188,6 +202,12 @@ impl Builder<'_> {
                         value: self.load(place, piece.bytes, piece.reg.file),
                     });
                 }
+            }
+            Location::Straddling(pieces, offset) => {
+                let done = pieces.iter().map(|piece| piece.bytes).sum();
+                let rest = self.advanced(from, done);
+                self.pass_aggregate(rest, size - done, &Location::Memory(*offset), passed);
+                self.pass_aggregate(from, done, &Location::Registers(pieces.clone()), passed);
             }
             Location::Memory(offset) => {
                 let place = self.stack_argument(*offset);

@@ -184,7 +184,7 @@ impl<'a> Lowering<'a, '_> {
     fn guard(&mut self, data: &OpData, condition: Id) -> Result<(), Error> {
         let mut yielded = Vec::new();
         for (&region, guard) in data.regions.iter().zip([condition, self.build.graph().not(condition)]) {
-            self.build.guard = Some(guard);
+            self.build.guard = Some(self.build.testable(guard));
             yielded.push(self.region(region)?.unwrap_or_default());
         }
         self.build.guard = None;
@@ -319,7 +319,8 @@ impl<'a> Lowering<'a, '_> {
         let (machine, word) = (self.build.machine, self.build.patterns.banks.word);
         let recipe = *HARDWARE_LOOPS.get(self.hardware_levels)?;
         let fits = self.build.program.graph.fits(count, Sign::Unsigned, word);
-        let bindings = [("start", Operand::label("start")), ("count", Operand::Reg(machine.abi.link))];
+        let bindings =
+            [("start", Operand::label("start")), ("count", Operand::Reg(machine.abi.stack_pointer))];
         machine
             .one_instruction(recipe, &bindings)
             .filter(|_| fits && !self.build.program.loops[number].has_calls)?;

@@ -60,7 +60,8 @@ impl Lowering<'_, '_> {
     }
 
     fn load(&mut self, pointer: Value, access: Access, result: Value) {
-        let (place, ty) = (self.transfer(pointer, access), self.function.ty(result));
+        let (mut place, ty) = (self.transfer(pointer, access), self.function.ty(result));
+        place.memory.is_streamed = self.streamed.contains(&result);
         let is_whole = !ty.is_vector() && self.lane_bits(ty) == self.shape(result).bits;
         let extension = self.extensions[result].filter(|_| is_whole).unwrap_or((Sign::Unsigned, 0));
         let packed = self.build.load_extending(

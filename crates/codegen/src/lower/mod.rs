@@ -12,7 +12,7 @@ mod values;
 
 use fugato_ir::{Function, Module, Op, OpKind, SecondaryMap, Slot, Value};
 use fugato_opt::MemoryFacts;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Error;
 use crate::graph::{Id, Sign};
@@ -25,6 +25,8 @@ struct Lowering<'a, 'p> {
     module: &'a Module,
     function: &'a Function,
     facts: &'a MemoryFacts<'a>,
+    /// The results of the loads that are to go past the cache.
+    streamed: &'a FxHashSet<Value>,
     values: SecondaryMap<Value, Id>,
     /// How the users of an integer extend it, and to how many bits.
     extensions: SecondaryMap<Value, Option<(Sign, u32)>>,
@@ -42,6 +44,7 @@ pub fn lower<'p>(
     patterns: &'p Patterns<'p>,
     module: &Module,
     function: &Function,
+    streamed: &FxHashSet<Value>,
 ) -> Result<Builder<'p>, Error> {
     let (ops, facts) = (function.all_ops(), &MemoryFacts::new(function));
     let moves_stack = |&op: &Op| matches!(function[op].kind, OpKind::Allocate { .. } | OpKind::RestoreStack);
@@ -57,6 +60,7 @@ pub fn lower<'p>(
             module,
             function,
             facts,
+            streamed,
             values: SecondaryMap::new(),
             extensions: SecondaryMap::new(),
             objects: SecondaryMap::new(),

@@ -3,7 +3,7 @@
 use fugato_ir::{Parameter, Passing, Type, Value};
 
 use super::Lowering;
-use crate::convention::{Convention, Location};
+use crate::convention::{Convention, Location, Piece};
 use crate::graph::Id;
 use crate::legal::Transfer;
 use crate::program::{Exit, Passed, Step};
@@ -56,6 +56,9 @@ impl Lowering<'_, '_> {
                     self.build.store_pieces(Transfer::plain(copy, align), pieces, &parts);
                     copy
                 }
+                (Passing::Aggregate(aggregate), Location::Straddling(pieces, offset)) => {
+                    self.gather((aggregate.size, aggregate.align.into()), pieces, *offset, &mut entry).address
+                }
                 (Passing::Aggregate(_), &Location::Memory(offset)) => {
                     self.stack_parameter(offset, &mut entry).address
                 }
@@ -79,12 +82,34 @@ impl Lowering<'_, '_> {
         self.build.advanced(Transfer::plain(start, self.build.machine.abi.stack_alignment.into()), offset)
     }
 
+    /// A copy, of that size and alignment, of a parameter that lies partly in registers and partly on the stack.
+    fn gather(
+        &mut self,
+        (size, align): (u64, u64),
+        pieces: &[Piece],
+        offset: u64,
+        entry: &mut Entry,
+    ) -> Transfer {
+        let copy = Transfer::plain(self.build.local(size, align), align);
+        let parts = self.build.receive_pieces(pieces, &mut entry.received);
+        self.build.store_pieces(copy, pieces, &parts);
+        let done = pieces.iter().map(|piece| piece.bytes).sum();
+        let (to, from) = (self.build.advanced(copy, done), self.stack_parameter(offset, entry));
+        let rest = self.build.number((size - done).into(), self.build.pointer());
+        self.build.copy_memory(to, from, rest, false);
+        copy
+    }
+
     fn receive(&mut self, parameter: &Parameter, location: &Location, entry: &mut Entry) -> Id {
         let place = match location {
             Location::Registers(pieces) | Location::Returned(pieces) => {
                 return self.build.receive_value(parameter, pieces, &mut entry.received);
             }
             Location::Memory(offset) => self.stack_parameter(*offset, entry),
+            Location::Straddling(pieces, offset) => {
+                let size = self.build.size_of(parameter.ty);
+                self.gather((size, size), pieces, *offset, entry)
+            }
             Location::Reference(location) => {
                 Transfer::plain(self.receive(&Parameter::new(Type::POINTER), location, entry), 1)
             }

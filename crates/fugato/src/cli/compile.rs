@@ -42,6 +42,9 @@ pub struct Arguments {
 pub struct CompileOptions {
     #[command(flatten)]
     search: SearchOptions,
+    /// Stream arrays past the cache, where a function only reads them or reads them once before writing
+    #[arg(long)]
+    uncached_loads: bool,
     /// Leave out a pass; may repeat. Those over the kernel IR start with ir-, and `ir` is all of them
     #[arg(long, value_name = "PASS", value_delimiter = ',', value_parser = pass_parser(&[EARLY_SCHEDULING]))]
     disable: Vec<String>,
@@ -75,6 +78,7 @@ impl CompileOptions {
                 ..Default::default()
             },
             optimize_ir: !self.disable.iter().any(|name| name == ALL_IR_PASSES),
+            uncached_loads: self.uncached_loads,
             schedule_early: !self.disable.iter().any(|name| name == EARLY_SCHEDULING),
             back_end: Settings {
                 disabled: of_back_end(&self.disable),

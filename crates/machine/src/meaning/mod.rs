@@ -87,6 +87,8 @@ pub struct Access {
     pub guard: Option<NodeId>,
     /// For a store, the pieces of its value from the lowest address up, each of whole bytes.
     pub stored: Option<Vec<NodeId>>,
+    /// It is a load that gives 0 where another would fault.
+    pub is_speculative: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -116,6 +118,8 @@ pub struct Meaning {
     pub prefetches: Vec<NodeId>,
     /// It has an effect that is not modelled, so nothing may move across it.
     pub fence: bool,
+    /// Only its syntax and timing are described. In a file it counts as an instruction that is not.
+    pub is_unknown: bool,
 }
 
 /// The state that a meaning is evaluated in.
@@ -149,6 +153,11 @@ impl Meaning {
     /// Whether execution never goes on after it.
     pub fn ends_flow(&self) -> bool {
         self.branches.iter().any(|branch| branch.guard.is_none() && branch.kind != BranchKind::Call)
+    }
+
+    /// Whether it loads, and can never fault.
+    pub fn is_speculative(&self) -> bool {
+        !self.accesses.is_empty() && self.accesses.iter().all(|access| access.is_speculative)
     }
 
     pub fn stores(&self) -> bool {

@@ -24,6 +24,7 @@ impl Lowering<'_> {
                 self.graph.meaning.prefetches.push(address);
             }
             ("fence", []) => self.graph.meaning.fence = true,
+            ("unknown", []) => (self.graph.meaning.fence, self.graph.meaning.is_unknown) = (true, true),
             _ => return self.pure(name, &values).map(Some),
         }
         Ok(None)
@@ -43,7 +44,7 @@ impl Lowering<'_> {
             ("next_address", []) => {
                 Ok(self.graph.add(Node::NextAddress, self.machine.memory.address_bits).into())
             }
-            ("load", [address, bytes]) => self.load(address, size(bytes)?),
+            ("load" | "try_load", [address, bytes]) => self.load(address, size(bytes)?, name == "try_load"),
             ("asr", [value, amount]) => self.shift(ShiftRightSigned, value, amount),
             ("concat", [_, ..]) => self.concat(values.iter().rev()),
             ("zext", [value, width]) => self.resize(ZeroExtend, value, size(width)?),
@@ -152,8 +153,14 @@ impl Lowering<'_> {
         self.node(value, self.machine.memory.address_bits)
     }
 
-    fn load(&mut self, address: &Value, bytes: u32) -> Result<Value, String> {
-        let wanted = Access { address: self.address(address)?, bytes, guard: self.guard, stored: None };
+    fn load(&mut self, address: &Value, bytes: u32, is_speculative: bool) -> Result<Value, String> {
+        let wanted = Access {
+            address: self.address(address)?,
+            bytes,
+            guard: self.guard,
+            stored: None,
+            is_speculative,
+        };
         let accesses = &mut self.graph.meaning.accesses;
         let access = accesses.iter().position(|known| *known == wanted).unwrap_or(accesses.len());
         if access == accesses.len() {
@@ -171,7 +178,13 @@ impl Lowering<'_> {
             return Err(format!("{width} bits are not whole bytes"));
         }
         let stored = Some(self.graph.regroup(&pieces, WIDEST));
-        self.graph.meaning.accesses.push(Access { address, bytes: width / 8, guard: self.guard, stored });
+        self.graph.meaning.accesses.push(Access {
+            address,
+            bytes: width / 8,
+            guard: self.guard,
+            stored,
+            is_speculative: false,
+        });
         Ok(())
     }
 

@@ -9,3 +9,4 @@ pub mod nest;
 mod origin;
 pub mod polynomial;
 pub mod ranges;
+pub mod streaming;

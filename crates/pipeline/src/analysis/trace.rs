@@ -153,8 +153,15 @@ impl<'m> Trace<'m> {
 
     /// The node's value, exact to its full width.
     fn sum(&mut self, scope: &mut Scope, id: NodeId) -> Option<Linear> {
-        let Term::Number(Number { sum, bits }) = self.term(scope, id) else { return None };
         let width = scope.meaning.width(id);
+        let Number { sum, bits } = match self.term(scope, id) {
+            Term::Number(number) => number,
+            Term::Conditions(conditions) if width > MOST_CONDITION_BITS => {
+                scope.known[id.0 as usize] = Some(self.unknown(conditions.len() as u32, None));
+                return self.sum(scope, id);
+            }
+            _ => return None,
+        };
         if bits == width {
             return Some(sum);
         }
@@ -189,9 +196,8 @@ impl<'m> Trace<'m> {
             }
             SignExtend => self.sum(scope, a)?.as_constant()?.into(),
             ZeroExtend => match self.term(scope, a) {
-                term @ Term::Number(_) => return Some(term),
-                term @ Term::Conditions(_) if bits <= MOST_CONDITION_BITS => return Some(term),
-                _ => return Some(self.unknown(first_bits, None)),
+                term @ (Term::Number(_) | Term::Conditions(_)) => return Some(term),
+                Term::Unknown => return Some(self.unknown(first_bits, None)),
             },
             Extract { low: 0 } if bits > 1 => return Some(narrowed(self.term(scope, a), bits)),
             And if bits > MOST_CONDITION_BITS => {
@@ -229,6 +235,13 @@ impl<'m> Trace<'m> {
                 Condition::Combined(operator, [a, b, c].map(|id| self.bit(scope, id, at)))
             }
             Equal if bits == 1 => Condition::Combined(operator, [a, b, c].map(|id| self.bit(scope, id, 0))),
+            // A core without flags keeps the outcome of a comparison in a word, and tests that against 0.
+            Equal
+                if scope.meaning.node(b) == Node::Constant(0)
+                    && matches!(self.term(scope, a), Term::Conditions(only) if only.len() == 1) =>
+            {
+                Condition::Combined(Not, [a; 3].map(|id| self.bit(scope, id, 0)))
+            }
             Equal | LessUnsigned | LessSigned => match (self.sum(scope, a), self.sum(scope, b)) {
                 (Some(left), Some(right)) => Condition::Holds(Comparison { operator, left, right, bits }),
                 _ => Condition::Unknown,

@@ -59,6 +59,17 @@ impl Body<'_> {
         }
     }
 
+    /// Gives each load the form that cannot fault, where the core has one.
+    pub fn make_loads_faultless(&mut self) {
+        let machine = self.machine;
+        // The proof cannot tell that such a load of a tuple gives what its parts would.
+        for operation in self.operations.iter_mut().filter(|operation| operation.outputs.len() == 1) {
+            if let Some(twin) = machine.speculative(&operation.instruction) {
+                operation.instruction = twin;
+            }
+        }
+    }
+
     /// Copies each result that is updated in place, since a later iteration does that before an exit is known.
     pub fn preserve_results(&mut self) -> Result<(), Refusal> {
         let webs = Webs::new(self);

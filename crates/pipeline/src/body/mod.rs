@@ -8,6 +8,7 @@ mod exits;
 mod forward;
 mod lift;
 mod print;
+mod relays;
 mod simplify;
 mod spill;
 mod webs;
@@ -20,6 +21,7 @@ use fugato_machine::{Instruction, Machine, Operand, Reg};
 use crate::analysis::{Evolution, Linear};
 pub(crate) use addressing::Stepping;
 pub(crate) use forward::Preload;
+pub(crate) use relays::Relay;
 pub(crate) use webs::Webs;
 
 /// An operand's placeholder is its number times this, so that the members of tuples do not collide.
@@ -63,6 +65,8 @@ pub(crate) struct Operation {
     pub turn: u32,
     /// If it addresses through a cursor: which, and how far from that cursor's start in iteration 0.
     pub cursor: Option<(usize, i64)>,
+    /// For an added copy, the operation before which it would stand in the input.
+    pub precedes: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -114,7 +118,7 @@ impl Source {
 
 impl Operation {
     pub fn new(instruction: Instruction, inputs: Vec<(Reg, Source)>, outputs: Vec<(Reg, usize)>) -> Self {
-        Self { instruction, inputs, outputs, place: Place::Loop, turn: 0, cursor: None }
+        Self { instruction, inputs, outputs, place: Place::Loop, turn: 0, cursor: None, precedes: None }
     }
 
     pub fn input(&self, unit: Reg) -> Option<Source> {

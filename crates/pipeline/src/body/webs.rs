@@ -71,6 +71,18 @@ impl Webs {
         !web.is_pinned && web.slots[self.seat(value).slot as usize].last() == Some(&value)
     }
 
+    /// Whether some value is read after a later iteration has surely begun to use its web.
+    pub fn need_several_names(&self, body: &Body) -> bool {
+        let lag = |value: usize| {
+            let slot = &self.of(value).slots[self.seat(value).slot as usize];
+            self.seat(slot[0]).shift - self.seat(value).shift
+        };
+        let read = body.sources().filter_map(super::Source::value);
+        let written =
+            body.in_loop().flat_map(|(_, operation)| &operation.outputs).map(|&(_, value)| (value, 0));
+        read.chain(written).any(|(value, distance)| lag(value) + i64::from(distance) > 1)
+    }
+
     fn add(&mut self, body: &Body, bonds: &Bonds, first: usize) {
         let mut shifts = BTreeMap::from([(first, 0)]);
         let (mut pending, mut is_pinned) = (vec![first], false);
@@ -94,8 +106,9 @@ impl Webs {
                 Some(Seat { web: self.all.len(), slot, shift: if is_pinned { 0 } else { shift } });
             slots[slot as usize].push(value);
         }
+        let rank = |at: usize| body.operations[at].precedes.map_or((at, 1), |reader| (reader, 0));
         for slot in &mut slots {
-            slot.sort_by_key(|&value| (-self.seat(value).shift, body.values[value].operation));
+            slot.sort_by_key(|&value| (-self.seat(value).shift, body.values[value].operation.map(rank)));
         }
         self.all.push(Web { file: body.values[first].home.file, fixed, is_pinned, slots });
     }

@@ -167,7 +167,9 @@ impl<'a> Counter<'a> {
             check_clobbers(site, test.iter().flatten())?;
             test.into_iter().flatten().for_each(|instruction| builder.push(instruction));
         }
-        if site.is_hardware_loop() {
+        if let Some(recount) = site.recount {
+            builder.assign(recount.counter, &(left.clone() + i64::from(site.leaves_last_iteration)))?;
+        } else if site.is_hardware_loop() {
             let count = builder.operand(&(left.clone() + i64::from(site.leaves_last_iteration)), bits)?;
             builder.recipe(
                 "hardware_loop_far",

@@ -32,7 +32,9 @@ pub(crate) use frame::Frame;
 pub(crate) struct Labels {
     /// Before the trip-count test.
     pub enter: String,
+    /// Where the original loop is entered, and its header. They differ if the entry is ahead of a loop's start.
     pub original: String,
+    pub header: String,
     pub fast: String,
     /// After the iterations that bring a pointer into alignment.
     pub aligned: String,

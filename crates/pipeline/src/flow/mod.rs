@@ -103,7 +103,13 @@ impl Superblock {
     }
 }
 
-impl Setting<'_> {
+impl<'a> Setting<'a> {
+    /// The loop's start and end, if it is a hardware loop whose start names its end.
+    pub fn hardware_loop(self) -> Option<&'a fugato_asm::HardwareLoop> {
+        let header = self.graph.blocks[self.found.header].statements[0];
+        self.module.hardware_loops.iter().find(|found| found.start + 1 == header)
+    }
+
     /// What the next iteration, or any code after the loop, may read.
     fn live_at_end(self) -> UnitSet {
         let mut live = self.liveness.live_in[self.found.header].clone();

@@ -134,7 +134,18 @@ impl<'a> Timetable<'a> {
 
     /// How many of the body's loads run ahead of an exit that precedes them in the input.
     pub fn speculated_loads(&self) -> usize {
-        let waits = self.variant.waits.iter();
-        waits.filter(|wait| wait.passes.is_some_and(|exit| self.date(wait.access) <= self.date(exit))).count()
+        let Variant { body, waits, .. } = self.variant;
+        let faultless =
+            body.in_loop().filter(|(_, own)| body.machine.meaning(&own.instruction).is_speculative());
+        let faultless = faultless.filter(|&(at, _)| {
+            let before = self.exits.iter().rfind(|&&exit| exit < at).map(|&exit| self.date(exit));
+            let of_last_iteration = self.exits.last().map(|&exit| self.date(exit) - self.ii);
+            before.or(of_last_iteration).is_some_and(|exit| self.date(at) <= exit)
+        });
+        faultless.count()
+            + waits
+                .iter()
+                .filter(|wait| wait.passes.is_some_and(|exit| self.date(wait.access) <= self.date(exit)))
+                .count()
     }
 }

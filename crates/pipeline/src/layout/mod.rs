@@ -5,13 +5,13 @@
 
 mod lead_in;
 
-use fugato_asm::{Edit, Function, Item, Module, UnwindState, branch_label};
+use fugato_asm::{Edit, Item, UnwindState, branch_label};
 use fugato_machine::{Instruction, Operand};
 
 use crate::emit::{self, FastPath, Labels};
 use crate::flow::{self, Setting};
 use crate::search::Pipeline;
-use crate::site::Site;
+use crate::site::{Recount, Site};
 use crate::{Code, Refusal};
 
 pub(crate) struct Layout<'a> {
@@ -28,11 +28,18 @@ impl<'a> Layout<'a> {
         let Setting { module, function, graph, found, .. } = setting;
         let first = graph.blocks[found.header].statements[0];
         let label = module.statements[first].label().filter(|_| found.header > 0).ok_or(Refusal::NoRoom)?;
+        // Code that is put before the label that ends a hardware loop would become a part of that loop.
+        let labels_here =
+            module.statements[first..].iter().take_while(|next| next.bundle().is_none()).count();
+        if module.hardware_loops.iter().any(|other| (first..first + labels_here).contains(&other.end)) {
+            return Err(Refusal::NoRoom);
+        }
         let ends_flow = |block: &&fugato_asm::Block| {
             let last = module.statements[block.statements[block.statements.len() - 1]].bundle();
             last.into_iter()
                 .flat_map(|bundle| &bundle.instructions)
-                .any(|last| module.machine.meaning(last).ends_flow())
+                .map(|last| module.machine.form(last.form))
+                .any(|last| last.meaning.ends_flow() && !last.names_loop_end)
         };
         let anchor = graph
             .blocks
@@ -48,23 +55,38 @@ impl<'a> Layout<'a> {
         if unwind.is_some() != unwind_at_anchor.is_some() {
             return Err(Refusal::NoRoom);
         }
-        Ok(Self {
-            setting,
-            labels: labels(module, function, found.header, label),
-            anchor,
-            unwind,
-            unwind_at_anchor,
-        })
+        Ok(Self { setting, labels: labels(setting, label), anchor, unwind, unwind_at_anchor })
     }
 
     pub fn edits(&self, site: &Site, pipeline: &Pipeline) -> Result<Vec<Edit>, Refusal> {
-        let (Setting { module, graph, found, .. }, labels) = (self.setting, &self.labels);
-        let first = graph.blocks[found.header].statements[0];
+        let (module, labels) = (self.setting.module, &self.labels);
         let sure = site.trip_count.unwrap_or(site.facts.fewest_trips());
         let test = emit::count_test(site, &labels.fast, pipeline.least_trip_count, sure)?;
+        let (mut edits, mut items) = match site.recount {
+            Some(recount) => (self.test_before_start(recount, &test)?, Vec::new()),
+            None => self.test_before_header(&test, &pipeline.path)?,
+        };
+        let is_deleted =
+            |inner: &Edit| edits.iter().any(|edit| edit.span.range().contains(&inner.span.start));
+        edits.extend(Vec::from_iter(site.facts.used_up(module).into_iter().filter(|edit| !is_deleted(edit))));
+        edits.extend(site.follower.map(|follower| self.label_block(follower, &labels.done)));
+
+        items.push(Item::Label(labels.fast.clone()));
+        if let Some(alignment) = &pipeline.alignment {
+            items.extend(self.lead_in(site, (pipeline, alignment), &mut edits)?);
+        }
+        items.extend(self.fast_path(site, pipeline)?);
+        edits.push(module.insert_after(self.anchor, &self.in_unwind_state_of_loop(items)));
+        Ok(edits)
+    }
+
+    /// The edits that put the trip-count test in the loop's way, and what must stand before the fast path for that.
+    fn test_before_header(&self, test: &Code, path: &FastPath) -> Result<(Vec<Edit>, Vec<Item>), Refusal> {
+        let (Setting { module, graph, found, .. }, labels) = (self.setting, &self.labels);
+        let first = graph.blocks[found.header].statements[0];
         let mut edits = self.retargeted_entries(first);
         let entered = (!edits.is_empty()).then(|| Item::Label(labels.enter.clone()));
-        let mut items = Vec::from_iter(entered.into_iter().chain(bundles(&test)));
+        let mut items = Vec::from_iter(entered.into_iter().chain(bundles(test)));
         let is_always_fast = test.iter().flatten().any(|last| module.machine.meaning(last).ends_flow());
         if !(found.blocks.contains(&(found.header - 1)) && graph.blocks[found.header - 1].falls_through) {
             let alignments = module.statements[..first]
@@ -81,21 +103,27 @@ impl<'a> Layout<'a> {
         if module.statements[first].label() != Some(&labels.original) {
             edits.push(module.insert_before(first, &[Item::Label(labels.original.clone())]));
         }
-        let path = &pipeline.path;
         if is_always_fast && path.is_final && path.guards.is_empty() && found.blocks.len() == 1 {
             edits.extend(graph.blocks[found.header].bundles(module).map(|(at, _)| module.replace(at, &[])));
         }
-        let is_deleted =
-            |inner: &Edit| edits.iter().any(|edit| edit.span.range().contains(&inner.span.start));
-        edits.extend(Vec::from_iter(site.facts.used_up(module).into_iter().filter(|edit| !is_deleted(edit))));
-        edits.extend(site.follower.map(|follower| self.label_block(follower, &labels.done)));
+        Ok((edits, items))
+    }
 
-        items.push(Item::Label(labels.fast.clone()));
-        if let Some(alignment) = &pipeline.alignment {
-            items.extend(self.lead_in(site, (pipeline, alignment), &mut edits)?);
+    /// The same for a hardware loop that can only be entered through its start.
+    fn test_before_start(
+        &self,
+        Recount { source, counter }: Recount,
+        test: &Code,
+    ) -> Result<Vec<Edit>, Refusal> {
+        let (module, written) = (self.setting.module, self.setting.hardware_loop().ok_or(Refusal::NoRoom)?);
+        let mut builder = emit::Builder::new(module.machine);
+        builder.assign(counter, &source.into())?;
+        let items =
+            bundles(&builder.take()).chain(bundles(test)).chain([Item::Label(self.labels.original.clone())]);
+        let mut edits = vec![module.insert_before(written.start, &Vec::from_iter(items))];
+        if counter != source {
+            edits.push(written.start_with(module, counter).ok_or(Refusal::NoRoom)?);
         }
-        items.extend(self.fast_path(site, pipeline)?);
-        edits.push(module.insert_after(self.anchor, &self.in_unwind_state_of_loop(items)));
         Ok(edits)
     }
 
@@ -163,7 +191,7 @@ impl<'a> Layout<'a> {
         let exits = if site.exits > 0 { format!(" exits={}", site.exits) } else { String::new() };
         let hint = format!(
             "fugato: kernel={} original={} in-flight={} unroll={}{exits}",
-            labels.kernel, labels.original, pipeline.pace.in_flight, pipeline.pace.unroll
+            labels.kernel, labels.header, pipeline.pace.in_flight, pipeline.pace.unroll
         );
         let leave = (path.frame.bytes > 0 && !path.departures.is_empty()).then(|| labels.named("leave", 0));
         let departures = self.departures(&mut path, leave.as_ref().unwrap_or(&labels.original))?;
@@ -235,7 +263,9 @@ fn is_nameable(label: &str) -> bool {
 }
 
 /// Names that the file does not use yet. They do not depend on its comments or blank lines.
-fn labels(module: &Module, function: &Function, header: usize, own: &str) -> Labels {
+fn labels(setting: Setting, own: &str) -> Labels {
+    let (Setting { module, function, .. }, header) = (setting, setting.found.header);
+    let is_entered_by_start = setting.hardware_loop().is_some();
     let number =
         module.functions.iter().position(|other| other.statements[0] == function.statements[0]).unwrap_or(0);
     let mut stem = format!("{}fugato{number}_{header}_", module.machine.syntax.local_prefix);
@@ -243,9 +273,11 @@ fn labels(module: &Module, function: &Function, header: usize, own: &str) -> Lab
         stem.push('_');
     }
     let name = |role: &str| format!("{stem}{role}");
+    let original = if is_nameable(own) && !is_entered_by_start { own.to_owned() } else { name("original") };
     Labels {
         enter: name("enter"),
-        original: if is_nameable(own) { own.to_owned() } else { name("original") },
+        header: if is_entered_by_start { own.to_owned() } else { original.clone() },
+        original,
         fast: name("fast"),
         aligned: name("aligned"),
         kernel: name("kernel"),

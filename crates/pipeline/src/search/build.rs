@@ -41,6 +41,12 @@ impl<'a> Search<'a> {
     /// Tells whether a shortage of registers kept the variant from its bound.
     pub(super) fn build(&mut self, variant: &Variant<'a>) -> bool {
         let Some(useful) = self.greatest_useful_ii(variant) else { return false };
+        if variant.shape.relays.is_none() && !self.site.expands(self.settings) {
+            return self
+                .relayed(variant)
+                .iter()
+                .fold(false, |is_cramped, other| self.build(other) | is_cramped);
+        }
         let mut problem = variant.problem.problem.clone();
         let mut options = self.options(variant);
         // A slower schedule may still lead to a better one, through the search for fewer registers.
@@ -105,7 +111,7 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn options(&self, variant: &Variant) -> Options {
+    pub(super) fn options(&self, variant: &Variant) -> Options {
         let max_ii = Some((self.costs.fallback * f64::from(variant.shape.copies)) as u32);
         let is_small = variant.problem.problem.operations.len() <= self.limits.largest_body;
         let max_conflicts = (self.effort == Effort::Normal && is_small).then_some(NORMAL_CONFLICTS);
@@ -158,6 +164,9 @@ impl<'a> Search<'a> {
 
     fn unrollings(&self, timetable: &Timetable) -> Vec<i64> {
         let (least, size) = (timetable.least_unroll(), timetable.variant.problem.problem.operations.len());
+        if timetable.variant.shape.relays.is_some() {
+            return Vec::from_iter((least == 1).then_some(1));
+        }
         let is_round = |unroll: i64| unroll.count_ones() == 1;
         let possible = (least..=GREATEST_UNROLL.max(2 * least - 1))
             .filter(|&unroll| is_round(unroll) || (unroll <= least + 1 && !self.site.needs_round_unroll()));

@@ -1,5 +1,7 @@
 //! Which variants of a loop are worth a try, judged by their bounds alone.
 
+use fugato_sched::{Effort, Options, schedule_loop};
+
 use super::Search;
 use crate::body::Place;
 use crate::speculation::Speculation;
@@ -64,6 +66,9 @@ impl<'a> Search<'a> {
             (size * copies as usize <= self.limits.largest_body).then(|| self.variant(shape).ok())?
         };
         let counts = || [MOST_SPECULATED, MOST_SPECULATED / 2, MOST_SPECULATED / 4].into_iter();
+        let has_twin = |step: &sequence::Step| site.machine.speculative(&step.instruction).is_some();
+        let faultless = [1, 2].into_iter().filter(|_| site.steps.iter().any(has_twin));
+        let faultless = faultless.filter_map(|copies| unrolled(Speculation::Faultless, copies));
         let predicated = counts().skip(1).find_map(|copies| unrolled(Speculation::Predicated, copies));
         // The lead-in is a copy of the loop as it is, which a hardware loop does not allow.
         let aligned = counts().filter(|_| site.conditionals == 0 && !site.is_hardware_loop());
@@ -71,7 +76,7 @@ impl<'a> Search<'a> {
             .filter_map(|copies| unrolled(Speculation::Aligned, copies))
             .filter(|variant| variant.alignment.is_some());
         let gains = |variant: &Variant| variant.bound() < base.bound() * (1.0 - self.limits.least_gain);
-        predicated.into_iter().chain(aligned.take(2)).filter(gains).collect()
+        faultless.chain(predicated).chain(aligned.take(2)).filter(gains).collect()
     }
 
     /// The least unrolling that wins most of what rounding the bound up loses.
@@ -87,6 +92,27 @@ impl<'a> Search<'a> {
         };
         Some((2..=4).filter(is_possible).fold(1, better))
             .filter(|&copies| copies > 1 && self.settings.allows(Pass::Unroll))
+    }
+
+    /// The variant without expansion: with no copies, and with those that its schedules at a few IIs would need.
+    pub(super) fn relayed(&self, variant: &Variant) -> Vec<Variant<'a>> {
+        let problem = &variant.problem.problem;
+        let latencies =
+            problem.arcs.iter().filter(|arc| arc.value.is_some()).map(|arc| arc.latency.max(0) as u32);
+        let least = latencies.fold(variant.bounds.min_ii(), u32::max);
+        let relays_at = |ii: u32| {
+            let options = Options { min_ii: Some(ii), effort: Effort::Quick, ..self.options(variant) };
+            let schedule = schedule_loop(problem, &options).ok()?;
+            let date = |at: usize| variant.problem.numbers[at].map_or(0, |number| schedule.dates[number]);
+            Some(variant.body.relays_for(&variant.webs, date, schedule.ii.into()))
+        };
+        let intervals = [least, least + least.div_ceil(4), least + least.div_ceil(2)];
+        let mut plans = Vec::from_iter(intervals.into_iter().filter_map(relays_at).chain([Vec::new()]));
+        plans.dedup();
+        let shapes = plans.into_iter().map(|relays| Shape { relays: Some(relays), ..variant.shape.clone() });
+        let mut variants = Vec::from_iter(shapes.filter_map(|shape| self.variant(shape).ok()));
+        variants.sort_by_key(|variant| (variant.bounds.min_ii(), variant.body.operations.len()));
+        variants
     }
 
     /// Shapes that need fewer registers, the cheapest first.

@@ -182,7 +182,7 @@ fn is_movable(machine: &Machine, bundle: &[Instruction]) -> bool {
         let meaning = machine.meaning(instruction);
         // Outside a bundle, padding is there on purpose, as to avoid an erratum.
         let is_deliberate = is_padding(machine, instruction) && !bundles::has_bundles(machine);
-        !meaning.fence && !is_deliberate && !meaning.calls()
+        !meaning.fence && !is_deliberate && !meaning.calls() && !machine.form(instruction.form).names_loop_end
     })
 }
 
