@@ -26,6 +26,17 @@ pub struct LoopRemark {
     pub rec_mii: Option<f64>,
     #[serde(flatten)]
     pub pipeline: Option<PipelineFigures>,
+    #[serde(flatten)]
+    pub widening: Option<Widening>,
+}
+
+/// What a compiled loop does of its source in each iteration, where that is more than one iteration.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Widening {
+    /// Iterations of its own loop, as lanes or as copies.
+    pub width: u32,
+    /// Iterations of the loops around that.
+    pub jam: u32,
 }
 
 /// The figures that only a pipelined loop has.

@@ -25,7 +25,9 @@ mod survey;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use fugato_ir::{Function, FunctionId, Linkage, Module, OpKind, Position, Scalar, Symbol, UnaryOp};
+use fugato_ir::{
+    Function, FunctionId, Linkage, LoopHints, Module, OpKind, Position, Scalar, Symbol, UnaryOp,
+};
 use fugato_machine::Machine;
 use fugato_machine::meaning::Operator;
 use fugato_regalloc::{AllocationError, allocate_routine};
@@ -63,8 +65,8 @@ impl std::error::Error for Error {}
 #[derive(Clone, Debug, Default)]
 pub struct Generated {
     pub text: String,
-    /// Where the source has each loop, by the label that starts it.
-    pub loops: BTreeMap<String, Position>,
+    /// Where the source has each loop and what has been made of it, by the label that starts it.
+    pub loops: BTreeMap<String, (Position, LoopHints)>,
     /// The functions whose accesses must keep their number, width and order.
     pub volatile: BTreeSet<String>,
     /// Each function after selection, with virtual registers.
@@ -97,10 +99,10 @@ impl<'m> Generator<'m> {
     pub fn for_module(machine: &'m Machine, module: &Module) -> Self {
         let uses_lanes = |function: &Function| {
             function.values.values().any(|value| value.ty.is_vector())
-                || function
-                    .ops
-                    .values()
-                    .any(|op| matches!(op.kind, OpKind::Unary(UnaryOp::SwapBytes) | OpKind::SetMemory { .. }))
+                || function.ops.values().any(|op| {
+                    op.kind.is_loop()
+                        || matches!(op.kind, OpKind::Unary(UnaryOp::SwapBytes) | OpKind::SetMemory { .. })
+                })
         };
         Self {
             patterns: Patterns::new(machine, module.functions.values().any(uses_lanes)),
@@ -108,6 +110,10 @@ impl<'m> Generator<'m> {
             schedules_early: true,
             streams_loads: false,
         }
+    }
+
+    pub fn machine(&self) -> &'m Machine {
+        self.patterns.machine
     }
 
     /// What the optimizer should know of the core.
@@ -119,6 +125,10 @@ impl<'m> Generator<'m> {
         let is_free = |reg: &fugato_machine::Reg| {
             reg.file == banks.integer && *reg != machine.abi.link && !machine.abi.reserved.contains(reg)
         };
+        let vector = legal::Widths::new(&self.patterns).vector;
+        let adds_lanes =
+            |lane: u32| lane < vector && self.patterns.does(Op::Add, Shape { lane, bits: vector }, vector);
+        let has_lanes = [8, 16, 32].into_iter().any(adds_lanes);
         fugato_opt::Costs {
             register_bits: banks.word,
             registers: machine.registers.units().filter(is_free).count() as u32,
@@ -129,6 +139,9 @@ impl<'m> Generator<'m> {
                 .map(|it| it.0)
                 .collect(),
             indexed_addressing: self.patterns.has_indexed_loads(),
+            vector_bits: if has_lanes { vector } else { 0 },
+            aligned_accesses: machine.memory.aligned,
+            dot_products: legal::dot_products(&self.patterns),
         }
     }
 
@@ -141,8 +154,10 @@ impl<'m> Generator<'m> {
         };
         let functions =
             Vec::from_iter(module.functions.iter().filter(is_emitted).map(|(id, _)| id).enumerate());
-        let parts: Vec<_> =
-            functions.par_iter().map(|&(number, id)| self.function(module, id, number)).collect();
+        let parts: Vec<_> = functions
+            .par_iter()
+            .map(|&(number, id)| self.function(module, (id, &module.functions[id]), number))
+            .collect();
         let mut whole = Generated { text: "\t.text\n".into(), ..Generated::default() };
         for part in parts {
             let part = part?;
@@ -181,9 +196,23 @@ impl<'m> Generator<'m> {
         })
     }
 
-    fn function(&self, module: &Module, id: FunctionId, number: usize) -> Result<Generated, Error> {
-        let (machine, function, control) =
-            (self.patterns.machine, &module.functions[id], Control::new(&self.patterns));
+    /// The code of a function that stands in for `id` of the module, without the data that it refers to.
+    pub fn generate_in_place_of(
+        &self,
+        module: &Module,
+        id: FunctionId,
+        function: &Function,
+    ) -> Result<Generated, Error> {
+        self.function(module, (id, function), 0)
+    }
+
+    fn function(
+        &self,
+        module: &Module,
+        (id, function): (FunctionId, &Function),
+        number: usize,
+    ) -> Result<Generated, Error> {
+        let (machine, control) = (self.patterns.machine, Control::new(&self.patterns));
         let name = data::symbol_name(machine, module, Symbol::Function(id));
         let streamed = self.streams_loads.then(|| fugato_opt::streamed_loads(function)).unwrap_or_default();
         let program = lower::lower(&self.patterns, module, function, &streamed)?;
@@ -214,7 +243,8 @@ impl<'m> Generator<'m> {
         generated.text +=
             &format!("{start}{}{end}\t.size\t{name}, .-{name}\n", finish::print(machine, lines));
         let label = |found: &emit::SelectedLoop| selected.routine.blocks[found.header.0].label.clone();
-        generated.loops = selected.loops.iter().map(|found| (label(found), found.position)).collect();
+        generated.loops =
+            selected.loops.iter().map(|found| (label(found), (found.position, found.hints))).collect();
         generated.volatile.extend(selected.routine.ops().any(|op| op.memory.is_volatile).then_some(name));
         generated.constants = selected
             .constants

@@ -138,7 +138,7 @@ pub struct Loop {
     pub position: Position,
     pub hardware: Option<HardwareLoop>,
     pub has_calls: bool,
-    pub least_trips: u32,
+    pub hints: fugato_ir::LoopHints,
     /// Each entry has groups of pointers, through which no two groups reach the same memory.
     pub disjoint: Vec<Vec<Vec<Id>>>,
 }

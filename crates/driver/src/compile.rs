@@ -1,11 +1,11 @@
 //! From kernel IR to assembly: optimize, generate code, and then treat that like any other assembly.
 
-use fugato_base::LoopRemark;
+use fugato_base::{LoopRemark, Widening};
 use fugato_codegen::{Generated, Generator};
-use fugato_ir::{Module, STACK_BYTES};
+use fugato_ir::{LoopHints, Module, STACK_BYTES};
 use fugato_machine::Machine;
 
-use crate::{Settings, optimize_sequential};
+use crate::{Settings, optimize_sequential, variants};
 
 pub use fugato_codegen::Error as CompileError;
 
@@ -19,9 +19,13 @@ pub struct CompileSettings {
     pub schedule_early: bool,
     /// Whether loads go past the cache where the function has not written what they read.
     pub uncached_loads: bool,
+    /// With a seed, each loop takes any of its variants and not the fastest. That is for testing.
+    pub variant_seed: Option<u64>,
     pub back_end: Settings,
     /// Whether to dump the code after selection, and as the back end gets it.
     pub dump_machine_code: bool,
+    /// Whether to dump the variants of each loop, with their modelled cycles.
+    pub dump_variants: bool,
 }
 
 impl Default for CompileSettings {
@@ -31,8 +35,10 @@ impl Default for CompileSettings {
             optimize_ir: true,
             schedule_early: true,
             uncached_loads: false,
+            variant_seed: None,
             back_end: Settings::default(),
             dump_machine_code: false,
+            dump_variants: false,
         }
     }
 }
@@ -110,11 +116,14 @@ pub fn prepare_with(
         return Vec::new();
     }
     let options = fugato_opt::Options { target: generator.costs(), ..settings.opt.clone() };
-    fugato_opt::optimize(module, &options)
-        .dumps
-        .into_iter()
-        .map(|dump| (format!("ir-{}", dump.pass), dump.text))
-        .collect()
+    let mut dumps = Vec::new();
+    let report = fugato_opt::optimize_choosing(module, &options, |all| {
+        let (choices, account) = variants::choose(all, generator, settings);
+        dumps.extend((settings.dump_variants && !all.is_empty()).then(|| ("variants".to_owned(), account)));
+        choices
+    });
+    dumps.extend(report.dumps.into_iter().map(|dump| (format!("ir-{}", dump.pass), dump.text)));
+    dumps
 }
 
 /// The operations on scalars that cannot be compiled for the core, even to a call, each with the reason.
@@ -144,7 +153,13 @@ fn finish(
     let mut loop_files = Vec::new();
     for remark in &mut optimized.loops {
         let label = lines.get(remark.line.wrapping_sub(1)).and_then(|line| line.strip_suffix(':'));
-        let position = label.and_then(|label| generated.loops.get(label)).copied().unwrap_or_default();
+        let (position, hints) =
+            label.and_then(|label| generated.loops.get(label)).copied().unwrap_or_default();
+        let LoopHints { width, jam, most_trips, .. } = hints;
+        remark.widening = (width > 1 || jam > 1).then_some(Widening { width, jam });
+        if most_trips > 0 && remark.pipeline.is_none() {
+            remark.reason = format!("it does only what a wider loop leaves over, at most {most_trips} times");
+        }
         remark.line = position.line as usize;
         loop_files.push(files.get(position.file as usize).cloned().unwrap_or_default());
     }

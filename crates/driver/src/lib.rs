@@ -5,6 +5,7 @@
 mod compile;
 mod rewrite;
 mod timed;
+mod variants;
 
 use fugato_asm::{Function, Module};
 use fugato_base::{Diagnostic, LoopRemark};

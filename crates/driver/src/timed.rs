@@ -48,7 +48,7 @@ pub(crate) fn finish(text: &str, core: &Machine, settings: &Settings) -> Result<
     run_passes(&Module::parse(text, &view_of(core, settings))?, settings, Some(&timed))
 }
 
-fn view_of(core: &Machine, settings: &Settings) -> Machine {
+pub(crate) fn view_of(core: &Machine, settings: &Settings) -> Machine {
     core.sequential_view(Freedoms {
         fills_slots: settings.allows(Pass::Fill),
         moves_units: settings.allows(Pass::Move),

@@ -39,6 +39,11 @@ pub enum OpKind {
     Shuffle(Box<[u32]>),
     /// `[vector]`: the lanes combined from first to last.
     Reduce(BinaryOp),
+    /// `[a, b]`, integers of one type: fewer and wider lanes, each the sum of the products of adjacent ones. Each
+    /// operand is extended with its sign or without.
+    Dot {
+        signed: [bool; 2],
+    },
 
     /// `[base, index, stride, index, stride, ...]`: the scalar pointer `base + Σ index * stride +
     /// offset`, in bytes. Indices and strides are integers as wide as a pointer; outer subscripts
@@ -116,7 +121,7 @@ impl OpKind {
         use OpKind::*;
         matches!(self, Constant(_) | Undefined | SymbolAddress(_) | SlotAddress(_) | Address { .. })
             || matches!(self, Unary(_) | Binary(_) | Fma | Math(_) | Compare(_) | Convert(_) | Select)
-            || matches!(self, Splat | BuildVector | Extract | Insert | Shuffle(_) | Reduce(_))
+            || matches!(self, Splat | BuildVector | Extract | Insert | Shuffle(_) | Reduce(_) | Dot { .. })
     }
 }
 
@@ -205,13 +210,35 @@ pub enum Unroll {
 }
 
 /// What is known of a loop, or asked of it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct LoopHints {
     /// No access overlaps a store of another iteration (`ivdep`).
     pub independent: bool,
     pub unroll: Unroll,
     /// The body runs at least this often. A `For` with 1 or more needs no test before it.
     pub least_trips: u32,
+    /// Unless it is 0, the loop only does what a wider one leaves over, and runs at most this often.
+    pub most_trips: u32,
+    /// How many iterations of the source's loop each of its own does.
+    pub width: u32,
+    /// How many iterations of the source's outer loops it does at once.
+    pub jam: u32,
+    /// Unless it is 0, it names the loop to whoever is timing it.
+    pub tag: u32,
+}
+
+impl Default for LoopHints {
+    fn default() -> Self {
+        Self {
+            independent: false,
+            unroll: Unroll::Auto,
+            least_trips: 0,
+            most_trips: 0,
+            width: 1,
+            jam: 1,
+            tag: 0,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -259,6 +259,16 @@ impl Verifier<'_> {
                     && !result.is_pointer()
                     && op.is_float() == result.is_float()
             }
+            (OpKind::Dot { .. }, &[a, b]) => {
+                let is_regular = |ty: Type| {
+                    ty.is_int() && ty.lanes.is_power_of_two() && [8, 16, 32, 64].contains(&ty.lane_bits(0))
+                };
+                a == b
+                    && is_regular(a)
+                    && is_regular(result)
+                    && a.lanes > result.lanes
+                    && a.bits(0) == result.bits(0)
+            }
             (OpKind::Address { .. }, [Type::POINTER, subscripts @ ..]) => {
                 result == Type::POINTER
                     && subscripts.len().is_multiple_of(2)

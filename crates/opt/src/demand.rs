@@ -45,7 +45,7 @@ fn same_low_bits(function: &Function, value: Value, bits: u32) -> Option<Value> 
 }
 
 /// How many low bits of operand `number` decide the low `wanted` bits of the result. None for all.
-fn needed_of_operand(function: &Function, op: Op, number: usize, wanted: u32) -> Option<u32> {
+pub fn needed_of_operand(function: &Function, op: Op, number: usize, wanted: u32) -> Option<u32> {
     let second = || function.constant(function[op].operands[1]);
     match function[op].kind {
         OpKind::Binary(BinaryOp::And) => {

@@ -3,9 +3,10 @@
 use fugato_ir::{Function, FunctionId, Module, verify_function};
 
 use crate::inline::Inliner;
+use crate::widen::{self, Packing, Progress, Site};
 use crate::{
-    Context, Dump, Options, Report, contract, dead, demand, edit, if_convert, loops, memory, promote,
-    simplify, structure, symbols,
+    Candidates, Choices, Context, Dump, Options, Report, contract, dead, demand, edit, if_convert, loops,
+    memory, narrow, promote, simplify, structure, symbols,
 };
 
 /// A function that nests deeper than this is only tidied: other passes add levels, and visit an
@@ -22,6 +23,9 @@ struct Pass {
 }
 
 const INLINE: &str = "inline";
+const VECTORIZE: &str = "vectorize";
+const JAM: &str = "jam";
+const NARROW: Pass = Pass { name: "narrow", run: narrow::run };
 const SIMPLIFY: Pass = Pass { name: "simplify", run: simplify::run };
 const STRUCTURE: Pass = Pass { name: "structure", run: structure::run };
 const DEAD: Pass = Pass { name: "dead", run: dead::run };
@@ -51,16 +55,16 @@ const CANONICAL: &[Pass] = &[
     IF_CONVERT, HOIST, RAISE,
 ];
 
-/// These shape loops for the machine. `keep` leaves slots for `promote`; `demand` drops the flags that
-/// `streams` reads; `contract` hides sums and products; `split` leaves a loop for `unroll`, whose
-/// remainder runs exactly once behind its guard.
+/// These take out of loops all that can go before they are widened. `keep` leaves slots for `promote`.
+const BEFORE_WIDENING: &[Pass] = &[ROTATE, HOIST, KEEP, PROMOTE, MEMORY, IF_CONVERT];
+
+/// These follow each step of widening, whose loops for what is left over may not run at all.
+const AFTER_WIDENING: &[Pass] = &[FINALS, GUARD, UNROLL, MEMORY, HOIST];
+
+/// These shape loops for the machine. `demand` drops the flags that `streams` reads; `contract` hides sums and
+/// products; `split` leaves a loop for `unroll`, whose remainder runs exactly once behind its guard.
 const LOWERING: &[Pass] = &[
-    ROTATE,
-    HOIST,
-    KEEP,
-    PROMOTE,
-    MEMORY,
-    IF_CONVERT,
+    NARROW,
     REUSE,
     STREAMS,
     HOIST,
@@ -82,110 +86,197 @@ const TIDY: [Pass; 3] = [SIMPLIFY, STRUCTURE, DEAD];
 const FINISH: [Pass; 2] = [STEPS, DEAD];
 
 fn all_passes() -> impl Iterator<Item = Pass> {
-    TIDY.into_iter().chain(CANONICAL.iter().chain(LOWERING).copied()).chain(FINISH)
+    TIDY.into_iter().chain([CANONICAL, BEFORE_WIDENING, LOWERING].concat()).chain(FINISH)
 }
 
-/// The names that [`Options`] may mention, in the order in which the passes first run.
+fn name_of(packing: Packing) -> &'static str {
+    if packing == Packing::Lanes { VECTORIZE } else { JAM }
+}
+
+/// The names that [`Options`] may mention.
 pub fn pass_names() -> Vec<&'static str> {
-    let names: indexmap::IndexSet<_> =
-        std::iter::once(INLINE).chain(all_passes().map(|pass| pass.name)).collect();
-    names.into_iter().collect()
+    let names = std::iter::once(INLINE).chain(all_passes().map(|pass| pass.name)).chain([VECTORIZE, JAM]);
+    indexmap::IndexSet::<_>::from_iter(names).into_iter().collect()
+}
+
+/// [`optimize_choosing`], with no loop widened.
+pub fn optimize(module: &mut Module, options: &Options) -> Report {
+    optimize_choosing(module, options, |all| {
+        all.iter().map(|candidates| vec![0; candidates.sites.len()]).collect()
+    })
 }
 
 /// Optimizes every function, and drops the internal functions and globals that nothing uses. That
-/// renumbers the rest, so find them by name afterwards.
-pub fn optimize(module: &mut Module, options: &Options) -> Report {
-    let mut runner = Runner { module, options, report: Report::default() };
-    let mut inliner = Inliner::new(runner.module);
-    for id in symbols::callees_first(runner.module) {
-        runner.tidy(id);
-        runner.inline(id, &mut inliner);
-        runner.run_all(id, CANONICAL);
-        inliner.offer(runner.module, id);
+/// renumbers the rest, so find them by name afterwards. `choose` picks the variants of all loops that have any.
+pub fn optimize_choosing(
+    module: &mut Module,
+    options: &Options,
+    choose: impl FnOnce(&[Candidates]) -> Vec<Choices>,
+) -> Report {
+    let (mut report, mut inliner) = (Report::default(), Inliner::new(module));
+    for id in symbols::callees_first(module) {
+        let mut runner = Runner { subject: Subject::InModule(module, id), options, report: &mut report };
+        runner.tidy();
+        runner.inline(&mut inliner);
+        runner.run_all(CANONICAL);
+        inliner.offer(module, id);
     }
-    symbols::drop_unused(runner.module);
-    for id in symbols::callees_first(runner.module) {
-        runner.run_all(id, LOWERING);
-        for pass in FINISH {
-            runner.run(id, pass);
-        }
+    symbols::drop_unused(module);
+    let order = symbols::callees_first(module);
+    let packings = Vec::from_iter(
+        [Packing::Lanes, Packing::Copies].into_iter().filter(|&it| options.allows(name_of(it))),
+    );
+    let sites = Vec::from_iter(order.iter().map(|&id| {
+        let mut runner = Runner { subject: Subject::InModule(module, id), options, report: &mut report };
+        runner.run_all(BEFORE_WIDENING);
+        runner.sites(&packings)
+    }));
+    let candidates = order.iter().zip(&sites).filter(|(_, sites)| !sites.is_empty());
+    let candidates =
+        candidates.map(|(&function, sites)| Candidates { module, function, sites: sites.clone(), options });
+    let mut chosen = choose(&Vec::from_iter(candidates)).into_iter();
+    for (&id, sites) in order.iter().zip(&sites) {
+        let choices =
+            if sites.is_empty() { Vec::new() } else { chosen.next().expect("each function has its choices") };
+        Runner { subject: Subject::InModule(module, id), options, report: &mut report }
+            .finish(sites, &choices);
     }
-    runner.report
+    report
 }
 
-/// Runs the pass `name` on every function, and tidies after it. False if there is no such pass.
+/// Runs the pass `name` on every function, and tidies after it. False if there is no such pass. `vectorize` and `jam`
+/// take each loop's first variant.
 pub fn run_pass(module: &mut Module, name: &str, options: &Options) -> bool {
-    let mut runner = Runner { module, options, report: Report::default() };
-    let mut inliner = Inliner::new(runner.module);
+    let mut inliner = Inliner::new(module);
     let pass = all_passes().find(|pass| pass.name == name);
-    for id in symbols::callees_first(runner.module) {
-        runner.tidy(id);
+    let packings =
+        Vec::from_iter([Packing::Lanes, Packing::Copies].into_iter().filter(|&it| name_of(it) == name));
+    for id in symbols::callees_first(module) {
+        let mut runner =
+            Runner { subject: Subject::InModule(module, id), options, report: &mut Report::default() };
+        runner.tidy();
         if name == INLINE {
-            runner.inline(id, &mut inliner);
-            inliner.offer(runner.module, id);
+            runner.inline(&mut inliner);
         }
-        runner.run_all(id, pass.as_slice());
+        let sites = runner.sites(&packings);
+        runner.widen(&sites, &vec![1; sites.len()]);
+        runner.run_all(pass.as_slice());
+        inliner.offer(module, id);
     }
-    name == INLINE || pass.is_some()
+    pass_names().contains(&name)
 }
 
-struct Runner<'a> {
-    module: &'a mut Module,
-    options: &'a Options,
-    report: Report,
+/// The function that passes run on.
+pub(crate) enum Subject<'a> {
+    InModule(&'a mut Module, FunctionId),
+    /// A copy of one, which is neither dumped nor verified.
+    Trial(&'a Module, &'a mut Function),
+}
+
+pub(crate) struct Runner<'a> {
+    pub subject: Subject<'a>,
+    pub options: &'a Options,
+    pub report: &'a mut Report,
 }
 
 impl Runner<'_> {
-    fn run_all(&mut self, id: FunctionId, passes: &[Pass]) {
-        if self.module.functions[id].nesting() > DEEPEST_OPTIMIZED {
-            return;
-        }
-        for &pass in passes {
-            if self.run(id, pass) {
-                self.tidy(id);
+    fn function(&mut self) -> (&mut Function, Context<'_>) {
+        let target = &self.options.target;
+        match &mut self.subject {
+            Subject::InModule(module, id) => {
+                (&mut module.functions[*id], Context { target, globals: &module.globals })
             }
+            Subject::Trial(module, function) => (function, Context { target, globals: &module.globals }),
         }
-        edit::compact(&mut self.module.functions[id]);
     }
 
-    fn tidy(&mut self, id: FunctionId) {
+    fn is_too_deep(&mut self) -> bool {
+        self.function().0.nesting() > DEEPEST_OPTIMIZED
+    }
+
+    fn sites(&mut self, packings: &[Packing]) -> Vec<Site> {
+        if self.is_too_deep() {
+            return Vec::new();
+        }
+        let (function, context) = self.function();
+        widen::sites(function, context.target, packings)
+    }
+
+    /// Widens the loops as chosen, and runs all later passes.
+    pub fn finish(&mut self, sites: &[Site], choices: &[usize]) {
+        self.widen(sites, choices);
+        self.run_all(LOWERING);
+        for pass in FINISH {
+            self.run(pass);
+        }
+    }
+
+    fn widen(&mut self, sites: &[Site], choices: &[usize]) {
+        let is_trial = matches!(self.subject, Subject::Trial(..));
+        let mut progress = Progress::new(self.function().0, sites, choices, is_trial);
+        while let Some(packing) = progress.next_packing() {
+            let (function, context) = self.function();
+            progress.advance(function, context);
+            self.observe(name_of(packing), true);
+            self.tidy();
+            self.run_in_place(AFTER_WIDENING);
+        }
+    }
+
+    fn run_all(&mut self, passes: &[Pass]) {
+        if !self.is_too_deep() {
+            self.run_in_place(passes);
+            edit::compact(self.function().0);
+        }
+    }
+
+    /// Operations keep their identity.
+    fn run_in_place(&mut self, passes: &[Pass]) {
+        for &pass in passes {
+            if self.run(pass) {
+                self.tidy();
+            }
+        }
+    }
+
+    fn tidy(&mut self) {
         for _ in 0..MOST_TIDY_ROUNDS {
-            let [_, restructured, merged] = TIDY.map(|pass| self.run(id, pass));
+            let [_, restructured, merged] = TIDY.map(|pass| self.run(pass));
             if !restructured && !merged {
                 break;
             }
         }
     }
 
-    fn inline(&mut self, id: FunctionId, inliner: &mut Inliner) {
-        if self.is_enabled(INLINE) && inliner.run(self.module, id) {
-            self.observe(id, INLINE, true);
-            self.tidy(id);
+    fn inline(&mut self, inliner: &mut Inliner) {
+        if let Subject::InModule(module, id) = &mut self.subject
+            && self.options.allows(INLINE)
+            && inliner.run(module, *id)
+        {
+            self.observe(INLINE, true);
+            self.tidy();
         }
     }
 
-    fn is_enabled(&self, name: &str) -> bool {
-        !self.options.disabled.iter().any(|disabled| disabled == name)
-    }
-
-    fn run(&mut self, id: FunctionId, pass: Pass) -> bool {
-        if !self.is_enabled(pass.name) {
+    fn run(&mut self, pass: Pass) -> bool {
+        if !self.options.allows(pass.name) {
             return false;
         }
-        let context = Context { target: &self.options.target, globals: &self.module.globals };
-        let changed = (pass.run)(&mut self.module.functions[id], context);
-        self.observe(id, pass.name, changed || TIDY.iter().any(|tidy| tidy.name == pass.name));
+        let (function, context) = self.function();
+        let changed = (pass.run)(function, context);
+        self.observe(pass.name, changed || TIDY.iter().any(|tidy| tidy.name == pass.name));
         changed
     }
 
-    fn observe(&mut self, id: FunctionId, pass: &'static str, changed: bool) {
+    fn observe(&mut self, pass: &'static str, changed: bool) {
+        let Subject::InModule(module, id) = &self.subject else { return };
         if changed && self.options.dump_after.iter().any(|name| name == pass) {
-            self.report.dumps.push(Dump { pass, text: self.module.display_function(id).to_string() });
+            self.report.dumps.push(Dump { pass, text: module.display_function(*id).to_string() });
         }
         if self.options.verify
-            && let Err(message) = verify_function(self.module, id)
+            && let Err(message) = verify_function(module, *id)
         {
-            panic!("after the pass `{pass}`, {message}\n{}", self.module.display_function(id));
+            panic!("after the pass `{pass}`, {message}\n{}", module.display_function(*id));
         }
     }
 }

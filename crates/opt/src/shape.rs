@@ -11,6 +11,7 @@ pub enum Shape {
     Compare(Predicate, Value, Value),
     Convert(Conversion, Value),
     Select(Value, Value, Value),
+    Splat(Value),
     /// A pointer plus a constant.
     Offset(Value, i64),
     Other,
@@ -53,6 +54,7 @@ impl Inspect for Function {
             (&OpKind::Compare(predicate), &[a, b]) => Shape::Compare(predicate, a, b),
             (&OpKind::Convert(conversion), &[a]) => Shape::Convert(conversion, a),
             (OpKind::Select, &[condition, a, b]) => Shape::Select(condition, a, b),
+            (OpKind::Splat, &[lane]) => Shape::Splat(lane),
             (&OpKind::Address { offset }, &[base]) => Shape::Offset(base, offset),
             _ => Shape::Other,
         }

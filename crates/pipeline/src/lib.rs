@@ -27,7 +27,7 @@ mod timer;
 mod variant;
 
 pub use expose::expose_function;
-pub use loops::{Dump, LoopOutcome, pipeline_function};
+pub use loops::{Dump, LoopOutcome, Scrutiny, examine_loops, pipeline_function};
 use refusal::Refusal;
 pub use settings::{Pass, Settings};
 pub use straight::schedule_function;

@@ -33,6 +33,16 @@ pub struct LoopOutcome {
     /// The label of the new kernel, which needs no further scheduling.
     pub kernel_label: Option<String>,
     pub dumps: Vec<Dump>,
+    /// The modelled cycles of an iteration, as the loop will be once the rest is scheduled.
+    pub pace: Option<f64>,
+}
+
+/// How far a loop is taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scrutiny {
+    /// To the bounds of a pipeline, which it may then fall short of.
+    Bounds,
+    Schedule,
 }
 
 struct Context<'a> {
@@ -41,34 +51,52 @@ struct Context<'a> {
     graph: &'a FlowGraph,
     liveness: &'a Liveness,
     settings: &'a Settings,
+    scrutiny: Scrutiny,
 }
 
 /// One outcome for each innermost loop, in the order of the text.
 pub fn pipeline_function(module: &Module, function: &Function, settings: &Settings) -> Vec<LoopOutcome> {
+    examine_loops(module, function, (settings, Scrutiny::Schedule), |_| true)
+}
+
+/// The same for those loops whose labels are on `wanted` lines.
+pub fn examine_loops(
+    module: &Module,
+    function: &Function,
+    (settings, scrutiny): (&Settings, Scrutiny),
+    wanted: impl Fn(usize) -> bool + Sync,
+) -> Vec<LoopOutcome> {
     let graph = &FlowGraph::new(module, function);
     let loops = innermost_loops(graph);
     if loops.is_empty() {
         return Vec::new();
     }
-    let context =
-        Context { module, function, graph, liveness: &Liveness::new(module, function, graph), settings };
+    let liveness = &Liveness::new(module, function, graph);
+    let context = Context { module, function, graph, liveness, settings, scrutiny };
     let facts = LoopFacts::of_loops(module, function, graph, &loops);
-    loops.par_iter().zip(&facts).map(|(found, facts)| context.outcome(found, facts)).collect()
+    let chosen = loops.par_iter().zip(&facts).filter(|(found, _)| wanted(context.line_of(found)));
+    chosen.map(|(found, facts)| context.outcome(found, facts)).collect()
 }
 
 impl Context<'_> {
+    fn line_of(&self, found: &Loop) -> usize {
+        self.module.statements[self.graph.blocks[found.header].statements[0]].line
+    }
+
     fn outcome(&self, found: &Loop, facts: &LoopFacts) -> LoopOutcome {
         let remark = LoopRemark {
             function: self.function.name.clone(),
-            line: self.module.statements[self.graph.blocks[found.header].statements[0]].line,
+            line: self.line_of(found),
             status: LoopStatus::Kept,
             reason: String::new(),
             cycles_before: None,
             res_mii: None,
             rec_mii: None,
             pipeline: None,
+            widening: None,
         };
-        let mut outcome = LoopOutcome { remark, edits: Vec::new(), kernel_label: None, dumps: Vec::new() };
+        let mut outcome =
+            LoopOutcome { remark, edits: Vec::new(), kernel_label: None, dumps: Vec::new(), pace: None };
         if let Err(refusal) = self.pipeline(found, facts, &mut outcome) {
             outcome.remark.reason = refusal.to_string();
         }
@@ -76,7 +104,7 @@ impl Context<'_> {
     }
 
     fn pipeline(&self, found: &Loop, facts: &LoopFacts, outcome: &mut LoopOutcome) -> Result<(), Refusal> {
-        let Self { module, function, graph, liveness, settings } = *self;
+        let Self { module, function, graph, liveness, settings, scrutiny } = *self;
         if facts.keep {
             return Err(Refusal::Keep);
         }
@@ -86,7 +114,7 @@ impl Context<'_> {
         let periods =
             [true, false].map(|takes_branches| timer.period(&timer.prepare(&setting.path(takes_branches))));
         let mean = (periods[0] + periods[1]) / 2.0;
-        outcome.remark.cycles_before = Some(mean);
+        (outcome.remark.cycles_before, outcome.pace) = (Some(mean), Some(mean));
         if let Some(pass) = [Pass::Pipeline, Pass::Modulo].into_iter().find(|&pass| !settings.allows(pass)) {
             return Err(Refusal::Disabled(pass));
         } else if code.iter().flatten().all(|member| module.machine.is_buffered(member)) {
@@ -103,12 +131,18 @@ impl Context<'_> {
             _ => mean.min(RARE_PATH_ALLOWANCE * periods[0].min(periods[1])),
         };
         let mut search = Search::new((&site, &layout.labels), settings, &timer, fallback);
+        outcome.pace = Some(fallback);
+        if scrutiny == Scrutiny::Bounds {
+            outcome.pace = Some(search.least_pace()?.min(fallback));
+            return Ok(());
+        }
         let result = search.run();
         if let Some(bounds) = &search.bounds {
             note_bounds(&mut outcome.remark, bounds, 1);
         }
         let pipeline = result?;
         outcome.edits = layout.edits(&site, &pipeline)?;
+        outcome.pace = Some(pipeline.pace.cycles_per_iteration);
         outcome.kernel_label = Some(layout.labels.kernel.clone());
         let stated = facts.spans.iter().map(|span| module.text[span.range()].to_owned());
         note_pipeline(&mut outcome.remark, &site, &pipeline, stated.collect());

@@ -1,11 +1,12 @@
 //! Remarks as text and JSON. This crate does not know how any decision was made.
 
-use fugato_base::{LoopRemark, figure};
+use fugato_base::{LoopRemark, Widening, figure};
 
 /// One line that says what became of a loop of the named file.
 pub fn line(file: &str, remark: &LoopRemark) -> String {
     let LoopRemark { function, line, reason, .. } = remark;
-    let place = format!("{file}:{line}: {function}");
+    let place =
+        format!("{file}:{line}: {function}{}", remark.widening.map(note_on_width).unwrap_or_default());
     let before = remark.cycles_before.map(figure);
     match (&remark.pipeline, before) {
         (Some(figures), Some(before)) => {
@@ -23,6 +24,13 @@ pub fn line(file: &str, remark: &LoopRemark) -> String {
         }
         (_, Some(before)) => format!("{place}: kept at {before} modelled cycles an iteration: {reason}"),
         (_, None) => format!("{place}: kept: {reason}"),
+    }
+}
+
+fn note_on_width(Widening { width, jam }: Widening) -> String {
+    match jam {
+        1 => format!(", {width} iterations at once"),
+        _ => format!(", {width} x {jam} iterations at once"),
     }
 }
 

@@ -64,10 +64,11 @@ fn fuzz(judge: &Judge, arguments: &Arguments) -> Result<bool> {
         let verdict = judge.verdict(&module(seed), arguments.stage_of(seed));
         (seed, Verdict { output: String::new(), ..verdict })
     };
-    let (mut loops, mut pipelined, mut failures) = (0, 0, Vec::new());
+    let (mut loops, mut widened, mut pipelined, mut failures) = (0, 0, 0, Vec::new());
     for seeds in campaign.batches(BATCH) {
         for (seed, verdict) in seeds.clone().into_par_iter().map(verdict).collect::<Vec<_>>() {
             (loops, pipelined) = (loops + verdict.loops, pipelined + verdict.pipelined);
+            widened += verdict.widened;
             if let Some(failure) = verdict.failure {
                 println!("{core} seed {seed}: {failure}");
                 failures.push((seed, failure));
@@ -76,7 +77,9 @@ fn fuzz(judge: &Judge, arguments: &Arguments) -> Result<bool> {
         eprintln!("{core}: {} programs, {} failures", seeds.end - campaign.seed, failures.len());
     }
     let (seeds, counts) = (campaign.seeds(), summary(&failures));
-    println!("{core}, seeds {seeds:?}: {loops} innermost loops, {pipelined} pipelined; {counts}");
+    println!(
+        "{core}, seeds {seeds:?}: {loops} innermost loops, {widened} widened, {pipelined} pipelined; {counts}"
+    );
     let of_kind = |flaw: Flaw| failures.iter().filter(move |(_, failure)| failure.flaw == flaw);
     for failure in Flaw::ALL.into_iter().flat_map(|flaw| of_kind(flaw).take(campaign.keep)) {
         save_shrunk(judge, failure, arguments)?;

@@ -14,6 +14,9 @@ impl Writer<'_, '_> {
             Some(Cut::Removed) => writer.constant(ty),
             _ if depth == 0 || writer.one_in(6) => writer.leaf(ty),
             _ if ty.lane() == Type::BOOL && !writer.one_in(4) => writer.comparison(ty, depth - 1),
+            _ if writer.is_regular && ty.is_int() && ty.lane_bits(0) >= 8 && writer.one_in(4) => {
+                writer.of_narrow_values(ty)
+            }
             _ if writer.one_in(6) => {
                 let from = writer.any_type();
                 let operand = writer.expression(from, depth - 1);

@@ -91,6 +91,8 @@ pub(super) struct Writer<'w, 'r> {
     pub exits: Vec<[Block; 2]>,
     /// At most how often the current place runs in one call.
     pub frequency: u32,
+    /// Whether the current place is in a regular nest.
+    pub is_regular: bool,
 }
 
 /// The module, and the names of its statements and expressions, each before those within it.
@@ -202,6 +204,7 @@ impl Program<'_> {
             walkers: Vec::new(),
             exits: Vec::new(),
             frequency: if is_entry { 1 } else { 100 },
+            is_regular: false,
         };
         writer.body(others, is_entry);
         writer.flow.finish().expect("definitions dominate their uses");
@@ -266,9 +269,13 @@ impl Writer<'_, '_> {
             self.add_variable(value);
         }
         let nesting = if is_entry { self.program.features.nesting } else { 1 };
-        self.statements(nesting);
-        self.node(|writer, cut| writer.counted_loop(nesting, cut));
-        self.statements(0);
+        if is_entry && self.program.recipe.is_regular() {
+            self.optional(|writer| writer.regular_nest(nesting));
+        } else {
+            self.statements(nesting);
+            self.node(|writer, cut| writer.counted_loop(nesting, cut));
+            self.statements(0);
+        }
         self.reveal_variables(is_entry);
         self.leave();
     }

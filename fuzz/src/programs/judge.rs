@@ -12,6 +12,9 @@ use crate::failure::failure_of;
 use crate::judge::with_program;
 use crate::{Failure, Flaw};
 
+/// How many choices of variants are tried where only the IR is judged.
+const VARIANTS_INTERPRETED: u64 = 4;
+
 /// How far a module is taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Stage {
@@ -30,6 +33,8 @@ pub struct Verdict {
     pub output: String,
     pub loops: usize,
     pub pipelined: usize,
+    /// The loops that do several iterations at once.
+    pub widened: usize,
 }
 
 impl Stage {
@@ -67,9 +72,17 @@ impl<'m> Judge<'m> {
         let (mut settings, mut module) = (CompileSettings::default(), module.clone());
         (settings.opt.verify, settings.back_end.effort) = (true, Effort::Quick);
         if stage != Stage::Generate {
-            prepare_with(&mut module, generator, &settings);
-            verdict.output = module.to_string();
-            compare(Flaw::WrongIr, &|call| call.interpret(&module))?;
+            // The seeds depend on what shrinking leaves alone. The last is compiled.
+            let parameters =
+                module.functions.values().map(|function| function.signature.parameters.len() as u64);
+            let (source, first) = (module.clone(), parameters.sum::<u64>());
+            for seed in first..first + if stage == Stage::Optimize { VARIANTS_INTERPRETED } else { 1 } {
+                (module, settings.variant_seed) = (source.clone(), Some(seed));
+                prepare_with(&mut module, generator, &settings);
+                if std::mem::replace(&mut verdict.output, module.to_string()) != verdict.output {
+                    compare(Flaw::WrongIr, &|call| call.interpret(&module))?;
+                }
+            }
         }
         if stage == Stage::Optimize {
             return Ok(());
@@ -79,6 +92,7 @@ impl<'m> Judge<'m> {
             .map_err(|error| Flaw::Refused.because(error))?;
         verdict.output = compiled.text;
         verdict.loops = compiled.loops.len();
+        verdict.widened = compiled.loops.iter().filter(|remark| remark.widening.is_some()).count();
         verdict.pipelined = compiled.loops.iter().filter(|remark| remark.pipeline.is_some()).count();
         with_program(machine, &verdict.output, Flaw::Wrong, |program| {
             compare(Flaw::Wrong, &|call| call.simulate(program))

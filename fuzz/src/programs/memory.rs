@@ -30,7 +30,7 @@ impl Writer<'_, '_> {
         self.objects = vec![local, global];
     }
 
-    fn count_as_index(&mut self) -> Value {
+    pub fn count_as_index(&mut self) -> Value {
         let ty = self.flow.function.index_type();
         self.flow.resize(self.count, ty, self.rng.bool())
     }
@@ -63,6 +63,7 @@ impl Writer<'_, '_> {
         let align = if ty.is_vector() && self.rng.bool() { ty.lane().bytes(0) } else { size.min(8) } as u32;
         let shift = self.choose(&[0, 0, 0, 1, -1, 2, -2, 3, 7]) * size as i64;
         let address = match self.rng.u32(..12) {
+            1.. if self.is_regular && size <= 32 => self.regular_address(size as i64, writes),
             ..3 if !self.objects.is_empty() => {
                 let object = if writes || self.rng.bool() {
                     choose(&mut self.rng, &self.objects)
@@ -131,7 +132,11 @@ impl Writer<'_, '_> {
     pub fn store(&mut self) {
         let (ty, depth) = (self.any_type(), self.rng.u32(..=3));
         let value = self.expression(ty, depth);
-        let (address, align) = self.address(in_memory(ty), true);
+        self.store_value(value);
+    }
+
+    pub fn store_value(&mut self, value: Value) {
+        let (address, align) = self.address(in_memory(self.flow.ty(value)), true);
         self.store_at(address, value, align);
     }
 

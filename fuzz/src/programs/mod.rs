@@ -11,6 +11,7 @@ mod expressions;
 mod functions;
 mod judge;
 mod memory;
+mod regular;
 mod statements;
 
 use std::collections::BTreeMap;
@@ -41,6 +42,11 @@ pub struct Recipe {
 impl Recipe {
     pub fn new(seed: u64, pointer_bits: u32) -> Self {
         Self { seed, pointer_bits, cuts: BTreeMap::new() }
+    }
+
+    /// Whether the entry is one regular nest, as a kernel would be.
+    fn is_regular(&self) -> bool {
+        self.seed.is_multiple_of(2)
     }
 
     pub fn module(&self) -> Module {

@@ -69,7 +69,7 @@ impl Writer<'_, '_> {
         self.flow.continue_in(after);
     }
 
-    fn guarded_store(&mut self) {
+    pub fn guarded_store(&mut self) {
         self.when(Self::store);
     }
 

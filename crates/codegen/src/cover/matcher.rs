@@ -132,6 +132,9 @@ impl<'p> Cover<'p> {
             {
                 self.match_extension(attempt, goal, wanted[0], sign);
             }
+            Op::Extend(sign) if !is_root && matches!(term.op, Op::Constant(_) | Op::Splat) => {
+                self.match_extended_splat(attempt, goal, wanted, sign);
+            }
             Op::Lane => self.match_lane(attempt, goal, wanted, term),
             Op::Shuffle(lanes) => self.match_shuffle(attempt, wanted, lanes, term),
             _ => self.match_operation(attempt, wanted, term),
@@ -215,6 +218,23 @@ impl<'p> Cover<'p> {
         }
     }
 
+    /// One number in all lanes is the extension of narrower lanes, if it fits them.
+    fn match_extended_splat(&mut self, attempt: &mut Attempt<'_, 'p>, goal: Goal, wanted: Term, sign: Sign) {
+        let narrow = wanted.shape.with_lane(self.build.patterns.graph.bits(wanted[0]) / wanted.shape.count());
+        let graph = self.build.graph();
+        let number = match graph.lane_value(goal.node, wanted.shape.lane) {
+            Some(value) => Some(graph.constant(value, wanted.shape.lane)),
+            None => graph.as_op(goal.node, Op::Splat, wanted.shape.lane).map(|splat| splat[0]),
+        };
+        if let Some(number) =
+            number.filter(|&number| narrow.lane >= 8 && graph.fits(number, sign, narrow.lane))
+        {
+            let lane = graph.extract(number, 0, narrow.lane);
+            let node = self.build.make(Op::Splat, narrow, &[lane]);
+            self.pursue(attempt, &[Goal { pattern: wanted[0], node, amount_of: None }]);
+        }
+    }
+
     fn match_lane(&mut self, attempt: &mut Attempt<'_, 'p>, goal: Goal, wanted: Term, term: Term) {
         let (patterns, bits) = (self.build.patterns, term.shape.bits);
         let (whole, index) = match term.op {
@@ -258,7 +278,7 @@ impl<'p> Cover<'p> {
 
     fn finish(&mut self, attempt: &mut Attempt<'_, 'p>) {
         let Some(bindings) =
-            numbers::solve(self.build.patterns, attempt.code, &attempt.equations, attempt.bindings)
+            numbers::solve(self.build.patterns, attempt.pattern.code, &attempt.equations, attempt.bindings)
         else {
             return;
         };

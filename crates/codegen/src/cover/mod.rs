@@ -18,6 +18,7 @@ use crate::legal::Builder;
 use crate::patterns::cost::{self, Cost};
 use crate::patterns::{Code, Key, Place};
 pub use matcher::{Bindings, Bound};
+pub use numbers::Solutions;
 pub use usage::Usage;
 
 /// What is computed before a loop costs the loop this much less.
@@ -182,7 +183,9 @@ impl<'p> Cover<'p> {
 
     fn price_of_argument(&mut self, id: Id, place: Place, user: Id) -> Option<Cost> {
         let is_shared = self.usage.of(&self.build.program, id).users > 1;
-        self.price(id, Some(place), user, is_shared)
+        // All the users of a splat may be able to take its one lane instead, so it is never quite there anyway.
+        let for_splat = cost::FOR_REGISTER * Cost::from(self.build.program.graph[id].op == Op::Splat);
+        Some(self.price(id, Some(place), user, is_shared)? + for_splat)
     }
 
     /// Whether an instruction that overwrites the node must first copy it.

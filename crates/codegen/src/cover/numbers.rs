@@ -1,12 +1,15 @@
 //! Finds immediates that give a pattern's constants the values that a program has.
 
+use std::sync::{Arc, Mutex, PoisonError};
+
 use fugato_machine::Machine;
 use fugato_machine::meaning::{mask, sign_extend};
 use fugato_machine::selection::VariableKind;
+use rustc_hash::FxHashMap;
 
 use super::{Bindings, Bound};
 use crate::graph::{Id, Op};
-use crate::patterns::{Code, Patterns};
+use crate::patterns::Patterns;
 
 /// Immediates that stand inside arithmetic are found by trying, but no more combinations than this.
 const MOST_TRIALS: i64 = 1024;
@@ -32,48 +35,75 @@ pub fn is_long(kind: VariableKind, number: i64) -> bool {
     matches!(kind, VariableKind::Immediate(Some(kind)) if kind.always_long || !kind.fits(number))
 }
 
+/// For each set of terms, which immediates give them which values. Filled on demand.
+#[derive(Debug, Default)]
+pub struct Solutions(Mutex<FxHashMap<Unknowns, Arc<Table>>>);
+
+/// The terms, the code that they are in, and the numbers that its immediates have already.
+type Unknowns = (Vec<Id>, usize, Vec<(usize, i64)>);
+/// By the values of the terms, the further immediates and their numbers.
+type Table = FxHashMap<Vec<u128>, Vec<(usize, i64)>>;
+
 /// The bindings, with numbers added so that each term has its value.
 pub fn solve(
     patterns: &Patterns,
-    code: &Code,
+    code: usize,
     equations: &[(Id, u128)],
     mut bindings: Bindings,
 ) -> Option<Bindings> {
+    if equations.is_empty() {
+        return Some(bindings);
+    }
+    let (terms, values): (Vec<Id>, Vec<u128>) = equations.iter().copied().unzip();
+    let occurring =
+        Vec::from_iter(terms.iter().flat_map(|&term| patterns.graph.reachable(term)).filter_map(|id| {
+            if let Op::Immediate(at) = patterns.graph[id].op { Some(usize::from(at)) } else { None }
+        }));
+    let known =
+        |&at: &usize| if let Bound::Number(number) = bindings[at] { Some((at, number)) } else { None };
+    let key = (terms, code, occurring.iter().filter_map(known).collect());
+    let tables = || patterns.solutions.0.lock().unwrap_or_else(PoisonError::into_inner);
+    let cached = tables().get(&key).cloned();
+    let table = cached.unwrap_or_else(|| {
+        let table = Arc::new(tabulate(patterns, &key, occurring).unwrap_or_default());
+        tables().insert(key, table.clone());
+        table
+    });
+    table.get(&values)?.iter().for_each(|&(at, number)| bindings[at] = Bound::Number(number));
+    Some(bindings)
+}
+
+/// None if there are too many combinations. Of those that give the same values, the first is kept.
+fn tabulate(patterns: &Patterns, (terms, code, known): &Unknowns, occurring: Vec<usize>) -> Option<Table> {
+    let kind = |at: usize| patterns.codes[*code].variables[at].kind;
     let mut unknown = Vec::new();
-    for id in equations.iter().flat_map(|&(term, _)| patterns.graph.reachable(term)) {
-        if let Op::Immediate(at) = patterns.graph[id].op
-            && bindings[usize::from(at)] == Bound::Nothing
-            && !unknown.contains(&usize::from(at))
-        {
-            unknown.push(at.into());
+    for at in occurring {
+        if known.iter().all(|&(other, _)| other != at) && !unknown.contains(&at) {
+            unknown.push(at);
         }
     }
-    let ranges: Vec<(i64, i64, i64)> =
-        unknown.iter().map(|&at| range(code.variables[at].kind)).collect::<Option<_>>()?;
-    let trials = ranges
-        .iter()
-        .try_fold(1i64, |all, &(_, count, _)| all.checked_mul(count))
-        .filter(|&all| all <= MOST_TRIALS)?;
-    for mut trial in 0..trials {
+    let ranges: Vec<(i64, i64, i64)> = unknown.iter().map(|&at| range(kind(at))).collect::<Option<_>>()?;
+    let trials = ranges.iter().try_fold(1i64, |all, &(_, count, _)| all.checked_mul(count));
+    let mut table = Table::default();
+    for mut trial in 0..trials.filter(|&all| all <= MOST_TRIALS)? {
+        let mut numbers = Vec::new();
         for (&at, &(least, count, step)) in unknown.iter().zip(&ranges) {
-            bindings[at] = Bound::Number(least + trial % count * step);
+            numbers.push((at, least + trial % count * step));
             trial /= count;
         }
-        let immediate = |id: Id| match patterns.graph[id].op {
-            Op::Immediate(at) => match bindings[usize::from(at)] {
-                Bound::Number(number) => Some(number as u128 & mask(patterns.graph.bits(id))),
-                _ => None,
-            },
-            _ => None,
+        let immediate = |id: Id| {
+            let Op::Immediate(at) = patterns.graph[id].op else { return None };
+            let &(_, number) = numbers.iter().chain(known).find(|&&(other, _)| other == usize::from(at))?;
+            Some(number as u128 & mask(patterns.graph.bits(id)))
         };
-        let is_short = |&at: &usize| matches!(bindings[at], Bound::Number(number) if !is_long(code.variables[at].kind, number));
-        if equations.iter().all(|&(term, value)| patterns.graph.evaluate(term, &immediate) == Some(value))
-            && unknown.iter().all(is_short)
+        if numbers.iter().all(|&(at, number)| !is_long(kind(at), number))
+            && let Some(values) =
+                terms.iter().map(|&term| patterns.graph.evaluate(term, &immediate)).collect()
         {
-            return Some(bindings);
+            table.entry(values).or_insert(numbers);
         }
     }
-    None
+    Some(table)
 }
 
 /// The least value of an immediate, how many it has, and the step between them.

@@ -40,7 +40,7 @@ pub struct Selected {
 pub struct SelectedLoop {
     pub header: BlockId,
     pub position: Position,
-    pub least_trips: u32,
+    pub hints: fugato_ir::LoopHints,
     /// Groups of pointers that reach different memory, each by its place among the header's watched registers.
     pub disjoint: Vec<Vec<Vec<usize>>>,
 }
@@ -363,7 +363,7 @@ impl Emitter<'_, '_> {
             .map(|groups| groups.iter().map(|group| group.iter().filter_map(&mut watch).collect()).collect())
             .collect();
         self.routine.blocks[header.0].watched = watched;
-        SelectedLoop { header, position: found.position, least_trips: found.least_trips, disjoint }
+        SelectedLoop { header, position: found.position, hints: found.hints, disjoint }
     }
 
     /// What an access through the pointer has in its base register, once a constant has gone into the offset.

@@ -6,6 +6,7 @@ mod stepping;
 
 use fugato_asm::routine::{Action, BlockId, Routine};
 use fugato_asm::{Item, print_items};
+use fugato_ir::LoopHints;
 use fugato_machine::{Instruction, Machine, Reg};
 use fugato_regalloc::Allocation;
 
@@ -101,8 +102,9 @@ fn facts(machine: &Machine, routine: &Routine, found: &SelectedLoop, is_innermos
         }
     }
     // The back end takes a count to be that of the next innermost loop.
-    let states_count = is_innermost && found.least_trips > 1;
-    facts.extend(states_count.then(|| format!("fugato: least-trips {}", found.least_trips)));
+    let LoopHints { least_trips, most_trips, .. } = found.hints;
+    facts.extend((is_innermost && least_trips > 1).then(|| format!("fugato: least-trips {least_trips}")));
+    facts.extend((is_innermost && most_trips > 0).then(|| "fugato: keep".to_owned()));
     facts
 }
 

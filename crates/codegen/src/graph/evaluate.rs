@@ -43,6 +43,13 @@ impl Graph {
             Op::Insert => gather(&|index| if c == index.into() { b } else { pick(a, index.into(), lane) }),
             Op::Lookup => gather(&|index| pick(a, pick(b, index.into(), lane), lane)),
             Op::Sum => (0..self.bits(term[0]) / lane).map(|index| pick(a, index.into(), lane)).sum(),
+            Op::Dot { from, signs } => gather(&|index| {
+                let factor = |value: u128, sign: Sign, at: u32| {
+                    apply_to_lane(Op::Extend(sign), [pick(value, at.into(), from), 0, 0], from, lane)
+                };
+                let group = index * lane / from..(index + 1) * lane / from;
+                group.map(|at| (factor(a, signs[0], at) * factor(b, signs[1], at)) & mask(lane)).sum()
+            }),
             Op::Shuffle(lanes) => gather(&|index| {
                 let (wanted, each) =
                     (u128::from(lanes.0[index as usize]), u128::from(self.bits(term[0]) / lane));

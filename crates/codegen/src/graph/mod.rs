@@ -92,6 +92,7 @@ impl Term {
         self.op = match self.op {
             Op::Compare(relation) => Op::Compare(relation.swapped()),
             Op::Mask(relation) => Op::Mask(relation.swapped()),
+            Op::Dot { from, signs: [first, second] } => Op::Dot { from, signs: [second, first] },
             op => op.is_commutative().then_some(op)?,
         };
         self.arguments.swap(0, 1);

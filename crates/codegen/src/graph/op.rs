@@ -170,6 +170,11 @@ pub enum Op {
     Lookup,
     /// The sum of a vector's lanes.
     Sum,
+    /// Each lane is the sum of the products of the arguments' lanes in its place, which have `from` bits.
+    Dot {
+        from: u32,
+        signs: [Sign; 2],
+    },
 
     /// `[address]`, or `[address, guard]`.
     Load,

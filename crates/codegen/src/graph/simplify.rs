@@ -223,6 +223,14 @@ impl Graph {
         let inner = Some(self[wide]).filter(|inner| inner.shape.count() == shape.count())?;
         match inner.op {
             Op::Extend(sign) => Some(self.resize(inner[0], sign, shape)),
+            Op::ShiftRight(Sign::Signed) if shape.is_vector() => {
+                let amount = self.lane_value(inner[1], inner.shape.lane)?;
+                (amount <= (inner.shape.lane - shape.lane).into()).then(|| {
+                    let shifted = self.make(Op::ShiftRight(Sign::Unsigned), inner.shape, inner.arguments());
+                    self.make(Op::Narrow, shape, &[shifted])
+                })
+            }
+            Op::Absolute if shape.is_vector() => self.narrow_magnitude(inner, shape),
             Op::Maximum(Sign::Signed) | Op::Minimum(Sign::Signed) => {
                 self.find_saturation(inner, shape).or_else(|| {
                     [Sign::Signed, Sign::Unsigned].into_iter().filter(|_| shape.is_vector()).find_map(
@@ -242,6 +250,22 @@ impl Graph {
         }
     }
 
+    /// An absolute difference is the greater less the smaller.
+    fn narrow_magnitude(&mut self, magnitude: Term, shape: Shape) -> Option<Id> {
+        let lane = magnitude.shape.lane;
+        if let Some(extended) = self.as_op(magnitude[0], Op::Extend(Sign::Signed), lane) {
+            return (self.bits(extended[0]) == shape.bits)
+                .then(|| self.make(Op::Absolute, shape, extended.arguments()));
+        }
+        let difference = self.as_op(magnitude[0], Op::Subtract, lane)?;
+        [Sign::Signed, Sign::Unsigned].into_iter().find_map(|sign| {
+            let arguments = self.unextended(difference, sign, shape)?;
+            let extremes =
+                [Op::Maximum(sign), Op::Minimum(sign)].map(|extreme| self.make(extreme, shape, &arguments));
+            Some(self.make(Op::Subtract, shape, &extremes))
+        })
+    }
+
     fn find_saturation(&mut self, clamp: Term, shape: Shape) -> Option<Id> {
         let lane = clamp.shape.lane;
         let is_clamp = clamp.op == Op::Maximum(Sign::Signed)
@@ -252,6 +276,13 @@ impl Graph {
             [Sign::Signed, Sign::Unsigned].into_iter().find(|&sign| sign.range(shape.lane) == bounds)?;
         let exact = self[capped[0]];
         let op = match exact.op {
+            // Only the least number has a magnitude that does not fit, and it is its own absolute value.
+            Op::Absolute if sign == Sign::Signed && shape.is_vector() => {
+                let magnitude =
+                    self.narrow_magnitude(exact, shape).filter(|&id| self[id].op == Op::Absolute)?;
+                let greatest = self.uniform(bounds.1, shape);
+                return Some(self.make(Op::Minimum(Sign::Unsigned), shape, &[magnitude, greatest]));
+            }
             Op::Add => Op::AddSaturating(sign),
             Op::Subtract => Op::SubtractSaturating(sign),
             _ => return None,

@@ -10,6 +10,7 @@
 mod alternatives;
 mod calls;
 mod divide;
+mod dot;
 mod float;
 mod integer;
 mod memory;
@@ -23,6 +24,7 @@ use rustc_hash::FxHashMap;
 use crate::graph::{Graph, Id, Op, Relation, Shape, Sign, Term};
 use crate::patterns::{Banks, Patterns};
 use crate::program::{Block, Frame, Input, Program, Step, Symbol};
+pub use dot::dot_products;
 pub use memory::Transfer;
 
 /// The widths that a core computes in.

@@ -249,7 +249,11 @@ impl Builder<'_> {
             None => self.graph().leaf(Op::Undefined, shape.lane),
         }));
         let mut found = vec![self.join(&parts)];
-        let (bytes, table_bits) = (Shape { lane: 8, ..shape }, self.widths.vector);
+        let (table_bits, is_half) = (self.widths.vector, (count / 2..count).all(|at| index(at).is_none()));
+        let shape = Some(shape.half())
+            .filter(|&half| is_half && self.patterns.does(Op::Lookup, Shape { lane: 8, ..half }, table_bits))
+            .unwrap_or(shape);
+        let bytes = Shape { lane: 8, ..shape };
         if self.patterns.does(Op::Lookup, bytes, table_bits) {
             let size = shape.lane / 8;
             let look_up = |(side, &table): (u32, &Id)| {

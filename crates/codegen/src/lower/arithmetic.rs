@@ -67,6 +67,11 @@ impl Lowering<'_, '_> {
             OpKind::Extract => return Some(self.extract(operands[0], operands[1])),
             OpKind::Insert => return Some(self.insert(operands[0], operands[1], operands[2])),
             OpKind::Shuffle(ref lanes) => return Some(self.shuffle([operands[0], operands[1]], lanes)),
+            OpKind::Dot { signed } => {
+                let signs = signed.map(|signed| if signed { Sign::Signed } else { Sign::Unsigned });
+                let factors = [0, 1].map(|at| self.operand(operands[at], None));
+                self.build.dot(self.shape(operands[0]).lane, signs, shape, factors)
+            }
             OpKind::Reduce(op) => self.reduce(op, data.flags, operands[0]),
             _ => return None,
         };

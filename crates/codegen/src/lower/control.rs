@@ -211,12 +211,12 @@ impl<'a> Lowering<'a, '_> {
             .into_iter()
             .map(|groups| groups.into_iter().map(nodes).collect())
             .collect();
-        let (position, least_trips) = (self.build.position, hints.least_trips);
+        let position = self.build.position;
         self.build.program.loops.push(Loop {
             preheader,
             header,
             position,
-            least_trips,
+            hints,
             disjoint,
             ..Loop::default()
         });

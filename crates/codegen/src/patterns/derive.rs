@@ -13,7 +13,7 @@ use super::{Banks, Code, Key, Pattern, Patterns, Place, Test, cost};
 use crate::graph::{Graph, Id, Op, Shape, Sign};
 
 /// Words that only the meanings of vector instructions have, and those that no pattern can.
-const VECTOR_WORDS: [&str; 4] = ["lanes(", "sum(", "replicate(", "with_lane("];
+const VECTOR_WORDS: [&str; 5] = ["lanes(", "dot(", "sum(", "replicate(", "with_lane("];
 const USELESS_WORDS: [&str; 2] = ["fence(", "prefetch("];
 const BRANCH_WORDS: [&str; 3] = ["jump(", "call(", "return("];
 

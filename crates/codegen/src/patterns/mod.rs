@@ -68,6 +68,7 @@ impl Key {
             Op::Shuffle(_) => Self(Op::Shuffle(Lanes([0; 16])), shape),
             Op::Compare(relation) => Self(Op::Compare(relation.min(relation.swapped())), shape),
             Op::Mask(relation) => Self(Op::Mask(relation.min(relation.swapped())), shape),
+            Op::Dot { from, signs: [a, b] } => Self(Op::Dot { from, signs: [a.max(b), a.min(b)] }, shape),
             _ if op.ignores_lanes() => Self(op, Shape::scalar(shape.bits)),
             _ => Self(op, shape),
         }
@@ -94,6 +95,7 @@ pub struct Patterns<'m> {
     pub transfers: Vec<usize>,
     /// The forms that may jump, call or return whatever the case.
     pub branches: Vec<FormId>,
+    pub solutions: crate::cover::Solutions,
     /// For each node, whether it depends on immediates and constants alone.
     is_number: Vec<bool>,
     by_root: FxHashMap<Key, Vec<usize>>,
@@ -113,6 +115,7 @@ impl<'m> Patterns<'m> {
             tests: Vec::new(),
             transfers: Vec::new(),
             branches: Vec::new(),
+            solutions: Default::default(),
             is_number: Vec::new(),
             by_root: FxHashMap::default(),
             direct: FxHashMap::default(),

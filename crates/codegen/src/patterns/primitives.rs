@@ -50,6 +50,7 @@ impl<'a, 'm: 'a> Lifter<'a, 'm> {
                 Some(self.make(Op::Load, Shape::scalar(8 * size(1)?), &arguments))
             }
             "asr" => self.shift(Op::ShiftRight(Sign::Signed), first, values.get(1)?),
+            "dot" => self.dot(values),
             "concat" => self.concat(values),
             "zext" => self.resize(first, Sign::Unsigned, size(1)?),
             "sext" => self.resize(first, Sign::Signed, size(1)?),
@@ -64,6 +65,19 @@ impl<'a, 'm: 'a> Lifter<'a, 'm> {
                 Some(self.make(Op::Float(conversion(name)?), shape.with_lane(size(1)?), &[argument]))
             }
         }
+    }
+
+    fn dot(&mut self, values: &[Value]) -> Option<Value> {
+        use Value::{Bits, Number};
+        let &[Bits(a), Bits(b), Number(from @ 8..=32), Number(to @ 16..=64), Number(first), Number(second)] =
+            values
+        else {
+            return None;
+        };
+        let signs = [first, second].map(|signed| if signed != 0 { Sign::Signed } else { Sign::Unsigned });
+        let shape = Shape { lane: to as u32, bits: self.graph.bits(a) };
+        (self.graph.bits(b) == shape.bits && from < to && shape.bits.is_multiple_of(shape.lane))
+            .then(|| Bits(self.graph.make(Op::Dot { from: from as u32, signs }, shape, &[a, b])))
     }
 
     fn concat(&mut self, high_first: &[Value]) -> Option<Value> {

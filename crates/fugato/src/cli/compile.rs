@@ -16,6 +16,7 @@ const IR_PREFIX: &str = "ir-";
 const ALL_IR_PASSES: &str = "ir";
 const FRONT_END: &str = "translate";
 const EARLY_SCHEDULING: &str = "early";
+const VARIANTS: &str = "variants";
 const CODE_GENERATION: [&str; 2] = ["select", "allocate"];
 
 #[derive(clap::Args)]
@@ -48,9 +49,9 @@ pub struct CompileOptions {
     /// Leave out a pass; may repeat. Those over the kernel IR start with ir-, and `ir` is all of them
     #[arg(long, value_name = "PASS", value_delimiter = ',', value_parser = pass_parser(&[EARLY_SCHEDULING]))]
     disable: Vec<String>,
-    /// Print on standard error what a pass leaves; may repeat. Also: translate, select, allocate
+    /// Print on standard error what a pass leaves; may repeat. Also: translate, variants, select, allocate
     #[arg(long, value_name = "PASS", value_delimiter = ',', hide_possible_values = true)]
-    #[arg(value_parser = pass_parser(&[FRONT_END, CODE_GENERATION[0], CODE_GENERATION[1]]))]
+    #[arg(value_parser = pass_parser(&[FRONT_END, VARIANTS, CODE_GENERATION[0], CODE_GENERATION[1]]))]
     dump: Vec<String>,
 }
 
@@ -85,6 +86,8 @@ impl CompileOptions {
                 dumped: of_back_end(&self.dump),
                 ..self.search.settings()
             },
+            variant_seed: None,
+            dump_variants: self.dumps(VARIANTS),
             dump_machine_code: CODE_GENERATION.iter().any(|name| self.dumps(name)),
         }
     }

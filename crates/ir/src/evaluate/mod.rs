@@ -132,6 +132,16 @@ pub fn evaluate<'a>(function: &Function, op: Op, operand: impl Fn(usize) -> &'a 
         &OpKind::Reduce(op) => Datum::scalar(
             operand(0).lanes().iter().copied().reduce(|sum, lane| binary(op, sum, lane, width))?,
         ),
+        &OpKind::Dot { signed } => Datum::from_fn(ty.lanes, |lane| {
+            let group = operand(0).lanes().len() / ty.lanes as usize;
+            let factor = |number: usize, lane: usize| match signed[number] {
+                true => sign_extend(at(number, lane), source_width()) as u128,
+                false => at(number, lane),
+            };
+            let products =
+                (lane * group..(lane + 1) * group).map(|lane| factor(0, lane).wrapping_mul(factor(1, lane)));
+            products.fold(0, u128::wrapping_add) & mask(width)
+        }),
         &OpKind::Address { offset } => {
             let terms = (1..data.operands.len()).step_by(2).map(|n| at(n, 0).wrapping_mul(at(n + 1, 0)));
             Datum::scalar(terms.fold(at(0, 0).wrapping_add(offset as u128), u128::wrapping_add) & mask(width))

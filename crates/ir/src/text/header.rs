@@ -69,7 +69,15 @@ impl<'t> Cursor<'t> {
         } else {
             Unroll::Times(self.number()?)
         };
-        Ok(LoopHints { independent, unroll, least_trips: self.optional("least", 0)? })
+        Ok(LoopHints {
+            independent,
+            unroll,
+            least_trips: self.optional("least", 0)?,
+            most_trips: self.optional("most", 0)?,
+            width: self.optional("width", 1)?,
+            jam: self.optional("jam", 1)?,
+            tag: self.optional("tag", 0)?,
+        })
     }
 
     pub fn lanes(&mut self) -> Parsed<Box<[u32]>> {

@@ -34,7 +34,7 @@ const INLININGS: [(&str, Inlining); 3] =
     [("inline", Inlining::Hint), ("always_inline", Inlining::Always), ("never_inline", Inlining::Never)];
 
 /// The operations that have no attributes.
-const PLAIN: [(&str, OpKind); 15] = [
+const PLAIN: [(&str, OpKind); 19] = [
     ("undefined", OpKind::Undefined),
     ("fma", OpKind::Fma),
     ("select", OpKind::Select),
@@ -42,6 +42,10 @@ const PLAIN: [(&str, OpKind); 15] = [
     ("vector", OpKind::BuildVector),
     ("extract", OpKind::Extract),
     ("insert", OpKind::Insert),
+    ("sdot", OpKind::Dot { signed: [true, true] }),
+    ("udot", OpKind::Dot { signed: [false, false] }),
+    ("sudot", OpKind::Dot { signed: [true, false] }),
+    ("usdot", OpKind::Dot { signed: [false, true] }),
     ("save_stack", OpKind::SaveStack),
     ("restore_stack", OpKind::RestoreStack),
     ("if", OpKind::If),

@@ -126,16 +126,22 @@ fn access(Access { align, volatile, class }: Access) -> String {
     format!(" align {align}{}{class}", word_if(volatile, "volatile"))
 }
 
-fn hints(LoopHints { independent, unroll, least_trips }: LoopHints) -> String {
+fn hints(LoopHints { independent, unroll, least_trips, most_trips, width, jam, tag }: LoopHints) -> String {
     let unroll = match unroll {
         Unroll::Auto => String::new(),
         Unroll::Never => " unroll never".into(),
         Unroll::Full => " unroll full".into(),
         Unroll::Times(times) => format!(" unroll {times}"),
     };
-    word_if(independent, "independent")
-        + &unroll
-        + &word_if(least_trips != 0, &format!("least {least_trips}"))
+    let numbers = [
+        ("least", least_trips, 0),
+        ("most", most_trips, 0),
+        ("width", width, 1),
+        ("jam", jam, 1),
+        ("tag", tag, 0),
+    ];
+    let numbers = numbers.map(|(name, number, usual)| word_if(number != usual, &format!("{name} {number}")));
+    word_if(independent, "independent") + &unroll + &numbers.concat()
 }
 
 fn asm(Asm { template, outputs, inputs, clobbers, volatile }: &Asm) -> String {

@@ -1,13 +1,12 @@
 //! Which memory each operation touches, and whether two touches can overlap.
 
 use fugato_ir::{
-    AliasClass, Function, Linkage, Op, OpKind, Region, SecondaryMap, Symbol, Value, mask, sign_extend,
+    AliasClass, Function, Linkage, Op, OpKind, Region, SecondaryMap, Symbol, Value, sign_extend,
 };
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
-use super::evolution::{Evolution, Place, View};
-use super::interval::Range;
+use super::evolution::{Evolution, Place};
 use super::origin::{Origin, Origins};
 use super::polynomial::Polynomial;
 use crate::Context;
@@ -173,15 +172,7 @@ impl Aliases {
         let [a, b] = [first, second].map(|extent| self.evolution.steady_course(&self.place(extent), op));
         let Some((a, b)) = a.zip(b).filter(|(a, b)| a.step == b.step) else { return false };
         let Some(step) = a.step.as_constant().and_then(i64::checked_abs) else { return false };
-        let index = function[function[op].regions[0]].parameters[0];
-        let is_below_most = |range: Range| range.unsigned.high < mask(function.lane_bits(index) - 1) as i128;
-        let is_natural = self.evolution.ranges.of(function, index).is_some_and(is_below_most);
-        let view = if function.lane_bits(index) >= self.pointer_bits {
-            View::Wrapping
-        } else {
-            View::Extended(is_natural)
-        };
-        let sweep = self.evolution.integer(function, function[op].operands[0], view).scaled(step);
+        let sweep = self.evolution.trips(function, op).scaled(step);
         [(&a, &b, first.size), (&b, &a, second.size)].into_iter().any(|(lower, upper, size)| {
             let gap = upper.start.minus(&lower.start).minus(&sweep).reduced(self.pointer_bits);
             gap.as_constant().is_some_and(|gap| (size - step..1 << 28).contains(&gap))

@@ -3,7 +3,7 @@
 //!
 //! A polynomial holds wherever its value is visible and specified. Its atoms are visible there too.
 
-use fugato_ir::{BinaryOp, Conversion, Function, Op, OpKind, UnaryOp, Value};
+use fugato_ir::{BinaryOp, Conversion, Function, Op, OpKind, UnaryOp, Value, mask};
 use rustc_hash::FxHashMap;
 
 use super::nest::{Carried, Nest};
@@ -198,6 +198,22 @@ impl Evolution {
         };
         let Place { base, offset } = self.place(function, from);
         Some(Place { base, offset: offset.plus(&added).reduced(function.pointer_bits) })
+    }
+
+    /// Whether the trip count of the `For` `op` is the same with a sign as without.
+    pub fn counts_in_naturals(&self, function: &Function, op: Op) -> bool {
+        let index = function[function[op].regions[0]].parameters[0];
+        let most = mask(function.lane_bits(index) - 1) as i128;
+        self.ranges.of(function, index).is_some_and(|range| range.unsigned.high < most)
+    }
+
+    /// The trip count of the `For` `op`, in the arithmetic of addresses.
+    pub fn trips(&mut self, function: &Function, op: Op) -> Polynomial {
+        let trips = function[op].operands[0];
+        let is_wide = function.lane_bits(trips) >= function.pointer_bits;
+        let view =
+            if is_wide { View::Wrapping } else { View::Extended(self.counts_in_naturals(function, op)) };
+        self.integer(function, trips, view)
     }
 
     /// The number of loops in which `atom` can change.

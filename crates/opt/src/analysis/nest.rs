@@ -132,6 +132,11 @@ pub fn own_ops(function: &Function, op: Op) -> Vec<Op> {
     found
 }
 
+/// The loops directly inside the loop `op`.
+pub fn child_loops(function: &Function, op: Op) -> Vec<Op> {
+    own_ops(function, op).into_iter().filter(|&inner| function[inner].kind.is_loop()).collect()
+}
+
 /// Whether `op` is a loop whose body is sure to start.
 pub fn runs_once(function: &Function, op: Op) -> bool {
     match function[op].kind {

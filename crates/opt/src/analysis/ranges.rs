@@ -216,9 +216,16 @@ impl Ranges {
                 }
                 binary(op, a, b, width)?
             }
-            _ => return None,
+            _ => return self.of_moved_lanes(function, function.defining_op(value)?),
         };
         Some(Range::of(numbers, width))
+    }
+
+    fn of_moved_lanes(&self, function: &Function, op: Op) -> Option<Range> {
+        let data = &function[op];
+        matches!(data.kind, OpKind::Splat | OpKind::BuildVector | OpKind::Shuffle(_)).then_some(())?;
+        let sources = data.operands.iter().map(|&source| self.of(function, source));
+        sources.reduce(|all, next| Some(all?.hull(next?)))?
     }
 }
 

@@ -1,6 +1,6 @@
 //! The passes over loops.
 
-mod expand;
+pub mod expand;
 pub mod finals;
 pub mod guard;
 pub mod hoist;

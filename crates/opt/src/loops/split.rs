@@ -43,7 +43,8 @@ fn find_sums(
     uses: &SecondaryMap<Value, u32>,
     op: Op,
 ) -> Vec<(usize, Flags)> {
-    if !matches!(function[op].kind, OpKind::For(hints) if hints.unroll == Unroll::Auto) {
+    if !matches!(function[op].kind, OpKind::For(hints) if hints.unroll == Unroll::Auto && hints.most_trips == 0)
+    {
         return Vec::new();
     }
     let body = &function[function[op].regions[0]];

@@ -57,7 +57,8 @@ fn decide(function: &Function, op: Op, substitution: &Substitution) -> Option<(C
     let is_plain = ops.iter().all(|&inner| {
         !function[inner].kind.is_loop() && !matches!(function[inner].kind, OpKind::Call(_) | OpKind::Asm(_))
     });
-    match (hints.unroll, trips) {
+    // A loop that is being timed must stay one.
+    match (hints.unroll, trips.filter(|_| hints.tag == 0)) {
         (_, Some(1)) => Some((Copies::All(1), 0)),
         (Unroll::Full, Some(trips)) => Some((Copies::All(trips), trips * size)),
         (Unroll::Auto, Some(trips)) if is_plain && trips <= MOST_TRIPS && trips * size <= LARGEST => {
@@ -114,8 +115,10 @@ fn unroll_partly(builder: &mut Builder, op: Op, times: u128) -> Vec<Value> {
     let [groups, rest] =
         [BinaryOp::UDiv, BinaryOp::URem].map(|operator| builder.binary(operator, Flags::NONE, trips, factor));
     let done = builder.binary(BinaryOp::Mul, Flags::NO_UNSIGNED_WRAP, groups, factor);
-    let parts = [(groups, BinaryOp::Mul, factor, times), (rest, BinaryOp::Add, done, 1)];
-    parts.into_iter().fold(initial, |initial, (trips, operator, operand, count)| {
+    let main = LoopHints { width: hints.width.saturating_mul(times as u32), ..hints };
+    let last = LoopHints { most_trips: times as u32 - 1, tag: 0, ..hints };
+    let parts = [(main, groups, BinaryOp::Mul, factor, times), (last, rest, BinaryOp::Add, done, 1)];
+    parts.into_iter().fold(initial, |initial, (hints, trips, operator, operand, count)| {
         let part = builder.counted(hints, trips, &initial);
         builder.within(part, 0, |builder| {
             let parameters = builder.parameters();

@@ -2,7 +2,7 @@
 
 use fugato_ir::BinaryOp::{self, *};
 use fugato_ir::Conversion::{self, *};
-use fugato_ir::{Type, UnaryOp, Value, mask};
+use fugato_ir::{Flags, OpKind, Type, UnaryOp, Value, mask};
 
 use super::Simplifier;
 use crate::shape::{Inspect, Shape};
@@ -21,6 +21,10 @@ impl Simplifier<'_> {
                 if self.fits(x, self.width(a), conversion == SignExtend) =>
             {
                 self.resize(x, ty, conversion == SignExtend)
+            }
+            (Truncate, Shape::Splat(lane)) => {
+                let narrow = self.convert(Truncate, lane, ty.lane());
+                self.make(OpKind::Splat, Flags::NONE, &[narrow], ty)
             }
             (Truncate, _) => return self.truncation(a, ty),
             (FloatResize, _) => return self.float_resize(a, ty),

@@ -98,6 +98,8 @@ impl Simplifier<'_> {
         let constants = self.function.constant(value).zip(self.function.constant(model));
         value == model
             || self.function.extension(value) == Some((model, signed))
+            || (self.shape(model) == Shape::Convert(Conversion::Truncate, value)
+                && self.fits(value, self.width(model), signed))
             || self.function.extension(model).is_some_and(|(narrow, _)| narrow == value)
             || self.shape(value) == Shape::Convert(Conversion::Truncate, model)
             || constants.is_some_and(|(bits, model_bits)| {

@@ -85,6 +85,12 @@ impl<'a> Search<'a> {
         }
     }
 
+    /// The cycles for an iteration that no pipeline is likely to beat.
+    pub fn least_pace(&self) -> Result<f64, Refusal> {
+        let plain = self.best_split()?;
+        Ok(self.forwarding(&plain).unwrap_or(plain).ideal())
+    }
+
     pub fn run(&mut self) -> Result<Pipeline, Refusal> {
         let plain = self.best_split()?;
         let (base, plain) = match self.forwarding(&plain) {

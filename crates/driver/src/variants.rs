@@ -1,0 +1,214 @@
+//! Picks the fastest variant of each loop: all are compiled and ranked by their bounds, and the best are scheduled.
+//!
+//! Round `n` compiles variant `n` of every loop of a function at once, so the work grows with the function and not
+//! with its number of loops.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use fugato_base::figure;
+use fugato_codegen::{Generated, Generator};
+use fugato_ir::LoopHints;
+use fugato_machine::Machine;
+use fugato_opt::{Candidates, Choices, Site};
+use fugato_pipeline::{Scrutiny, Settings, examine_loops};
+use fugato_sched::Effort;
+use rayon::prelude::*;
+
+use crate::{CompileSettings, timed};
+
+/// What an unknown trip count is taken to be: of a loop by itself, and of one in a nest.
+const USUAL_TRIPS: f64 = 512.0;
+const USUAL_TRIPS_IN_NEST: f64 = 96.0;
+/// Starting and ending a loop takes about so many cycles, and so many of its iterations.
+const ENTRY_CYCLES: f64 = 16.0;
+const ENTRY_ITERATIONS: f64 = 1.5;
+/// A variant must gain this much over one that comes before it, which is smaller.
+const LEAST_GAIN: f64 = 0.03;
+/// How many variants of a loop are scheduled.
+const MOST_SCHEDULED: usize = 4;
+
+/// Gives the choices for each function, and an account of them.
+pub(crate) fn choose(
+    all: &[Candidates],
+    generator: &Generator,
+    settings: &CompileSettings,
+) -> (Vec<Choices>, String) {
+    if let Some(seed) = settings.variant_seed {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut any = |site: &Site| random.usize(..site.variants.len());
+        return (
+            all.iter().map(|candidates| candidates.sites.iter().map(&mut any).collect()).collect(),
+            String::new(),
+        );
+    }
+    let settings =
+        Settings { effort: Effort::Quick, dumped: Default::default(), ..settings.back_end.clone() };
+    let core = generator.machine();
+    let view = core.exposes_timing().then(|| timed::view_of(core, &settings));
+    let bench = Bench { generator, machine: view.as_ref().unwrap_or(core), settings };
+    let contests: Vec<Contest> = all.par_iter().map(|candidates| Contest::run(candidates, &bench)).collect();
+    let winners = |contest: &Contest| (0..contest.timings.len()).map(|site| contest.winner(site)).collect();
+    (contests.iter().map(winners).collect(), contests.iter().map(Contest::account).collect())
+}
+
+/// What compiles and times the variants.
+struct Bench<'a> {
+    generator: &'a Generator<'a>,
+    /// The core as the back end sees it.
+    machine: &'a Machine,
+    settings: Settings,
+}
+
+/// How fast the hot loop of one variant is.
+#[derive(Clone, Copy)]
+struct Timing {
+    hints: LoopHints,
+    /// Modelled cycles for one of its iterations.
+    pace: f64,
+    scrutiny: Scrutiny,
+}
+
+struct Contest<'a> {
+    candidates: &'a Candidates<'a>,
+    /// By site and by variant. None where there is no loop to time, or it cannot be compiled.
+    timings: Vec<Vec<Option<Timing>>>,
+}
+
+impl<'a> Contest<'a> {
+    fn run(candidates: &'a Candidates<'a>, bench: &Bench) -> Self {
+        let Candidates { module, function, sites, .. } = candidates;
+        let compile = |round: usize| {
+            let choices =
+                Vec::from_iter(sites.iter().map(|site| if round < site.variants.len() { round } else { 0 }));
+            bench.generator.generate_in_place_of(module, *function, &candidates.trial(&choices)).ok()
+        };
+        let count = sites.iter().map(|site| site.variants.len()).max().unwrap_or(0);
+        let rounds: Vec<Option<Generated>> = (0..count).into_par_iter().map(compile).collect();
+        let mut contest =
+            Self { candidates, timings: sites.iter().map(|site| vec![None; site.variants.len()]).collect() };
+        let every = sites
+            .iter()
+            .enumerate()
+            .flat_map(|(at, site)| (0..site.variants.len()).map(move |variant| (at, variant)));
+        contest.time(bench, &rounds, &Vec::from_iter(every), Scrutiny::Bounds);
+        for _ in 0..MOST_SCHEDULED {
+            let doubted = Vec::from_iter(
+                (0..sites.len()).filter_map(|site| Some((site, contest.next_to_schedule(site)?))),
+            );
+            contest.time(bench, &rounds, &doubted, Scrutiny::Schedule);
+        }
+        contest
+    }
+
+    /// Times the `wanted` pairs of a site and a variant.
+    fn time(
+        &mut self,
+        bench: &Bench,
+        rounds: &[Option<Generated>],
+        wanted: &[(usize, usize)],
+        scrutiny: Scrutiny,
+    ) {
+        let of_round = |(round, code): (usize, &Option<Generated>)| {
+            let sites = Vec::from_iter(wanted.iter().filter(|pair| pair.1 == round).map(|pair| pair.0));
+            let code = code.as_ref().filter(|_| !sites.is_empty());
+            let timed = code.and_then(|code| bench.time_sites(code, &sites, scrutiny)).unwrap_or_default();
+            timed.into_iter().map(move |(site, timing)| (site, round, timing))
+        };
+        let found: Vec<_> = rounds.par_iter().enumerate().flat_map_iter(of_round).collect();
+        wanted.iter().for_each(|&(site, variant)| self.timings[site][variant] = None);
+        found.into_iter().for_each(|(site, variant, timing)| self.timings[site][variant] = Some(timing));
+    }
+
+    /// Modelled cycles for an iteration of the source, with its share of starting the loop and of what is left over.
+    fn cost(&self, site: usize, variant: usize) -> Option<f64> {
+        let (timing, plain) = (self.timings[site][variant]?, self.timings[site][0]?);
+        let Site { trips, variants, .. } = &self.candidates.sites[site];
+        let usual = if trips.len() > 1 { USUAL_TRIPS_IN_NEST } else { USUAL_TRIPS };
+        let count = |height: usize| trips[height].map_or(usual, |trips| trips as f64).max(1.0);
+        let on_its_own = |timing: Timing| {
+            let each_run = ENTRY_CYCLES + ENTRY_ITERATIONS * timing.pace;
+            (timing.pace / f64::from(timing.hints.width) + each_run / count(0)) / f64::from(timing.hints.jam)
+        };
+        let steps = &variants[variant].steps;
+        let left_over = |height: usize| {
+            let factor = steps.iter().rfind(|step| step.height == height)?.factor;
+            let left =
+                trips[height].map_or(f64::from(factor - 1) / 2.0, |trips| (trips % u64::from(factor)) as f64);
+            // The iterations that one level leaves over still gain from the other levels.
+            let others = steps.iter().any(|step| step.height != height);
+            Some(left / count(height) * on_its_own(plain) / if others { 3.0 } else { 1.0 })
+        };
+        Some(on_its_own(timing) + (0..trips.len()).filter_map(left_over).sum::<f64>())
+    }
+
+    /// The best of the variants that `counts`.
+    fn best(&self, site: usize, counts: impl Fn(usize, Timing) -> bool) -> usize {
+        let timings = self.timings[site].iter().enumerate();
+        let rivals =
+            timings.filter(|&(variant, timing)| timing.is_some_and(|timing| counts(variant, timing)));
+        let costs = rivals.filter_map(|(variant, _)| Some((variant, self.cost(site, variant)?)));
+        costs
+            .reduce(|best, next| if next.1 < best.1 * (1.0 - LEAST_GAIN) { next } else { best })
+            .map_or(0, |best| best.0)
+    }
+
+    /// The leader, if only its bound is known.
+    fn next_to_schedule(&self, site: usize) -> Option<usize> {
+        let leader = self.best(site, |_, _| true);
+        (self.timings[site][leader]?.scrutiny == Scrutiny::Bounds).then_some(leader)
+    }
+
+    fn winner(&self, site: usize) -> usize {
+        self.best(site, |variant, timing| variant == 0 || timing.scrutiny == Scrutiny::Schedule)
+    }
+
+    fn account(&self) -> String {
+        let Candidates { module, function, sites, .. } = self.candidates;
+        let mut text = String::new();
+        for (at, site) in sites.iter().enumerate() {
+            let _ = writeln!(text, "{}, line {}", module.functions[*function].name, site.position.line);
+            for (number, variant) in site.variants.iter().enumerate() {
+                let figures = self.timings[at][number].zip(self.cost(at, number)).map(|(timing, cost)| {
+                    let how = if timing.scrutiny == Scrutiny::Bounds { "at least" } else { "scheduled" };
+                    format!(
+                        "{how} {} modelled cycles an iteration, {} for one of the source",
+                        figure(timing.pace),
+                        figure(cost)
+                    )
+                });
+                let mark = if self.winner(at) == number { '*' } else { ' ' };
+                let _ = writeln!(text, "{mark} {variant}: {}", figures.as_deref().unwrap_or("not timed"));
+            }
+        }
+        text
+    }
+}
+
+impl Bench<'_> {
+    /// Times the hot loops of those sites in the code of one round.
+    fn time_sites(
+        &self,
+        code: &Generated,
+        sites: &[usize],
+        scrutiny: Scrutiny,
+    ) -> Option<Vec<(usize, Timing)>> {
+        let hot = |(number, line): (usize, &str)| {
+            let &(_, hints) = code.loops.get(line.strip_suffix(':')?)?;
+            let site = (hints.tag as usize).checked_sub(1).filter(|site| sites.contains(site))?;
+            Some((number, (site, hints)))
+        };
+        let by_line: BTreeMap<usize, (usize, LoopHints)> =
+            (1..).zip(code.text.lines()).filter_map(hot).collect();
+        let module = fugato_asm::Module::parse(&code.text, self.machine).ok()?;
+        let outcomes =
+            examine_loops(&module, module.functions.first()?, (&self.settings, scrutiny), |line| {
+                by_line.contains_key(&line)
+            });
+        let timing = |outcome: fugato_pipeline::LoopOutcome| {
+            let (site, hints) = by_line[&outcome.remark.line];
+            Some((site, Timing { hints, pace: outcome.pace?, scrutiny }))
+        };
+        Some(outcomes.into_iter().filter_map(timing).collect())
+    }
+}

@@ -1,0 +1,246 @@
+//! The values that a widened loop can carry: inductions, reductions, and values of the iteration before.
+
+use fugato_ir::{BinaryOp, Builder, Conversion, Flags, Function, Op, OpKind, Type, Value, float};
+use rustc_hash::FxHashSet;
+
+use super::body::{Body, captured, fits_lane};
+use super::dots::Dots;
+use super::{Packing, Step};
+use crate::Costs;
+use crate::analysis::evolution::Evolution;
+use crate::analysis::nest::Nest;
+use crate::edit::terminator;
+
+/// A greater step might overflow when it is multiplied, although no sum does.
+const SMALL_STEP_BITS: u32 = 16;
+
+pub struct Carried {
+    pub parameter: Value,
+    pub next: Value,
+    pub kind: Kind,
+}
+
+pub enum Kind {
+    Induction,
+    Reduction(Reduction),
+    /// It does not depend on itself, and is first used after its next value is known.
+    Previous,
+}
+
+/// Each lane gathers its own iterations, and the lanes are combined after the loop.
+pub struct Reduction {
+    operator: BinaryOp,
+    flags: Flags,
+    /// The operations from the parameter to its next value.
+    pub links: Vec<Op>,
+    pub dots: Option<Dots>,
+}
+
+/// Whether one operation adds something invariant to the carried value.
+pub fn is_induction(function: &Function, nest: &Nest, parameter: Value) -> bool {
+    let Some(carried) = nest.carried(parameter) else { return false };
+    let Some(data) = function.defining_op(carried.next).map(|op| &function[op]) else { return false };
+    let is_fixed = |values: &[Value]| values.iter().all(|&value| nest.is_invariant(value, carried.owner));
+    match (&data.kind, &data.operands[..]) {
+        _ if function.ty(parameter).is_vector() => false,
+        (OpKind::Binary(BinaryOp::Add), &[step, own]) if own == parameter => is_fixed(&[step]),
+        (OpKind::Binary(BinaryOp::Add | BinaryOp::Sub) | OpKind::Address { .. }, [own, rest @ ..]) => {
+            *own == parameter && is_fixed(rest)
+        }
+        _ => false,
+    }
+}
+
+/// None if the loop carries anything else.
+pub fn classify(
+    function: &Function,
+    evolution: &Evolution,
+    target: &Costs,
+    body: &Body,
+    step: Step,
+) -> Option<Vec<Carried>> {
+    let region = function[body.op].regions[0];
+    let pairs = function[region].parameters[1..].iter().zip(&function[terminator(function, region)].operands);
+    let classify = |(&parameter, &next): (&Value, &Value)| {
+        let kind = if is_induction(function, &evolution.nest, parameter) {
+            Kind::Induction
+        } else if step.packing == Packing::Copies || !fits_lane(function.ty(parameter)) {
+            return None;
+        } else if let Some(mut reduction) = Reduction::find(function, region, parameter, next) {
+            if reduction.operator == BinaryOp::Add {
+                reduction.dots = Dots::find(
+                    function,
+                    &evolution.ranges,
+                    target,
+                    (parameter, &reduction.links),
+                    step.factor,
+                );
+            }
+            Kind::Reduction(reduction)
+        } else {
+            is_known_before_use(function, region, parameter, next).then_some(Kind::Previous)?
+        };
+        Some(Carried { parameter, next, kind })
+    };
+    let all: Vec<Carried> = pairs.map(classify).collect::<Option<_>>()?;
+    let is_previous =
+        |value: Value| all.iter().any(|it| it.parameter == value && matches!(it.kind, Kind::Previous));
+    // Of a chain of previous values only the first link has an operation to follow.
+    (!all.iter().any(|it| is_previous(it.next))).then_some(all)
+}
+
+fn is_known_before_use(
+    function: &Function,
+    region: fugato_ir::Region,
+    parameter: Value,
+    next: Value,
+) -> bool {
+    let ops = &function[region].ops;
+    let known = ops.iter().position(|&op| function[op].results.contains(&next));
+    known.is_none_or(|known| ops[..=known].iter().all(|&op| !captured(function, op).contains(&parameter)))
+}
+
+impl Reduction {
+    fn find(function: &Function, region: fugato_ir::Region, parameter: Value, next: Value) -> Option<Self> {
+        let mut partial = FxHashSet::from_iter([parameter]);
+        let (mut operator, mut flags, mut links, mut resizes) = (None, Flags::FAST, Vec::new(), false);
+        let (&end, ops) = function[region].ops.split_last()?;
+        for &op in ops {
+            let data = &function[op];
+            if !captured(function, op).iter().any(|value| partial.contains(value)) {
+                continue;
+            }
+            let is_partial = Vec::from_iter(data.operands.iter().map(|value| partial.contains(value)));
+            match (&data.kind, &is_partial[..]) {
+                (&OpKind::Binary(used), &[first, second]) if first != second => {
+                    let own = associative(used, data.flags).filter(|&own| own == used || first)?;
+                    (*operator.get_or_insert(own) == own).then_some(())?;
+                    flags = flags & data.flags;
+                }
+                (OpKind::Select, [false, true, true]) => {}
+                (
+                    OpKind::Convert(Conversion::Truncate | Conversion::ZeroExtend | Conversion::SignExtend),
+                    _,
+                ) => {
+                    let (ty, least) = (function.ty(data.results[0]), function.lane_bits(parameter));
+                    resizes =
+                        (fits_lane(ty) && function.lane_bits(data.results[0]) >= least).then_some(true)?;
+                }
+                _ => return None,
+            }
+            partial.insert(data.results[0]);
+            links.push(op);
+        }
+        let operator = operator?;
+        let keeps_low_bits =
+            matches!(operator, BinaryOp::Add | BinaryOp::Mul | BinaryOp::And | BinaryOp::Or | BinaryOp::Xor);
+        let yielded =
+            Vec::from_iter(function[end].operands.iter().copied().filter(|value| partial.contains(value)));
+        (yielded == [next] && (keeps_low_bits || !resizes)).then_some(Self {
+            operator,
+            flags,
+            links,
+            dots: None,
+        })
+    }
+
+    /// Whether combining a value with itself gives that value.
+    fn is_idempotent(&self) -> bool {
+        !matches!(
+            self.operator,
+            BinaryOp::Add | BinaryOp::Mul | BinaryOp::Xor | BinaryOp::FAdd | BinaryOp::FMul
+        )
+    }
+
+    fn start(&self, builder: &mut Builder, initial: Value, factor: u32) -> Value {
+        if self.is_idempotent() {
+            return builder.splat(initial, factor);
+        }
+        let ty = self.dots.as_ref().map_or(builder.ty(initial).with_lanes(factor), |dots| dots.total);
+        let identity = match self.operator {
+            BinaryOp::Mul => 1,
+            BinaryOp::FMul => float::from_f64(1.0, ty.lane_bits(0)),
+            BinaryOp::FAdd if !self.flags.contains(Flags::NO_SIGNED_ZEROS) => {
+                float::from_f64(-0.0, ty.lane_bits(0))
+            }
+            _ => 0,
+        };
+        builder.constant(ty, identity)
+    }
+
+    fn finish(&self, builder: &mut Builder, initial: Value, lanes: Value) -> Value {
+        let combined =
+            builder.value(OpKind::Reduce(self.operator), self.flags, &[lanes], builder.ty(lanes).lane());
+        let combined = builder.convert(Conversion::Truncate, combined, builder.ty(initial));
+        if self.is_idempotent() {
+            combined
+        } else {
+            builder.binary(self.operator, self.flags, initial, combined)
+        }
+    }
+}
+
+/// The operator that combines partial results, if `used` may be done in any order.
+fn associative(used: BinaryOp, flags: Flags) -> Option<BinaryOp> {
+    use BinaryOp::*;
+    match used {
+        Add | Mul | And | Or | Xor | SMin | SMax | UMin | UMax => Some(used),
+        FMinNum | FMaxNum | FMinimum | FMaximum => Some(used),
+        Sub => Some(Add),
+        FAdd | FSub | FMul if flags.contains(Flags::REASSOCIATE) => {
+            Some(if used == FSub { FAdd } else { used })
+        }
+        _ => None,
+    }
+}
+
+impl Carried {
+    /// What the widened loop starts from.
+    pub fn start(&self, builder: &mut Builder, initial: Value, factor: u32) -> Value {
+        match &self.kind {
+            Kind::Induction => initial,
+            Kind::Reduction(reduction) => reduction.start(builder, initial, factor),
+            Kind::Previous => builder.splat(initial, factor),
+        }
+    }
+
+    /// What the original loop would carry, given what the widened one ends with.
+    pub fn finish(&self, builder: &mut Builder, initial: Value, last: Value) -> Value {
+        match &self.kind {
+            Kind::Induction => last,
+            Kind::Reduction(reduction) => reduction.finish(builder, initial, last),
+            Kind::Previous => {
+                let lane = builder.int(Type::I32, (builder.ty(last).lanes - 1).into());
+                builder.extract(last, lane)
+            }
+        }
+    }
+
+    /// An induction, `count` iterations after it was `from`.
+    pub fn advanced(&self, builder: &mut Builder, from: Value, count: u32) -> Value {
+        let data =
+            builder.function[builder.function.defining_op(self.next).expect("an induction steps")].clone();
+        let times = |builder: &mut Builder, step: Value| {
+            let count = builder.int(builder.ty(step), count.into());
+            builder.binary(BinaryOp::Mul, Flags::NONE, step, count)
+        };
+        match data.kind {
+            OpKind::Address { offset } => {
+                let pairs = data.operands[1..].chunks(2).map(|pair| (pair[0], times(builder, pair[1])));
+                let subscripts = Vec::from_iter(pairs);
+                builder.address(from, &subscripts, offset.wrapping_mul(count.into()))
+            }
+            kind => {
+                let step = data.operands[usize::from(data.operands[0] == self.parameter)];
+                let is_small = builder.function.lane_bits(step) >= 2 * SMALL_STEP_BITS
+                    && builder
+                        .function
+                        .signed_constant(step)
+                        .is_some_and(|step| step.abs() < 1 << SMALL_STEP_BITS);
+                let (distance, flags) =
+                    (times(builder, step), if is_small { data.flags } else { Flags::NONE });
+                builder.value(kind, flags, &[from, distance], builder.ty(from))
+            }
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! Loops and nests as kernels have them: with affine subscripts, sums, and few conditionals.
+//!
+//! Most can be vectorized or jammed, and the rest are near misses: their stores meet other accesses a few iterations
+//! away, in one buffer or in buffers that overlap.
+
+use fugato_ir::flow::Variable;
+use fugato_ir::{BinaryOp, Flags, Predicate, Type, Value};
+
+use super::functions::{Writer, choose};
+
+/// The most iterations of a loop by itself, and of each that is two levels above the innermost.
+const MOST_TRIPS: i128 = 100;
+const MOST_OUTERMOST_TRIPS: i128 = 6;
+
+impl Writer<'_, '_> {
+    pub fn regular_nest(&mut self, depth: u32) {
+        self.is_regular = true;
+        let totals =
+            Vec::from_iter((0..self.choose(&[0, 1, 1, 2])).filter(|_| depth == 1).map(|_| self.total()));
+        self.regular_loop(depth, &totals);
+        self.variables.extend(totals);
+        self.is_regular = false;
+    }
+
+    /// A variable that no expression reads yet.
+    fn total(&mut self) -> (Variable, Type) {
+        let ty = self.any_type();
+        let (variable, start) = (self.flow.variable(ty), self.expression(ty, 0));
+        self.flow.set(variable, start);
+        (variable, ty)
+    }
+
+    fn regular_loop(&mut self, depth: u32, totals: &[(Variable, Type)]) {
+        let ty = self.choose(&[Type::I32, Type::I32, self.flow.function.index_type()]);
+        let end = match (depth, self.counters.last().copied()) {
+            (1, None) if self.one_in(5) => self.flow.int(ty, self.rng.i128(17..MOST_TRIPS)),
+            (1, None) => self.with_number(BinaryOp::Mul, self.count, 4),
+            (3, _) => self.with_number(BinaryOp::SMin, self.count, MOST_OUTERMOST_TRIPS),
+            (_, Some(outer)) if self.one_in(8) => outer,
+            _ => self.count,
+        };
+        let (end, first) = (self.flow.resize(end, ty, true), self.choose(&[0, 0, 0, 1, 3]));
+        let [header, body, after] = [(); 3].map(|()| self.flow.create_block());
+        let (counter, start) = (self.flow.variable(ty), self.flow.int(ty, first));
+        self.flow.set(counter, start);
+        self.flow.continue_in(header);
+        let current = self.flow.get(counter);
+        let goes_on = self.flow.compare(Predicate::SLt, current, end);
+        self.flow.branch(goes_on, body, after);
+
+        self.flow.switch_to(body);
+        self.counters.push(current);
+        match depth {
+            1 => self.regular_body(totals),
+            2 => {
+                let (total, ty) = self.total();
+                self.regular_loop(1, &[(total, ty)]);
+                let value = self.flow.get(total);
+                self.store_value(value);
+            }
+            _ => self.regular_loop(depth - 1, &[]),
+        }
+        self.counters.pop();
+        let one = self.number_like(current, 1);
+        let next = self.flow.binary(BinaryOp::Add, Flags::NO_SIGNED_WRAP, current, one);
+        self.flow.set(counter, next);
+        self.flow.jump(header);
+        self.flow.switch_to(after);
+    }
+
+    fn regular_body(&mut self, totals: &[(Variable, Type)]) {
+        let is_alone = self.counters.len() == 1;
+        let previous = (is_alone && self.one_in(5)).then(|| {
+            let (variable, ty) = choose(&mut self.rng, &self.variables);
+            (variable, self.load(ty))
+        });
+        for &total in totals {
+            self.optional(|writer| writer.gather(total));
+        }
+        let stores =
+            if is_alone { self.rng.u32(u32::from(totals.is_empty())..3) } else { self.one_in(5).into() };
+        for _ in 0..stores {
+            self.optional(|writer| match writer.rng.u32(..8) {
+                0 => writer.guarded_store(),
+                1 | 2 if is_alone => writer.store_record(),
+                _ => writer.store(),
+            });
+        }
+        previous.into_iter().for_each(|(variable, value)| self.flow.set(variable, value));
+    }
+
+    fn gather(&mut self, (variable, ty): (Variable, Type)) {
+        let (old, is_narrow) =
+            (self.flow.get(variable), ty.is_int() && ty.lane_bits(0) > 8 && self.rng.bool());
+        let term = if is_narrow { self.of_narrow_values(ty) } else { self.expression(ty, 2) };
+        let mut new = if is_narrow {
+            self.flow.binary(BinaryOp::Add, Flags::NONE, old, term)
+        } else {
+            self.combine(old, term)
+        };
+        if self.one_in(6) {
+            let condition = self.expression(Type::BOOL, 1);
+            new = self.flow.select(condition, new, old);
+        }
+        self.flow.set(variable, new);
+    }
+
+    /// Arithmetic on bytes or halves as C does it: in a wider type, and perhaps clamped.
+    pub fn of_narrow_values(&mut self, ty: Type) -> Value {
+        let width = self.choose(&[8, 16, 32]).min(ty.lane_bits(0));
+        let (narrow, is_signed) = (Type::int(width).with_lanes(ty.lanes), self.rng.bool());
+        let [first, second] = [is_signed, is_signed != self.one_in(6)].map(|is_signed| {
+            let value = self.expression(narrow, 0);
+            self.flow.resize(value, ty, is_signed)
+        });
+        let operator =
+            self.choose(&[BinaryOp::Add, BinaryOp::Sub, BinaryOp::Sub, BinaryOp::Mul, BinaryOp::Mul]);
+        let exact = self.flow.binary(operator, Flags::NONE, first, second);
+        let least = if is_signed { -1 << (width - 1) } else { 0 };
+        match self.rng.u32(..6) {
+            0 => first,
+            1 => self.flow.unary(fugato_ir::UnaryOp::Abs, Flags::NONE, exact),
+            2 => {
+                let floored = self.with_number(BinaryOp::SMax, exact, least);
+                self.with_number(BinaryOp::SMin, floored, least + (1 << width) - 1)
+            }
+            _ => exact,
+        }
+    }
+
+    /// Fills all or most of the fields of one record for each iteration.
+    fn store_record(&mut self) {
+        let (ty, fields) = (self.any_type().lane(), self.rng.i64(2..=4));
+        let (buffer, size) = (self.buffers[0], ty.bytes(0).next_power_of_two() as i64);
+        let mut order = Vec::from_iter((0..fields).skip(self.one_in(6).into()));
+        self.rng.shuffle(&mut order);
+        for field in order.into_iter().filter(|_| size <= 8) {
+            let (value, record) =
+                (self.expression(ty, 1), self.flow.element(buffer, self.counters[0], fields * size));
+            let address = self.flow.address(record, &[], field * size);
+            self.store_at(address, value, size as u32);
+        }
+    }
+
+    /// Stores go to the first buffer, and loads seldom do.
+    pub fn regular_address(&mut self, size: i64, writes: bool) -> Value {
+        let buffer = if writes || self.one_in(5) {
+            self.buffers[0]
+        } else {
+            choose(&mut self.rng, &self.buffers[1..])
+        };
+        let (mut order, mut subscripts) = (self.counters.clone(), Vec::new());
+        if !writes {
+            self.rng.shuffle(&mut order);
+        }
+        let is_alone = order.len() == 1;
+        if let Some(column) = order.pop() {
+            let factor =
+                if is_alone && size <= 8 { self.choose(&[1, 1, 1, 1, 1, 1, 2, 3, 4, -1, 0]) } else { 1 };
+            subscripts.push((column, self.flow.index(factor * size)));
+        }
+        if let Some(row) = order.pop().filter(|_| size <= 8) {
+            let length = self.count_as_index();
+            subscripts.push((row, self.with_number(BinaryOp::Mul, length, size.into())));
+        }
+        let shift = self.choose(&[0, 0, 0, 0, 0, 1, -1, 2, 3, -4, 9]);
+        self.flow.address(buffer, &subscripts, shift * size)
+    }
+}
