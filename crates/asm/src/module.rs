@@ -137,7 +137,13 @@ impl<'a> Module<'a> {
 
     /// The same file, read as other statements. Their spans still lie in its text.
     pub fn with_statements(&self, statements: Vec<Statement>) -> Result<Self, Diagnostic> {
-        Self::of_statements(self.machine, (self.text, self.clean.clone()), statements, self.sections.clone(), Vec::new())
+        Self::of_statements(
+            self.machine,
+            (self.text, self.clean.clone()),
+            statements,
+            self.sections.clone(),
+            Vec::new(),
+        )
     }
 
     fn of_statements(
@@ -194,7 +200,9 @@ impl<'a> Module<'a> {
         };
         let names = spans.into_iter().flatten().flat_map(|&span| lexer::names(self.code(span)));
         let starts_loop = self.hardware_loops.binary_search_by_key(&statement, |found| found.start).is_ok();
-        names.filter_map(move |name| self.resolve(name, statement)).chain(starts_loop.then_some(statement + 1))
+        names
+            .filter_map(move |name| self.resolve(name, statement))
+            .chain(starts_loop.then_some(statement + 1))
     }
 
     /// Whether a comment on the statement's lines says that it means to meet the register's old value.

@@ -191,7 +191,9 @@ impl<'m> Generator<'m> {
         let basics = [(Op::Add, "+"), (Op::And, "&"), (Op::Or, "|"), (Op::Xor, "^")];
         let lacking = basics.into_iter().find(|&(op, _)| !self.patterns.does(op, Shape::scalar(word), word));
         lacking.map_or(Ok(()), |(_, sign)| {
-            let message = format!("`{name}` has no instruction or rule for `a {sign} b` on free registers of {word} bits");
+            let message = format!(
+                "`{name}` has no instruction or rule for `a {sign} b` on free registers of {word} bits"
+            );
             Err(Error::at(Position::default(), message))
         })
     }

@@ -60,7 +60,11 @@ pub fn optimize(text: &str, machine: &Machine, settings: &Settings) -> Result<Op
 ///
 /// # Errors
 /// If the text is malformed, or has an instruction that cannot be timed.
-pub fn optimize_sequential(text: &str, machine: &Machine, settings: &Settings) -> Result<Optimized, Diagnostic> {
+pub fn optimize_sequential(
+    text: &str,
+    machine: &Machine,
+    settings: &Settings,
+) -> Result<Optimized, Diagnostic> {
     match machine.exposes_timing() {
         true => timed::finish(text, machine, settings),
         false => run_passes(&Module::parse(text, machine)?, settings, None),

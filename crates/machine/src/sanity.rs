@@ -7,8 +7,10 @@ use crate::{Abi, ImmediateType, Machine};
 
 impl Machine {
     pub(crate) fn absurdities(&self) -> Vec<String> {
-        let in_immediates =
-            self.immediates.iter().filter_map(|(name, kind)| Some(format!("`immediates.{name}` {}", of_immediate(kind)?)));
+        let in_immediates = self
+            .immediates
+            .iter()
+            .filter_map(|(name, kind)| Some(format!("`immediates.{name}` {}", of_immediate(kind)?)));
         of_layout(&self.layout).chain(of_abi(&self.abi)).chain(in_immediates).collect()
     }
 }
@@ -20,7 +22,10 @@ fn of_layout(layout: &DataLayout) -> impl Iterator<Item = String> {
         ("max_scalar_align", layout.max_scalar_align.is_power_of_two(), "a power of two"),
         ("max_vector_align", layout.max_vector_align.is_power_of_two(), "a power of two"),
     ];
-    checks.into_iter().filter(|check| !check.1).map(|(key, _, wanted)| format!("`layout.{key}` must be {wanted}"))
+    checks
+        .into_iter()
+        .filter(|check| !check.1)
+        .map(|(key, _, wanted)| format!("`layout.{key}` must be {wanted}"))
 }
 
 fn of_abi(abi: &Abi) -> Option<String> {
@@ -36,6 +41,8 @@ fn of_immediate(kind: &ImmediateType) -> Option<&'static str> {
     } else if kind.step == Some(0) {
         Some("has a step of 0")
     } else {
-        kind.float.filter(|&bits| !float::is_supported_width(bits)).map(|_| "must be a float of 16, 32 or 64 bits")
+        kind.float
+            .filter(|&bits| !float::is_supported_width(bits))
+            .map(|_| "must be a float of 16, 32 or 64 bits")
     }
 }

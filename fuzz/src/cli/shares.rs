@@ -40,7 +40,11 @@ pub fn run(arguments: &Arguments) -> Result<bool> {
 
 fn print_table(machine: &Machine, kernels: &[Kernel]) -> Result<()> {
     let (none, all) = (mean_cycles(machine, kernels, |_| false)?, mean_cycles(machine, kernels, |_| true)?);
-    println!("## {}\n\nSpeed-ups in modelled cycles, as geometric means over {} kernels.\n", machine.name, kernels.len());
+    println!(
+        "## {}\n\nSpeed-ups in modelled cycles, as geometric means over {} kernels.\n",
+        machine.name,
+        kernels.len()
+    );
     println!("| Pass | `--disable` | As the only one | Added to the others |\n|---|---|--:|--:|");
     for (at, (title, names, _)) in PASSES.iter().enumerate() {
         let alone = mean_cycles(machine, kernels, |pass| pass == at)?;

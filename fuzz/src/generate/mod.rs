@@ -103,14 +103,21 @@ impl<'m> Generator<'m> {
         };
         let settings = settings(&mut rng);
         let text = Draft::new(self, size, rng).function(size);
-        Case { text: if self.machine.exposes_timing() { self.timed(text, seed) } else { text }, settings, seed }
+        Case {
+            text: if self.machine.exposes_timing() { self.timed(text, seed) } else { text },
+            settings,
+            seed,
+        }
     }
 
     /// Pads sequential text, as more or less diligent authors would. If that fails, the case is judged unusable.
     fn timed(&self, text: String, seed: u64) -> String {
         let mut rng = Rng::with_seed(seed);
         let optional = [Pass::Schedule, Pass::Fill, Pass::Move].into_iter().filter(|_| rng.bool());
-        let settings = Settings { disabled: optional.chain([Pass::Pipeline, Pass::Prove]).collect(), ..Settings::default() };
+        let settings = Settings {
+            disabled: optional.chain([Pass::Pipeline, Pass::Prove]).collect(),
+            ..Settings::default()
+        };
         optimize_sequential(&text, self.machine, &settings).map_or(text, |timed| timed.text)
     }
 }

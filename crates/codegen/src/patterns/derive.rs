@@ -159,12 +159,18 @@ impl<'m> Patterns<'m> {
                 roots.push(term[0])
             }
             // Such a core has no narrow view of its vector registers either.
-            Op::Extend(_) if self.machine.abi.scalar_floats_as_integers && file != self.banks.integer && !term.shape.is_vector() => {
+            Op::Extend(_)
+                if self.machine.abi.scalar_floats_as_integers
+                    && file != self.banks.integer
+                    && !term.shape.is_vector() =>
+            {
                 roots.push(term[0])
             }
             // A core of 64 bits may extend a sign only to all of them, and yet compute in 32.
             Op::Extend(Sign::Signed)
-                if term.shape == Shape::scalar(64) && self.banks.word == 64 && self.graph.bits(term[0]) < 32 =>
+                if term.shape == Shape::scalar(64)
+                    && self.banks.word == 64
+                    && self.graph.bits(term[0]) < 32 =>
             {
                 roots.push(self.graph.make(term.op, Shape::scalar(32), &[term[0]]));
             }
@@ -272,8 +278,10 @@ impl<'m> Patterns<'m> {
             if self.is_number[root.index()] { Key::of_constant(term.shape.bits) } else { Key::of(&term) };
         self.by_root.entry(key).or_default().push(number);
         // A core without flags compares floats into a word.
-        let compared = Some(term).filter(|term| term.op == Op::Extend(Sign::Unsigned)).map(|term| self.graph[term[0]]);
-        let compared = compared.filter(|inner| matches!(inner.op, Op::Compare(relation) if relation.is_float));
+        let compared =
+            Some(term).filter(|term| term.op == Op::Extend(Sign::Unsigned)).map(|term| self.graph[term[0]]);
+        let compared =
+            compared.filter(|inner| matches!(inner.op, Op::Compare(relation) if relation.is_float));
         let (key, term) = compared.map_or((key, term), |inner| (Key::of(&inner), inner));
         if term.arguments().first().is_some_and(is_leaf) {
             let arguments = term.arguments();

@@ -4,18 +4,30 @@
 
 mod facts;
 mod limits;
+mod widening;
 
 use std::path::Path;
 
 use fugato_ir::{Datum, Fault, Function, Interpreter, Linkage, Module, Scalar, float, parse};
-use fugato_opt::{Costs, Options, optimize, pass_names, run_pass};
+use fugato_opt::{Costs, DotProduct, Options, optimize, pass_names, run_pass};
 
 const SEPARATOR: &str = "; becomes\n";
 const BUFFER_BYTES: u64 = 2048;
 
 fn options(pointer_bits: u32) -> Options {
-    let target =
-        Costs { register_bits: pointer_bits, fused_multiply_add: vec![Scalar::F32], ..Costs::default() };
+    let target = Costs {
+        register_bits: pointer_bits,
+        fused_multiply_add: vec![Scalar::F32],
+        vector_bits: 128,
+        dot_products: vec![DotProduct {
+            from: 8,
+            to: 32,
+            signed: [true; 2],
+            multiplies: true,
+            least_bits: 64,
+        }],
+        ..Costs::default()
+    };
     Options { verify: true, target, ..Options::default() }
 }
 
@@ -32,8 +44,8 @@ fn passes_of(text: &str) -> Vec<&str> {
 /// The results and the buffers after a call.
 type Behaviour = (Vec<Datum>, Vec<Vec<u8>>);
 
-/// Integers are small or extreme, but the first argument of a function named `loop...` is a small count.
-/// Floats are small integers, so that fusing and reordering change nothing. For some seeds
+/// Integers are small or extreme, but the first argument of a function named `loop...` is a small count, and of
+/// one named `long...` a greater one. Floats are small integers, so that fusing and reordering change nothing. For some seeds
 /// the pointers that are not `restrict` overlap.
 fn behaviour(module: &Module, name: &str, seed: u64) -> Result<Behaviour, Fault> {
     let mut random = fastrand::Rng::with_seed(seed);
@@ -54,9 +66,10 @@ fn behaviour(module: &Module, name: &str, seed: u64) -> Result<Behaviour, Fault>
             ));
             continue;
         }
-        let is_count = arguments.is_empty() && name.starts_with("loop");
+        let counts = [("loop", 12), ("long", 77)].into_iter().find(|kind| name.starts_with(kind.0));
+        let count = counts.filter(|_| arguments.is_empty()).map(|(_, bound)| seed % bound);
         arguments.push(Datum::from_fn(ty.lanes, |_| match random.u8(..4) {
-            _ if is_count => (seed % 12).into(),
+            _ if let Some(count) = count => count.into(),
             _ if ty.is_float() => float::from_f64(random.i8(-3..4).into(), width),
             0 => (1u128 << random.u32(..width)) - random.u128(..2),
             1 => random.u128(..),
