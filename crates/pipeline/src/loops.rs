@@ -124,14 +124,14 @@ impl Context<'_> {
         } else if settings.frugal && is_remainder(module, graph, found.header) {
             return Err(Refusal::Remainder);
         }
-        let layout = Layout::new(setting)?;
-        let site = Site::new(setting, &code, facts, layout.unwind.as_ref(), settings)?;
         let fallback = match found.blocks.len() {
-            1 => self.fallback_cycles(&timer, code),
+            1 => self.fallback_cycles(&timer, code.clone()),
             _ => mean.min(RARE_PATH_ALLOWANCE * periods[0].min(periods[1])),
         };
-        let mut search = Search::new((&site, &layout.labels), settings, &timer, fallback);
         outcome.pace = Some(fallback);
+        let layout = Layout::new(setting)?;
+        let site = Site::new(setting, &code, facts, layout.unwind.as_ref(), settings)?;
+        let mut search = Search::new((&site, &layout.labels), settings, &timer, fallback);
         if scrutiny == Scrutiny::Bounds {
             outcome.pace = Some(search.least_pace()?.min(fallback));
             return Ok(());

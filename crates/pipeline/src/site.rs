@@ -140,6 +140,11 @@ impl<'m> Site<'m> {
         set.contains(self.machine.registers.unit_number(reg))
     }
 
+    /// Whether the loop's own value in the register matters after an iteration.
+    pub fn needs_result(&self, reg: Reg) -> bool {
+        self.is_in(&self.live_after, reg) && self.recount.is_none_or(|recount| recount.counter != reg)
+    }
+
     /// The register in which the core counts the original loop, if it does.
     pub fn hardware_counter(&self) -> Option<Reg> {
         let Control::Hardware { counter } = self.count.as_ref()?.control else { return None };
@@ -257,15 +262,11 @@ impl<'m> Site<'m> {
         let source = start.and_then(|start| start.instructions[0].operands.iter().find_map(Operand::reg));
         let source = source.ok_or(Refusal::NoRoom)?;
         let is_spare = |reg: &Reg| {
-            let writes_it =
-                |step: &Step| machine.writes(&step.instruction).any(|(written, _)| written == *reg);
             let is_needed = self.is_in(&self.live_after, *reg)
                 || (*reg != source && self.is_in(&self.live_on_entry, *reg));
-            reg.file == source.file
-                && self.free.contains(reg)
-                && !is_needed
-                && !self.steps.iter().any(writes_it)
+            reg.file == source.file && self.free.contains(reg) && !is_needed
         };
+        // The loop's start has read the counter by the time that the loop writes a temporary there.
         let counter = std::iter::once(source).chain(self.free.iter().copied()).find(is_spare);
         let counter =
             counter.ok_or_else(|| Refusal::Registers(machine.registers.file(source.file).name.clone()))?;

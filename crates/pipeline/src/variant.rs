@@ -78,7 +78,7 @@ impl<'m> Variant<'m> {
             dumps.extend(settings.dumped.contains(&pass).then(|| Dump { pass, text: body.to_string() }));
         };
         let lift = |steps: &[sequence::Step], turns| {
-            Body::lift(machine, steps, turns, |reg| site.is_in(&site.live_after, reg))
+            Body::lift(machine, steps, turns, |reg| site.needs_result(reg))
         };
         let address_bits = machine.memory.address_bits;
 

@@ -30,7 +30,9 @@ pub struct Listing<'m> {
 
 impl<'m> Listing<'m> {
     pub fn new(machine: &'m Machine, data: Vec<Reg>, mut rng: Rng) -> Self {
-        let packing_rate = if machine.syntax.has_bundles() { [0, 50, 100, 100][rng.usize(..4)] } else { 0 };
+        // Where timing is exposed, two members of a bundle may collide however their results are waited for.
+        let may_pack = machine.syntax.has_bundles() && !machine.exposes_timing();
+        let packing_rate = if may_pack { [0, 50, 100, 100][rng.usize(..4)] } else { 0 };
         Self { machine, items: Vec::new(), data, packing_rate, rng }
     }
 

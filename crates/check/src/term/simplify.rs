@@ -239,6 +239,10 @@ impl Terms {
             ShiftRight if low == 0 && width == 1 && self.as_constant(second) == Some((split - 1).into()) => {
                 Some(self.extract(first, split - 1, 1))
             }
+            And if low == 0 && width > 1 && self.as_constant(second).is_some() => {
+                let parts = [first, second].map(|part| self.extract(part, 0, width));
+                Some(self.apply(And, &parts, width))
+            }
             And | Or | Xor if low + 1 == split => {
                 let signs = [first, second].map(|part| self.extract(part, low, 1));
                 Some(self.apply(operator, &signs, 1))

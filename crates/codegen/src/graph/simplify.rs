@@ -231,6 +231,10 @@ impl Graph {
                 })
             }
             Op::Absolute if shape.is_vector() => self.narrow_magnitude(inner, shape),
+            Op::Absolute if shape.bits >= LEAST_WORD && self.fits(inner[0], Sign::Signed, shape.bits) => {
+                let narrow = self.extract(inner[0], 0, shape.bits);
+                Some(self.make(Op::Absolute, shape, &[narrow]))
+            }
             Op::Maximum(Sign::Signed) | Op::Minimum(Sign::Signed) => {
                 self.find_saturation(inner, shape).or_else(|| {
                     [Sign::Signed, Sign::Unsigned].into_iter().filter(|_| shape.is_vector()).find_map(

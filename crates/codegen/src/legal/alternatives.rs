@@ -22,7 +22,8 @@ impl Builder<'_> {
             Op::Extract(low) if low > 0 && (2..8).contains(&term.shape.bits) => {
                 vec![self.graph().extract(term[0], low, 8)]
             }
-            Op::Extract(low) => Vec::from_iter(self.extract_by_shift(term, low)),
+            Op::Extract(low) => Vec::from_iter(self.extract_by_shift(term, low, is_covered)),
+            Op::Add if !term.shape.is_vector() => Vec::from_iter(self.subtraction_for(term)),
             Op::Concat => self.concat_alternatives(term),
             Op::Select => self.select_alternatives(term, is_covered),
             Op::Shuffle(lanes) if !is_covered => self.shuffle_alternatives(term, lanes),
@@ -267,9 +268,16 @@ impl Builder<'_> {
         if is_with_zero || !self.patterns.tests.is_empty() { condition } else { self.test_word(condition) }
     }
 
-    fn extract_by_shift(&mut self, term: Term, low: u32) -> Option<Id> {
+    /// Some cores have only unsigned immediates.
+    fn subtraction_for(&mut self, sum: Term) -> Option<Id> {
+        let addend = self.program.graph.signed_lane_value(sum[1], sum.shape.lane).filter(|&it| it < 0)?;
+        let magnitude = self.number(addend.wrapping_neg(), sum.shape);
+        Some(self.graph().verbatim(Op::Subtract, sum.shape, &[sum[0], magnitude]))
+    }
+
+    fn extract_by_shift(&mut self, term: Term, low: u32, is_covered: bool) -> Option<Id> {
         let (from, word) = (self.bits(term[0]), self.patterns.banks.word);
-        if low.is_multiple_of(word) || from > self.widths.integer {
+        if low.is_multiple_of(word) || (from > self.widths.integer && is_covered) {
             return None;
         }
         let shape = Shape::scalar(from.clamp(self.widths.least_integer, word));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use fugato_machine::{Operand, Reg};
 
-use super::{Body, Source, Webs, placeholder};
+use super::{Body, Source, Webs, operand_of, placeholder};
 use crate::{Refusal, flow};
 
 /// An operand number that no form has, for the placeholder of an added predicate.
@@ -47,7 +47,9 @@ impl Body<'_> {
             else {
                 continue;
             };
-            let predicate = placeholder(unit.file, PREDICATE_OPERAND);
+            // Flags are named by no operand, so they stay themselves.
+            let is_fixed = operand_of(unit).is_none();
+            let predicate = if is_fixed { unit } else { placeholder(unit.file, PREDICATE_OPERAND) };
             for (_, operand) in test.operands.iter_mut().filter(|(_, operand)| operand.reg() == Some(unit)) {
                 *operand = Operand::Reg(predicate);
             }

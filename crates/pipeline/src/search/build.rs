@@ -11,6 +11,8 @@ use crate::variant::Variant;
 
 const MOST_EXITS: usize = 8;
 const GREATEST_UNROLL: i64 = 16;
+/// Above this, a branch a pass costs less than the registers for the next power of two, which a hardware loop needs.
+const GREATEST_ROUNDED_UNROLL: i64 = 8;
 /// How often a schedule that does not colour is redone with fewer registers.
 const PRESSURE_ROUNDS: usize = 3;
 /// The conflicts that the exact engine gets at normal effort, for a body that is not large.
@@ -168,8 +170,9 @@ impl<'a> Search<'a> {
             return Vec::from_iter((least == 1).then_some(1));
         }
         let is_round = |unroll: i64| unroll.count_ones() == 1;
+        let must_be_round = self.site.needs_round_unroll() && least <= GREATEST_ROUNDED_UNROLL;
         let possible = (least..=GREATEST_UNROLL.max(2 * least - 1))
-            .filter(|&unroll| is_round(unroll) || (unroll <= least + 1 && !self.site.needs_round_unroll()));
+            .filter(|&unroll| is_round(unroll) || (unroll <= least + 1 && !must_be_round));
         let is_affordable = |&(rank, unroll): &(usize, i64)| {
             let exits = self.site.exits * timetable.variant.shape.copies as usize;
             rank == 0
