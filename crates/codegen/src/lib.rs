@@ -9,6 +9,7 @@
 
 mod control;
 mod convention;
+mod costs;
 mod cover;
 mod data;
 mod early;
@@ -25,11 +26,8 @@ mod survey;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use fugato_ir::{
-    Function, FunctionId, Linkage, LoopHints, Module, OpKind, Position, Scalar, Symbol, UnaryOp,
-};
+use fugato_ir::{Function, FunctionId, Linkage, LoopHints, Module, OpKind, Position, Symbol, UnaryOp};
 use fugato_machine::Machine;
-use fugato_machine::meaning::Operator;
 use fugato_regalloc::{AllocationError, allocate_routine};
 use rayon::prelude::*;
 
@@ -101,6 +99,7 @@ impl<'m> Generator<'m> {
             function.values.values().any(|value| value.ty.is_vector())
                 || function.ops.values().any(|op| {
                     op.kind.is_loop()
+                        || matches!(op.kind, OpKind::Store(_))
                         || matches!(op.kind, OpKind::Unary(UnaryOp::SwapBytes) | OpKind::SetMemory { .. })
                 })
         };
@@ -118,31 +117,13 @@ impl<'m> Generator<'m> {
 
     /// What the optimizer should know of the core.
     pub fn costs(&self) -> fugato_opt::Costs {
-        let (machine, banks) = (self.patterns.machine, self.patterns.banks);
-        let fuses = |&(_, bits): &(Scalar, u32)| {
-            self.patterns.does(Op::Float(Operator::FloatMultiplyAdd), Shape::scalar(bits), bits)
-        };
-        let is_free = |reg: &fugato_machine::Reg| {
-            reg.file == banks.integer && *reg != machine.abi.link && !machine.abi.reserved.contains(reg)
-        };
-        let vector = legal::Widths::new(&self.patterns).vector;
-        let adds_lanes =
-            |lane: u32| lane < vector && self.patterns.does(Op::Add, Shape { lane, bits: vector }, vector);
-        let has_lanes = [8, 16, 32].into_iter().any(adds_lanes);
-        fugato_opt::Costs {
-            register_bits: banks.word,
-            registers: machine.registers.units().filter(is_free).count() as u32,
-            fused_multiply_add: [(Scalar::F16, 16), (Scalar::F32, 32), (Scalar::F64, 64)]
-                .iter()
-                .copied()
-                .filter(fuses)
-                .map(|it| it.0)
-                .collect(),
-            indexed_addressing: self.patterns.has_indexed_loads(),
-            vector_bits: if has_lanes { vector } else { 0 },
-            aligned_accesses: machine.memory.aligned,
-            dot_products: legal::dot_products(&self.patterns),
-        }
+        costs::of(&self.patterns)
+    }
+
+    /// The widths of the vectors that the core computes in, in bits.
+    pub fn vector_widths(&self) -> Vec<u32> {
+        let operations = self.costs().vector_units.into_iter().flat_map(|unit| unit.operations);
+        BTreeSet::from_iter(operations.map(|(_, _, bits)| bits)).into_iter().collect()
     }
 
     /// Recurses over regions, so call it on a stack of [`fugato_ir::STACK_BYTES`], as the threads of the current

@@ -19,6 +19,8 @@ pub struct CompileSettings {
     pub schedule_early: bool,
     /// Whether loads go past the cache where the function has not written what they read.
     pub uncached_loads: bool,
+    /// Loops take vectors of this many bits alone.
+    pub vector_width: Option<u32>,
     /// With a seed, each loop takes any of its variants and not the fastest. That is for testing.
     pub variant_seed: Option<u64>,
     pub back_end: Settings,
@@ -35,6 +37,7 @@ impl Default for CompileSettings {
             optimize_ir: true,
             schedule_early: true,
             uncached_loads: false,
+            vector_width: None,
             variant_seed: None,
             back_end: Settings::default(),
             dump_machine_code: false,
@@ -77,6 +80,14 @@ pub fn compile(
     }
     on_large_stacks(|| {
         let mut generator = Generator::for_module(machine, &module);
+        let widths = generator.vector_widths();
+        if let Some(width) =
+            settings.vector_width.filter(|width| !widths.is_empty() && !widths.contains(width))
+        {
+            let widths = Vec::from_iter(widths.iter().map(u32::to_string)).join(", ");
+            let message = format!("`{}` has no vectors of {width} bits; it has {widths}", machine.name);
+            return Err(CompileError::at(Default::default(), message));
+        }
         generator.keeps_selected = settings.dump_machine_code;
         generator.schedules_early = settings.schedule_early;
         generator.streams_loads = settings.uncached_loads;
@@ -115,7 +126,8 @@ pub fn prepare_with(
     if !settings.optimize_ir {
         return Vec::new();
     }
-    let options = fugato_opt::Options { target: generator.costs(), ..settings.opt.clone() };
+    let target = fugato_opt::Costs { only_width: settings.vector_width, ..generator.costs() };
+    let options = fugato_opt::Options { target, ..settings.opt.clone() };
     let mut dumps = Vec::new();
     let report = fugato_opt::optimize_choosing(module, &options, |all| {
         let (choices, account) = variants::choose(all, generator, settings);
@@ -158,7 +170,8 @@ fn finish(
         let LoopHints { width, jam, most_trips, .. } = hints;
         remark.widening = (width > 1 || jam > 1).then_some(Widening { width, jam });
         if most_trips > 0 && remark.pipeline.is_none() {
-            remark.reason = format!("it does only what a wider loop leaves over, at most {most_trips} times");
+            let times = if most_trips == 1 { "once".to_owned() } else { format!("{most_trips} times") };
+            remark.reason = format!("it does only what a wider loop leaves over, at most {times}");
         }
         remark.line = position.line as usize;
         loop_files.push(files.get(position.file as usize).cloned().unwrap_or_default());

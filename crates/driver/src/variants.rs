@@ -10,7 +10,7 @@ use fugato_base::figure;
 use fugato_codegen::{Generated, Generator};
 use fugato_ir::LoopHints;
 use fugato_machine::Machine;
-use fugato_opt::{Candidates, Choices, Site};
+use fugato_opt::{Action, Candidates, Choices, Site};
 use fugato_pipeline::{Scrutiny, Settings, examine_loops};
 use fugato_sched::Effort;
 use rayon::prelude::*;
@@ -20,9 +20,15 @@ use crate::{CompileSettings, timed};
 /// What an unknown trip count is taken to be: of a loop by itself, and of one in a nest.
 const USUAL_TRIPS: f64 = 512.0;
 const USUAL_TRIPS_IN_NEST: f64 = 96.0;
+/// With more lanes than this, those counts grow in proportion.
+const USUAL_LANES: f64 = 32.0;
+/// A vector outside the pipeline takes as long as so many in it.
+const TAIL_ITERATIONS: f64 = 2.0;
 /// Starting and ending a loop takes about so many cycles, and so many of its iterations.
 const ENTRY_CYCLES: f64 = 16.0;
 const ENTRY_ITERATIONS: f64 = 1.5;
+/// A body that takes longer hides its own latencies, and so has little to fill and drain.
+const LONGEST_FILL: f64 = 24.0;
 /// A variant must gain this much over one that comes before it, which is smaller.
 const LEAST_GAIN: f64 = 0.03;
 /// How many variants of a loop are scheduled.
@@ -60,13 +66,27 @@ struct Bench<'a> {
     settings: Settings,
 }
 
-/// How fast the hot loop of one variant is.
+/// How fast one variant is. Distribution gives it several hot loops, whose figures add up.
 #[derive(Clone, Copy)]
 struct Timing {
-    hints: LoopHints,
-    /// Modelled cycles for one of its iterations.
+    /// Modelled cycles for an iteration of the hot loop, and for one of the source's.
     pace: f64,
+    source_pace: f64,
+    /// Modelled cycles to start and end the hot loop, for each iteration of the source's outer loops.
+    entry: f64,
     scrutiny: Scrutiny,
+}
+
+impl Timing {
+    fn nothing(scrutiny: Scrutiny) -> Self {
+        Self { pace: 0.0, source_pace: 0.0, entry: 0.0, scrutiny }
+    }
+
+    fn add_loop(&mut self, pace: f64, hints: LoopHints) {
+        self.pace += pace;
+        self.source_pace += pace / f64::from(hints.width) / f64::from(hints.jam);
+        self.entry += (ENTRY_CYCLES + ENTRY_ITERATIONS * pace.min(LONGEST_FILL)) / f64::from(hints.jam);
+    }
 }
 
 struct Contest<'a> {
@@ -124,22 +144,36 @@ impl<'a> Contest<'a> {
     fn cost(&self, site: usize, variant: usize) -> Option<f64> {
         let (timing, plain) = (self.timings[site][variant]?, self.timings[site][0]?);
         let Site { trips, variants, .. } = &self.candidates.sites[site];
+        let (steps, mut trips) = (&variants[variant].steps, trips.clone());
+        if steps.iter().any(|step| step.action == Action::Interchange) {
+            trips.swap(0, 1);
+        }
         let usual = if trips.len() > 1 { USUAL_TRIPS_IN_NEST } else { USUAL_TRIPS };
+        // Whoever has a very wide unit has long arrays too.
+        let widest = variants.iter().flat_map(|variant| &variant.steps).map(|step| step.factor).max();
+        let usual = usual * (f64::from(widest.unwrap_or(1)) / USUAL_LANES).max(1.0);
         let count = |height: usize| trips[height].map_or(usual, |trips| trips as f64).max(1.0);
-        let on_its_own = |timing: Timing| {
-            let each_run = ENTRY_CYCLES + ENTRY_ITERATIONS * timing.pace;
-            (timing.pace / f64::from(timing.hints.width) + each_run / count(0)) / f64::from(timing.hints.jam)
-        };
-        let steps = &variants[variant].steps;
+        let on_its_own = |timing: Timing| timing.source_pace + timing.entry / count(0);
         let left_over = |height: usize| {
-            let factor = steps.iter().rfind(|step| step.height == height)?.factor;
-            let left =
-                trips[height].map_or(f64::from(factor - 1) / 2.0, |trips| (trips % u64::from(factor)) as f64);
+            let own =
+                Vec::from_iter(steps.iter().filter(|step| step.height == height && step.iterations() > 1));
             // The iterations that one level leaves over still gain from the other levels.
-            let others = steps.iter().any(|step| step.height != height);
-            Some(left / count(height) * on_its_own(plain) / if others { 3.0 } else { 1.0 })
+            let others = steps.iter().any(|step| step.height != height && step.iterations() > 1);
+            let (mut cycles, mut known) = (0.0, trips[height]);
+            for (at, step) in own.iter().enumerate() {
+                let factor = step.iterations();
+                known = known.map(|trips| trips % u64::from(factor));
+                let left = known.map_or(f64::from(factor - 1) / 2.0, |left| left as f64);
+                if step.overlaps_tail {
+                    cycles += left.min(1.0) * TAIL_ITERATIONS * timing.pace;
+                    break;
+                }
+                let gain = own.get(at + 1).map_or(1.0, |next| (f64::from(next.factor) / 2.0).max(1.0));
+                cycles += left * on_its_own(plain) / gain / if others { 3.0 } else { 1.0 };
+            }
+            cycles / count(height)
         };
-        Some(on_its_own(timing) + (0..trips.len()).filter_map(left_over).sum::<f64>())
+        Some(on_its_own(timing) + (0..trips.len()).map(left_over).sum::<f64>())
     }
 
     /// The best of the variants that `counts`.
@@ -205,10 +239,15 @@ impl Bench<'_> {
             examine_loops(&module, module.functions.first()?, (&self.settings, scrutiny), |line| {
                 by_line.contains_key(&line)
             });
-        let timing = |outcome: fugato_pipeline::LoopOutcome| {
+        let mut timings = BTreeMap::new();
+        for outcome in outcomes {
             let (site, hints) = by_line[&outcome.remark.line];
-            Some((site, Timing { hints, pace: outcome.pace?, scrutiny }))
-        };
-        Some(outcomes.into_iter().filter_map(timing).collect())
+            let timing = timings.entry(site).or_insert(Some(Timing::nothing(scrutiny)));
+            *timing = timing.zip(outcome.pace).map(|(mut timing, pace)| {
+                timing.add_loop(pace, hints);
+                timing
+            });
+        }
+        Some(timings.into_iter().filter_map(|(site, timing)| Some((site, timing?))).collect())
     }
 }

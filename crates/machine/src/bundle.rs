@@ -33,11 +33,18 @@ impl Machine {
 
     /// Checks that the members, in this order and with their suffixes, make one bundle.
     pub fn is_legal_bundle(&self, members: &[Instruction]) -> Result<(), String> {
-        let tables: Vec<_> = members.iter().map(|member| self.reservations(member)).collect();
-        if !self.can_hold(&tables, &mut Vec::new()) {
+        if !self.has_room_for(members) {
             return Err("its members need more resources than one bundle has".into());
         }
         self.obeys_bundle_rules(members)
+    }
+
+    /// Whether the resources of one bundle suffice for the members.
+    pub fn has_room_for(&self, members: &[Instruction]) -> bool {
+        self.can_hold(
+            &Vec::from_iter(members.iter().map(|member| self.reservations(member))),
+            &mut Vec::new(),
+        )
     }
 
     /// The part of [`Machine::is_legal_bundle`] that resources do not express.

@@ -36,7 +36,7 @@ fn of_abi(abi: &Abi) -> Option<String> {
 }
 
 fn of_immediate(kind: &ImmediateType) -> Option<&'static str> {
-    if kind.range.is_some_and(|(least, greatest)| least > greatest) {
+    if !kind.symbol && kind.range.is_some_and(|(least, greatest)| least > greatest) {
         Some("must have the least value of its range first")
     } else if kind.step == Some(0) {
         Some("has a step of 0")

@@ -2,12 +2,17 @@
 
 mod aarch64;
 mod hexagon;
+mod kv3;
 mod st200;
 
-use fugato_machine::{Machine, Operand, builtin_names};
+use fugato_machine::{Instruction, Machine, Operand, builtin_names};
 
 fn machine(name: &str) -> Machine {
     Machine::builtin(name).unwrap()
+}
+
+fn bundle(machine: &Machine, text: &str) -> Vec<Instruction> {
+    text.split(';').map(|line| machine.parse(line.trim()).unwrap_or_else(|_| panic!("{line}"))).collect()
 }
 
 #[test]

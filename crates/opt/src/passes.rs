@@ -3,10 +3,10 @@
 use fugato_ir::{Function, FunctionId, Module, verify_function};
 
 use crate::inline::Inliner;
-use crate::widen::{self, Packing, Progress, Site};
+use crate::widen::{self, Action, Progress, Site, Variant};
 use crate::{
     Candidates, Choices, Context, Dump, Options, Report, contract, dead, demand, edit, if_convert, loops,
-    memory, narrow, promote, simplify, structure, symbols,
+    memory, narrow, pack, promote, simplify, structure, symbols,
 };
 
 /// A function that nests deeper than this is only tidied: other passes add levels, and visit an
@@ -23,8 +23,17 @@ struct Pass {
 }
 
 const INLINE: &str = "inline";
-const VECTORIZE: &str = "vectorize";
-const JAM: &str = "jam";
+/// The steps of variants, each with the name that disables and dumps it.
+const ACTIONS: [(Action, &str); 5] = [
+    (Action::Lanes, "vectorize"),
+    (Action::Copies, "jam"),
+    (Action::Unroll, "jam"),
+    (Action::Interchange, "interchange"),
+    (Action::Distribute, "distribute"),
+];
+const PACK: Pass = Pass { name: "pack", run: pack::run };
+const STRIDE: Pass = Pass { name: "stride", run: loops::stride::run };
+const SHORTEN: Pass = Pass { name: "shorten", run: loops::shorten::run };
 const NARROW: Pass = Pass { name: "narrow", run: narrow::run };
 const SIMPLIFY: Pass = Pass { name: "simplify", run: simplify::run };
 const STRUCTURE: Pass = Pass { name: "structure", run: structure::run };
@@ -56,7 +65,7 @@ const CANONICAL: &[Pass] = &[
 ];
 
 /// These take out of loops all that can go before they are widened. `keep` leaves slots for `promote`.
-const BEFORE_WIDENING: &[Pass] = &[ROTATE, HOIST, KEEP, PROMOTE, MEMORY, IF_CONVERT];
+const BEFORE_WIDENING: &[Pass] = &[ROTATE, HOIST, KEEP, PROMOTE, MEMORY, IF_CONVERT, STRIDE];
 
 /// These follow each step of widening, whose loops for what is left over may not run at all.
 const AFTER_WIDENING: &[Pass] = &[FINALS, GUARD, UNROLL, MEMORY, HOIST];
@@ -64,12 +73,14 @@ const AFTER_WIDENING: &[Pass] = &[FINALS, GUARD, UNROLL, MEMORY, HOIST];
 /// These shape loops for the machine. `demand` drops the flags that `streams` reads; `contract` hides sums and
 /// products; `split` leaves a loop for `unroll`, whose remainder runs exactly once behind its guard.
 const LOWERING: &[Pass] = &[
+    PACK,
     NARROW,
     REUSE,
     STREAMS,
     HOIST,
     OUTER_STREAMS,
     REASSOCIATE,
+    SHORTEN,
     DEMAND,
     CONTRACT,
     HOIST,
@@ -89,13 +100,14 @@ fn all_passes() -> impl Iterator<Item = Pass> {
     TIDY.into_iter().chain([CANONICAL, BEFORE_WIDENING, LOWERING].concat()).chain(FINISH)
 }
 
-fn name_of(packing: Packing) -> &'static str {
-    if packing == Packing::Lanes { VECTORIZE } else { JAM }
+fn actions(is_wanted: impl Fn(&str) -> bool) -> Vec<Action> {
+    ACTIONS.into_iter().filter(|(_, name)| is_wanted(name)).map(|(action, _)| action).collect()
 }
 
 /// The names that [`Options`] may mention.
 pub fn pass_names() -> Vec<&'static str> {
-    let names = std::iter::once(INLINE).chain(all_passes().map(|pass| pass.name)).chain([VECTORIZE, JAM]);
+    let names =
+        std::iter::once(INLINE).chain(all_passes().map(|pass| pass.name)).chain(ACTIONS.map(|it| it.1));
     indexmap::IndexSet::<_>::from_iter(names).into_iter().collect()
 }
 
@@ -123,13 +135,11 @@ pub fn optimize_choosing(
     }
     symbols::drop_unused(module);
     let order = symbols::callees_first(module);
-    let packings = Vec::from_iter(
-        [Packing::Lanes, Packing::Copies].into_iter().filter(|&it| options.allows(name_of(it))),
-    );
+    let actions = actions(|name| options.allows(name));
     let sites = Vec::from_iter(order.iter().map(|&id| {
         let mut runner = Runner { subject: Subject::InModule(module, id), options, report: &mut report };
         runner.run_all(BEFORE_WIDENING);
-        runner.sites(&packings)
+        runner.sites(&actions)
     }));
     let candidates = order.iter().zip(&sites).filter(|(_, sites)| !sites.is_empty());
     let candidates =
@@ -144,13 +154,12 @@ pub fn optimize_choosing(
     report
 }
 
-/// Runs the pass `name` on every function, and tidies after it. False if there is no such pass. `vectorize` and `jam`
-/// take each loop's first variant.
+/// Runs the pass `name` on every function, and tidies after it. False if there is no such pass. For the step of a
+/// variant, each loop takes its first variant that starts so.
 pub fn run_pass(module: &mut Module, name: &str, options: &Options) -> bool {
     let mut inliner = Inliner::new(module);
     let pass = all_passes().find(|pass| pass.name == name);
-    let packings =
-        Vec::from_iter([Packing::Lanes, Packing::Copies].into_iter().filter(|&it| name_of(it) == name));
+    let named = actions(|own| own == name);
     for id in symbols::callees_first(module) {
         let mut runner =
             Runner { subject: Subject::InModule(module, id), options, report: &mut Report::default() };
@@ -158,8 +167,11 @@ pub fn run_pass(module: &mut Module, name: &str, options: &Options) -> bool {
         if name == INLINE {
             runner.inline(&mut inliner);
         }
-        let sites = runner.sites(&packings);
-        runner.widen(&sites, &vec![1; sites.len()]);
+        let sites = if named.is_empty() { Vec::new() } else { runner.sites(&actions(|_| true)) };
+        let is_named =
+            |variant: &Variant| variant.steps.first().is_some_and(|step| named.contains(&step.action));
+        let first = |site: &Site| site.variants.iter().position(is_named).unwrap_or(0);
+        runner.widen(&sites, &Vec::from_iter(sites.iter().map(first)));
         runner.run_all(pass.as_slice());
         inliner.offer(module, id);
     }
@@ -194,12 +206,12 @@ impl Runner<'_> {
         self.function().0.nesting() > DEEPEST_OPTIMIZED
     }
 
-    fn sites(&mut self, packings: &[Packing]) -> Vec<Site> {
+    fn sites(&mut self, actions: &[Action]) -> Vec<Site> {
         if self.is_too_deep() {
             return Vec::new();
         }
         let (function, context) = self.function();
-        widen::sites(function, context.target, packings)
+        widen::sites(function, context.target, actions)
     }
 
     /// Widens the loops as chosen, and runs all later passes.
@@ -214,10 +226,10 @@ impl Runner<'_> {
     fn widen(&mut self, sites: &[Site], choices: &[usize]) {
         let is_trial = matches!(self.subject, Subject::Trial(..));
         let mut progress = Progress::new(self.function().0, sites, choices, is_trial);
-        while let Some(packing) = progress.next_packing() {
+        while let Some(action) = progress.next_action() {
             let (function, context) = self.function();
             progress.advance(function, context);
-            self.observe(name_of(packing), true);
+            ACTIONS.iter().filter(|it| it.0 == action).for_each(|&(_, name)| self.observe(name, true));
             self.tidy();
             self.run_in_place(AFTER_WIDENING);
         }

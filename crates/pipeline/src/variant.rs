@@ -77,9 +77,8 @@ impl<'m> Variant<'m> {
         let mut dump = |pass: Pass, body: &Body| {
             dumps.extend(settings.dumped.contains(&pass).then(|| Dump { pass, text: body.to_string() }));
         };
-        let lift = |steps: &[sequence::Step], turns| {
-            Body::lift(machine, steps, turns, |reg| site.needs_result(reg))
-        };
+        let lift =
+            |steps: &[sequence::Step], turns| Body::lift(machine, steps, turns, |reg| site.needs_result(reg));
         let address_bits = machine.memory.address_bits;
 
         if settings.dumped.contains(&Pass::Convert) {

@@ -72,15 +72,19 @@ impl<'g> Draft<'g> {
         if self.rng.u32(..100) < self.unusual_rate { &self.generator.all } else { &self.generator.usual }
     }
 
+    /// A register that the form reads without naming it, and that this iteration has not written.
+    fn unset_flags(&self, form: FormId) -> Option<Location> {
+        let mut locations = self.machine.form(form).meaning.reads.iter().map(|port| port.location);
+        locations
+            .find(|location| matches!(location, Location::Fixed(reg) if !self.values.written.contains(reg)))
+    }
+
     /// One instruction. If it reads flags that nothing has set, mostly one that sets them comes first.
     pub(super) fn computation(&mut self) -> Option<Vec<Group>> {
         let (machine, usual) = (self.machine, &self.generator.usual.computations);
         let forms = &self.catalogue().computations;
         let form = *self.rng.choice(forms)?;
-        let unset =
-            machine.form(form).meaning.reads.iter().map(|port| port.location).find(
-                |location| matches!(location, Location::Fixed(reg) if !self.values.written.contains(reg)),
-            );
+        let unset = self.unset_flags(form);
         let sets = |setter: &&FormId| {
             let meaning = &machine.form(**setter).meaning;
             meaning.writes.iter().any(|write| Some(write.port.location) == unset)
@@ -189,7 +193,8 @@ impl<'g> Draft<'g> {
 
     fn access_form(&mut self, mode: Mode, stores: bool, alignment: i64) -> Option<&'g AccessForm> {
         let forms = self.catalogue().accesses(mode, stores);
-        self.rng.choice(forms).filter(|access| access.bytes <= alignment || !self.machine.memory.aligned)
+        let access = self.rng.choice(forms).filter(|access| self.unset_flags(access.form).is_none())?;
+        (access.bytes <= alignment || !self.machine.memory.aligned).then_some(access)
     }
 
     fn draw_access(

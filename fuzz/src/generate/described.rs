@@ -126,7 +126,12 @@ fn comparison(test: &Test) -> (String, (Reg, Operand)) {
 
 impl Dialect for Described<'_> {
     fn usual_forms(&self) -> Vec<FormId> {
-        let is_usual = |&form: &FormId| self.machine.form(form).meaning.nodes.len() <= MOST_USUAL_NODES;
+        let is_usual = |&form: &FormId| {
+            let meaning = &self.machine.form(form).meaning;
+            let is_guarded = meaning.writes.iter().any(|write| write.guard.is_some())
+                || meaning.accesses.iter().any(|access| access.guard.is_some());
+            meaning.nodes.len() <= MOST_USUAL_NODES && !is_guarded
+        };
         self.machine.form_ids().filter(is_usual).collect()
     }
 

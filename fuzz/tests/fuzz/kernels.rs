@@ -39,6 +39,12 @@ fn kernels_on_st231() {
 }
 
 #[test]
+fn kernels_on_kv3() {
+    check("kv3-1", &all_kernels(), 30);
+    check("kv3-2", &all_kernels(), 30);
+}
+
+#[test]
 fn kernels_on_shave() {
     check("shave", &all_kernels(), 25);
 }

@@ -50,7 +50,7 @@ fn random_loops_on_hexagon() {
 
 #[test]
 fn random_loops_on_cores_without_a_dialect() {
-    for target in ["st231", RV32IM] {
+    for target in ["kv3-1", "kv3-2", "st231", "shave", RV32IM] {
         check_campaign(target, FEW_LOOPS);
     }
 }

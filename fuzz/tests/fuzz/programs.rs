@@ -47,7 +47,7 @@ fn programs_for_hexagon_mean_what_the_interpreter_says() {
 
 #[test]
 fn programs_for_cores_without_an_emulator_mean_what_the_interpreter_says() {
-    for target in ["st231", "shave"] {
+    for target in ["kv3-1", "kv3-2", "st231", "shave"] {
         check_campaign(target, FEW_PROGRAMS);
     }
 }

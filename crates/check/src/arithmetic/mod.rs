@@ -22,8 +22,8 @@ use solver::Solver;
 const ROOT_DEPTH: u32 = 16;
 /// The most facts that one question considers, the latest first.
 const MOST_FACTS: usize = 48;
-/// A path that cannot be taken fails soon after the branch that made it so.
-const RECENT_FACTS: usize = 6;
+/// A path that cannot be taken fails soon after the branch that made it so, which may be the first of a loop's guards.
+const RECENT_FACTS: usize = 16;
 /// An atom that varies by no more than this is an index into a table.
 const WIDEST_INDEX: i128 = 1 << 24;
 

@@ -26,9 +26,9 @@ impl<'p> Prover<'p, '_> {
         self.unify(path, demanded);
         let registers = Pair { before: &path.before.registers[..], after: &path.after.registers[..] };
         let terms = &mut self.context.terms;
-        let is_weakened =
-            self.relations.get_mut(&place).is_none_or(|relation| relation.admit(terms, registers));
-        let relation = self.relations.entry(place).or_insert_with(|| match self.rewritten_demand {
+        let mut known = self.relations.get(&place).cloned();
+        let is_weakened = known.as_mut().is_none_or(|relation| relation.admit(terms, registers));
+        let relation = known.unwrap_or_else(|| match self.rewritten_demand {
             None => Relation::new(terms, Pair { before: demanded, after: demanded }, false, registers),
             Some(rewritten) => {
                 let or_whole = |(&bits, &whole): (&u8, &u8)| if bits == 0 { whole } else { bits };
@@ -38,14 +38,15 @@ impl<'p> Prover<'p, '_> {
                 Relation::new(terms, widths.as_ref(), true, registers)
             }
         });
-        let unmatched = relation.first_unmatched().filter(|_| self.rewritten_demand.is_none());
+        // The path may yet be shown impossible, and must then leave no trace.
+        if let Some((unit, bits)) = relation.first_unmatched().filter(|_| self.rewritten_demand.is_none()) {
+            return Err(self.register_mismatch(path, unit, bits));
+        }
         if is_weakened {
+            self.relations.insert(place, relation);
             self.pending.insert(place);
         }
-        match unmatched {
-            Some((unit, bits)) => Err(self.register_mismatch(path, unit, bits)),
-            None => Ok(()),
-        }
+        Ok(())
     }
 
     /// Gives equal terms to registers that are equal only by arithmetic on the facts.

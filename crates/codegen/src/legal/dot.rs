@@ -22,18 +22,22 @@ pub fn dot_products(patterns: &Patterns) -> Vec<DotProduct> {
     let widths = [(8, 32), (8, 64), (8, 16), (16, 32), (16, 64), (32, 64)];
     let kinds = widths.into_iter().flat_map(|widths| SIGNS.map(|signs| (widths, signs)));
     let available = |((from, to), signs): ((u32, u32), [Sign; 2])| {
-        (5..=10).map(|power| 1 << power).filter(|&bits| bits >= to).find_map(|bits| {
-            let multiplies = offered(patterns, Op::Dot { from, signs }, Shape { lane: to, bits })?;
-            Some(DotProduct {
-                from,
-                to,
-                signed: signs.map(|sign| sign == Sign::Signed),
-                multiplies,
-                least_bits: bits,
-            })
-        })
+        let sizes = (5..=10).map(|power| 1 << power).filter(|&bits| bits >= to);
+        let offers = sizes.filter_map(|bits| {
+            Some((bits, offered(patterns, Op::Dot { from, signs }, Shape { lane: to, bits })?))
+        });
+        let signed = signs.map(|sign| sign == Sign::Signed);
+        let product = |alike: &[(u32, bool)]| DotProduct {
+            from,
+            to,
+            signed,
+            multiplies: alike[0].1,
+            least_bits: alike[0].0,
+            most_bits: alike[alike.len() - 1].0,
+        };
+        Vec::from_iter(Vec::from_iter(offers).chunk_by(|a, b| (2 * a.0, a.1) == *b).map(product))
     };
-    kinds.filter_map(available).collect()
+    kinds.flat_map(available).collect()
 }
 
 impl Builder<'_> {

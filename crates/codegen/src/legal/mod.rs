@@ -27,6 +27,8 @@ use crate::program::{Block, Frame, Input, Program, Step, Symbol};
 pub use dot::dot_products;
 pub use memory::Transfer;
 
+const LEAST_LONG: u32 = 512;
+
 /// The widths that a core computes in.
 #[derive(Clone, Copy, Debug)]
 pub struct Widths {
@@ -49,6 +51,11 @@ impl Widths {
         let vector = powers().rfind(|&bits| does(Op::And, bits)).unwrap_or(word).max(integer);
         let vector_file = if vector > integer { float } else { file };
         Self { least_integer: powers().find(adds).unwrap_or(word), integer, vector, vector_file }
+    }
+
+    /// Whether vector registers are so long that shorter vectors stay out of them.
+    pub fn is_long(&self) -> bool {
+        self.vector >= LEAST_LONG
     }
 }
 

@@ -302,7 +302,7 @@ impl Lowering<'_, '_> {
 }
 
 /// The operation of the graph, where there is one that does the same.
-fn simple_binary(op: BinaryOp) -> Option<Op> {
+pub fn simple_binary(op: BinaryOp) -> Option<Op> {
     use BinaryOp::*;
     use Sign::{Signed, Unsigned};
     Some(match op {

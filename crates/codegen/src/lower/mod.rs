@@ -19,6 +19,7 @@ use crate::graph::{Id, Sign};
 use crate::legal::Builder;
 use crate::patterns::Patterns;
 use crate::program::{Frame, Step};
+pub use arithmetic::simple_binary;
 
 struct Lowering<'a, 'p> {
     build: Builder<'p>,

@@ -133,6 +133,7 @@ fn try_pattern(patterns: &Patterns, pattern: &Pattern, rng: &mut Rng) -> Option<
         });
     }
     let (nodes, root) = (graph.reachable(pattern.root), graph[pattern.root]);
+    nodes.iter().all(|&id| graph.bits(id) <= 128).then_some(())?;
     nodes.iter().try_for_each(|&id| trial.is_specified(id)?.then_some(()))?;
     let access = nodes.iter().map(|&id| graph[id]).find(|term| matches!(term.op, Op::Load | Op::Store));
     let address = access.map_or(Some(0), |access| trial.value(access[0]))? as u64;
@@ -167,7 +168,7 @@ fn try_pattern(patterns: &Patterns, pattern: &Pattern, rng: &mut Rng) -> Option<
 
 #[test]
 fn every_pattern_says_what_its_code_does() {
-    for name in ["cortex-a55", "hexagon-v67"] {
+    for name in ["cortex-a55", "hexagon-v67", "kv3-1", "kv3-2", "st231", "shave"] {
         let machine = Machine::builtin(name).unwrap();
         let (patterns, mut rng) = (Patterns::new(&machine, true), Rng::with_seed(1));
         let (mut mistakes, mut tried) = (Vec::new(), Vec::new());

@@ -1,5 +1,7 @@
 //! Each operation of the IR by itself, on many types, with a variable and with a constant for its last operand.
 
+use std::collections::BTreeMap;
+
 use fastrand::Rng;
 use fugato_codegen::{Generator, Operation};
 use fugato_ir::{BinaryOp, Conversion, Datum, OpKind, Type, float, mask};
@@ -185,6 +187,16 @@ fn vectors_on_hexagon() {
 }
 
 #[test]
+fn cores_without_an_emulator() {
+    let types =
+        [integers(&[(8, 1), (32, 1), (64, 1), (8, 8), (16, 4), (32, 4)]), vec![Type::F32.with_lanes(4)]]
+            .concat();
+    for core in ["kv3-1", "kv3-2", "st231"] {
+        check_all(core, &types, |_| true);
+    }
+}
+
+#[test]
 fn a_core_that_has_only_meanings() {
     let types = [integers(&[(1, 1), (8, 1), (32, 1), (64, 1), (8, 4)]), vec![Type::F32]].concat();
     let is_described = |ty: &Type| !ty.is_float() || *ty == Type::F32;
@@ -196,12 +208,17 @@ fn a_core_that_has_only_meanings() {
 #[test]
 fn what_a_description_lacks_is_listed() {
     assert_eq!(Generator::new(&machine("plain")).unselectable(), []);
-    let without_xor = include_str!("plain.toml").replace("[\"xor\", \"a ^ b\"], ", "");
-    let machine = Machine::from_description(&without_xor).unwrap();
-    let missing = Generator::new(&machine).unselectable();
-    let (_, error) = missing.iter().find(|(name, _)| name == "xor.i32").unwrap();
-    assert_eq!(error.message, "`plain` has no instruction or rule for Xor on 1 x 32 bits");
-    assert!(missing.iter().all(|(name, _)| name != "add.i32"));
+    let without = |entry: &str| {
+        let machine = Machine::from_description(&include_str!("plain.toml").replace(entry, "")).unwrap();
+        BTreeMap::from_iter(Generator::new(&machine).unselectable())
+    };
+    let missing = without("[\"xor\", \"a ^ b\"], ");
+    assert_eq!(
+        missing["xor.i32"].message,
+        "`plain` has no instruction or rule for `a ^ b` on free registers of 32 bits"
+    );
+    let missing = without("[\"slt\", \"zext(slt(a, b), 32)\"], ");
+    assert!(missing.contains_key("slt.i32") && !missing.contains_key("add.i32"), "{:?}", missing.keys());
 }
 
 #[test]

@@ -46,6 +46,9 @@ pub struct CompileOptions {
     /// Stream arrays past the cache, where a function only reads them or reads them once before writing
     #[arg(long)]
     uncached_loads: bool,
+    /// Vectorize loops in this one width, and mix no other in
+    #[arg(long, value_name = "BITS")]
+    vector_width: Option<u32>,
     /// Leave out a pass; may repeat. Those over the kernel IR start with ir-, and `ir` is all of them
     #[arg(long, value_name = "PASS", value_delimiter = ',', value_parser = pass_parser(&[EARLY_SCHEDULING]))]
     disable: Vec<String>,
@@ -86,6 +89,7 @@ impl CompileOptions {
                 dumped: of_back_end(&self.dump),
                 ..self.search.settings()
             },
+            vector_width: self.vector_width,
             variant_seed: None,
             dump_variants: self.dumps(VARIANTS),
             dump_machine_code: CODE_GENERATION.iter().any(|name| self.dumps(name)),

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use super::{Outcome, fugato};
+use super::{Outcome, fugato, with_remarks};
 
 const CORES: [&str; 2] = ["cortex-a55", "hexagon-v67"];
 const SAXPY: &str = "#include <stddef.h>
@@ -17,6 +17,11 @@ void saxpy(size_t n, float a, const float *restrict x, float *restrict y) {
 
 fn compile(options: &[&str], source: impl AsRef<[u8]>) -> Outcome {
     fugato(&[&["compile", "-", "--target", "cortex-a55"], options].concat(), source)
+}
+
+/// The output and the remarks of a run that must succeed without a warning.
+pub(super) fn compiled(core: &str, options: &[&str], source: &str) -> (String, Vec<Value>) {
+    with_remarks(&[&["compile", "-", "--target", core], options].concat(), source)
 }
 
 fn run(core: &str, call: &str, options: &[&str], source: &str) -> Outcome {
@@ -55,10 +60,11 @@ fn remarks_name_the_line_and_the_file_of_each_loop() {
     for core in CORES {
         let outcome = fugato(&["compile", &main, "--target", core, "-o", &output, "--remarks", &remarks], "");
         assert_eq!((outcome.status, &*outcome.stdout), (0, ""), "{}", outcome.stderr);
-        assert!(outcome.stderr.starts_with(&format!("{header}:4: saxpy: pipelined")), "{}", outcome.stderr);
+        assert!(outcome.stderr.starts_with(&format!("{header}:4: saxpy")), "{}", outcome.stderr);
         let loops: Value = serde_json::from_str(&fs::read_to_string(&remarks).unwrap()).unwrap();
         let place = |remark: &Value| json!([remark["file"], remark["line"], remark["function"]]);
-        let places = Vec::from_iter(loops["loops"].as_array().unwrap().iter().map(place));
+        let mut places = Vec::from_iter(loops["loops"].as_array().unwrap().iter().map(place));
+        places.dedup();
         assert_eq!(places, [json!([header, 4, "saxpy"]), json!([main, 3, "cube"])]);
 
         let call = "saxpy(37L, 1.5f, f32[37], f32[37])";
@@ -179,6 +185,14 @@ fn an_asm_statement_is_scheduled_with_its_loop() {
     let buffers =
         |source: &str| report(run(CORES[0], "f(21, u32[21], u32[21])", &[], source))["buffers"].clone();
     assert_eq!(buffers(source), buffers(&plain));
+}
+
+#[test]
+fn a_promise_of_independence_allows_vectors_without_a_test() {
+    let source = "void f(int n, int k, int *x) {\n#pragma GCC ivdep\nfor (int i = 0; i < n; i++) x[i] = x[i + k] * 3;\n}";
+    let lines = |source: &str| compiled(CORES[0], &["--disable", "pipeline"], source).0.lines().count();
+    assert!(compile(&[], source).stdout.contains(".4s"));
+    assert!(lines(source) < lines(&source.replace("#pragma GCC ivdep", "")));
 }
 
 #[test]

@@ -58,10 +58,8 @@ fn a_users_core_compiles_optimizes_checks_and_runs() {
     let folder = tempfile::tempdir().unwrap();
     let before = folder.path().join("before.s").display().to_string();
     fs::write(&before, &plain).unwrap();
-    assert_eq!(
-        fugato(&["check", &before, "-", "--target", RV32IM_PATH], &fast).stdout,
-        "scaled_sum: proven\n"
-    );
+    let verdict = fugato(&["check", &before, "-", "--target", RV32IM_PATH], &fast);
+    assert!(verdict.stdout.starts_with("scaled_sum: proven for every trip count"), "{verdict:?}");
     let [slow, fast] =
         [plain, fast].map(|text| run(RV32IM_PATH, &text, "scaled_sum(200, i16[200], 37) -> i32"));
     assert!(slow["result"] == fast["result"] && fast["cycles"].as_u64() < slow["cycles"].as_u64());
@@ -114,8 +112,7 @@ fn a_mistake_is_shown_in_the_file_that_has_it() {
     assert!(
         matches!(places(&outcome)[..], ["part.toml:5:11", built_in, ..] if built_in.starts_with("<built-in st231"))
     );
-    let unreadable =
-        checked(&[core, ("part.toml", "format = 1\nname = mine\nlimits = [\n\nsummary = 'a'\n[abi]")]);
+    let unreadable = checked(&[core, ("part.toml", "format = 1\nname = mine\nsummary = 'a' 'b'\n[abi]")]);
     assert_eq!(places(&unreadable).len(), 2, "{}", unreadable.stderr);
     let bare = checked(&[("core.toml", "format = 1\nname = 'bare'")]);
     assert!(

@@ -6,12 +6,14 @@ mod cc;
 mod check;
 mod compile;
 mod cores;
+mod kv3;
 mod loops;
 mod ntt;
 mod optimize;
 mod referee;
 mod run;
 mod schedule;
+mod shave;
 
 use std::io::{Seek, Write};
 use std::process::Command;
@@ -35,4 +37,14 @@ fn fugato(arguments: &[&str], input: impl AsRef<[u8]>) -> Outcome {
         stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
         stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
     }
+}
+
+/// The output and the remarks of a command that must succeed without a warning.
+fn with_remarks(arguments: &[&str], input: &str) -> (String, Vec<serde_json::Value>) {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("remarks.json");
+    let outcome = fugato(&[arguments, &["--remarks", path.to_str().unwrap()]].concat(), input);
+    assert!(outcome.status == 0 && !outcome.stderr.contains("warning"), "{}", outcome.stderr);
+    let remarks: serde_json::Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
+    (outcome.stdout, remarks["loops"].as_array().unwrap().clone())
 }

@@ -1,10 +1,8 @@
 //! `fugato optimize`: its output, its account of each loop, and what it does with bad input.
 
-use std::fs;
-
 use serde_json::Value;
 
-use super::{Outcome, fugato};
+use super::{Outcome, fugato, with_remarks};
 
 const DAXPY: &str = include_str!("../../../../examples/daxpy.s");
 const FIR: &str = include_str!("../../../../examples/fir.s");
@@ -15,13 +13,7 @@ pub(super) fn optimize(target: &str, options: &[&str], text: &str) -> Outcome {
 
 /// The output and the remarks of a run that must succeed without a warning.
 pub(super) fn optimized(target: &str, options: &[&str], text: &str) -> (String, Vec<Value>) {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("remarks.json");
-    let outcome = optimize(target, &[options, &["--remarks", path.to_str().unwrap()]].concat(), text);
-    assert_eq!(outcome.status, 0, "{}", outcome.stderr);
-    assert!(!outcome.stderr.contains("warning"), "{}", outcome.stderr);
-    let remarks: Value = serde_json::from_str(&fs::read_to_string(path).unwrap()).unwrap();
-    (outcome.stdout, remarks["loops"].as_array().unwrap().clone())
+    with_remarks(&[&["optimize", "-", "--target", target], options].concat(), text)
 }
 
 pub(super) fn run(target: &str, text: &str, call: &str) -> Value {

@@ -59,7 +59,7 @@ impl Lowering<'_> {
             ("float_from_unsigned", [value, width]) => self.convert(FloatFromUnsigned, value, size(width)?),
             ("float_to_signed", [value, width]) => self.convert(FloatToSigned, value, size(width)?),
             ("float_to_unsigned", [value, width]) => self.convert(FloatToUnsigned, value, size(width)?),
-            _ => Err(format!("no function of that name takes these {} arguments", values.len())),
+            _ => Err(format!("no function `{name}` takes these {} arguments", values.len())),
         }
     }
 

@@ -1,13 +1,9 @@
 //! The ST231's bundles, distances and arithmetic, against the facts that its description was written from.
 
-use fugato_machine::{Instruction, Machine};
+use fugato_machine::Machine;
 use fugato_sim::{Clock, State};
 
-use crate::machine;
-
-fn bundle(machine: &Machine, text: &str) -> Vec<Instruction> {
-    text.split(';').map(|line| machine.parse(line.trim()).unwrap_or_else(|_| panic!("{line}"))).collect()
-}
+use crate::{bundle, machine};
 
 #[test]
 fn multiplies_extensions_and_branches_compete_for_places() {

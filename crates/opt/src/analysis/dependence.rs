@@ -29,29 +29,42 @@ pub fn may_meet(
     [first, second]: [Bytes; 2],
     distances: RangeInclusive<i64>,
 ) -> bool {
-    // How far the second may lie above the first.
-    let window = i128::from(1 - second.size)..=i128::from(first.size - 1);
     let course = evolution.course(first.offset, op);
     if first.offset.terms == second.offset.terms
         && course.varying.is_empty()
-        && let Some(step) = course.step.as_constant()
+        && let Some(step) = course.step.as_constant().map(i128::from)
     {
-        let gap = i128::from(second.offset.constant) - i128::from(first.offset.constant);
-        return distances
-            .into_iter()
-            .any(|distance| window.contains(&(gap + i128::from(distance) * i128::from(step))));
+        let (window, gap) =
+            (window([first, second]), i128::from(second.offset.constant) - i128::from(first.offset.constant));
+        let (low, high) = (window.start() - gap, window.end() - gap);
+        let (low, high) = if step < 0 { (-high, -low) } else { (low, high) };
+        let (nearest, farthest) = (i128::from(*distances.start()), i128::from(*distances.end()));
+        return match step.abs() {
+            0 => low <= 0 && high >= 0,
+            step => nearest.max(-(-low).div_euclid(step)) <= farthest.min(high.div_euclid(step)),
+        };
     }
-    let mut question =
-        Question { function, evolution, op, variables: IndexSet::new(), system: System::default() };
-    let [earlier, later] =
-        [Side::First, Side::Second].map(|side| question.variable(Atom::Iteration(op), side));
-    let distance = Affine { terms: vec![(later, 1), (earlier, -1)], constant: 0 };
-    question.system.require_between((*distances.start()).into(), &distance, (*distances.end()).into());
-    let mut difference = Sum::new();
-    question.add(&mut difference, second.offset, Side::Second, 1);
-    question.add(&mut difference, first.offset, Side::First, -1);
-    question.require_within(difference, window);
-    !question.system.is_refuted()
+    let mut question = Question::new(function, evolution, op);
+    question.require_distance(op, distances);
+    question.may_meet([first, second])
+}
+
+/// Whether the first may share a byte with the second in a later iteration of `outer` and an earlier one of `inner`.
+pub fn may_cross(
+    function: &Function,
+    evolution: &mut Evolution,
+    [outer, inner]: [Op; 2],
+    accesses: [Bytes; 2],
+) -> bool {
+    let mut question = Question::new(function, evolution, outer);
+    question.require_distance(outer, 1..=i64::MAX);
+    question.require_distance(inner, i64::MIN..=-1);
+    question.may_meet(accesses)
+}
+
+/// How far the second may lie above the first if they are to meet.
+fn window([first, second]: [Bytes; 2]) -> RangeInclusive<i128> {
+    i128::from(1 - second.size)..=i128::from(first.size - 1)
 }
 
 /// Whose value of an atom a variable stands for.
@@ -73,7 +86,27 @@ struct Question<'a> {
     system: System,
 }
 
-impl Question<'_> {
+impl<'a> Question<'a> {
+    fn new(function: &'a Function, evolution: &'a mut Evolution, op: Op) -> Self {
+        Self { function, evolution, op, variables: IndexSet::new(), system: System::default() }
+    }
+
+    /// The second access comes so many iterations of `owner` after the first.
+    fn require_distance(&mut self, owner: Op, distances: RangeInclusive<i64>) {
+        let [earlier, later] =
+            [Side::First, Side::Second].map(|side| self.variable(Atom::Iteration(owner), side));
+        let distance = Affine { terms: vec![(later, 1), (earlier, -1)], constant: 0 };
+        self.system.require_between((*distances.start()).into(), &distance, (*distances.end()).into());
+    }
+
+    fn may_meet(mut self, [first, second]: [Bytes; 2]) -> bool {
+        let mut difference = Sum::new();
+        self.add(&mut difference, second.offset, Side::Second, 1);
+        self.add(&mut difference, first.offset, Side::First, -1);
+        self.require_within(difference, window([first, second]));
+        !self.system.is_refuted()
+    }
+
     /// A new variable comes with what is known of it.
     fn variable(&mut self, atom: Atom, side: Side) -> usize {
         let is_fixed = self.evolution.depth_of(atom) < self.evolution.nest.level(self.op);

@@ -10,4 +10,5 @@ pub mod nest;
 mod origin;
 pub mod polynomial;
 pub mod ranges;
+pub mod ranks;
 pub mod streaming;

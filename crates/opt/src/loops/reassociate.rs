@@ -1,13 +1,19 @@
 //! Reorders chains of one associative operator in innermost loops: invariant operands first, where they
-//! can be hoisted together, and those on a recurrence last, which shortens it. Floats need the flag.
+//! can be hoisted together, and those on a recurrence last, which shortens it. The rest become a balanced
+//! tree, which makes the pipeline shallower. Floats need the flag.
 
 use fugato_ir::{BinaryOp, Builder, Flags, Function, Op, OpKind, SecondaryMap, Value};
 use rustc_hash::FxHashMap;
 
 use crate::Context;
 use crate::analysis::nest::Nest;
+use crate::analysis::ranks::{Rank, Ranks};
 use crate::edit::{Substitution, append, rewrite, use_counts};
 use crate::shape::{Inspect, Shape};
+
+/// So many operands make a tree pay. Integer additions are quick, and cores fuse them in chains.
+const FEWEST_BALANCED_FLOATS: usize = 4;
+const FEWEST_BALANCED_INTEGERS: usize = 8;
 
 pub fn run(function: &mut Function, _: Context) -> bool {
     let (nest, uses) = (Nest::new(function), use_counts(function));
@@ -28,60 +34,14 @@ pub fn run(function: &mut Function, _: Context) -> bool {
     substitution.finish(function)
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Rank {
-    Invariant,
-    Varying,
-    Recurrent,
-}
-
-struct Ranks<'a> {
-    nest: &'a Nest,
-    op: Op,
-    /// A bit for each of the loop's first 64 parameters that a value depends on.
-    sources: FxHashMap<Value, u64>,
-    /// The parameters that depend on themselves, inductions aside.
-    recurrent: u64,
-}
-
-impl<'a> Ranks<'a> {
-    fn new(function: &Function, nest: &'a Nest, op: Op) -> Self {
-        let body = function[op].regions[0];
-        let parameters = || function[body].parameters.iter().copied().zip((0..64).map(|bit| 1u64 << bit));
-        let mut sources: FxHashMap<Value, u64> = parameters().collect();
-        for inner in function.ops_within(body) {
-            let all = function[inner]
-                .operands
-                .iter()
-                .filter_map(|operand| sources.get(operand))
-                .fold(0, |all, bits| all | bits);
-            sources.extend(function[inner].results.iter().map(|&result| (result, all)));
-        }
-        let recurs = |&(parameter, bit): &(Value, u64)| {
-            nest.carried(parameter).is_some_and(|carried| {
-                let steps = matches!(function.shape(carried.next), Shape::Binary(BinaryOp::Add, a, b) if nest.is_invariant(a, op) || nest.is_invariant(b, op));
-                !steps && !function.ty(parameter).is_pointer() && sources.get(&carried.next).is_some_and(|bits| bits & bit != 0)
-            })
-        };
-        let recurrent = parameters().filter(recurs).fold(0, |all, (_, bit)| all | bit);
-        Self { nest, op, sources, recurrent }
-    }
-
-    fn of(&self, value: Value) -> Rank {
-        match self.sources.get(&value) {
-            _ if self.nest.is_invariant(value, self.op) => Rank::Invariant,
-            Some(bits) if bits & self.recurrent != 0 => Rank::Recurrent,
-            _ => Rank::Varying,
-        }
-    }
-}
-
 struct Leaf {
     value: Value,
     rank: Rank,
     subtracted: bool,
     /// How many operations of the chain it passes through.
     depth: usize,
+    /// A product fuses with the sum that follows it, so it stays in the chain.
+    is_product: bool,
 }
 
 struct Chain {
@@ -129,29 +89,52 @@ impl Chain {
                     (absorbed[value], chain.flags) = (true, chain.flags & function.flags(value));
                     pending.extend([(b, subtracted != subtracts, depth + 1), (a, subtracted, depth + 1)]);
                 }
-                None => chain.leaves.push(Leaf { value, rank, subtracted, depth }),
+                None => {
+                    let is_product =
+                        matches!(function.shape(value), Shape::Binary(BinaryOp::Mul | BinaryOp::FMul, ..));
+                    chain.leaves.push(Leaf { value, rank, subtracted, depth, is_product });
+                }
             }
         }
         Some(chain)
     }
 
+    /// The leaves that become a tree, if there are enough.
+    fn balanced(&self) -> Vec<&Leaf> {
+        let leaves =
+            Vec::from_iter(self.leaves.iter().filter(|leaf| leaf.rank == Rank::Varying && !leaf.is_product));
+        let fewest = if self.operator.is_float() { FEWEST_BALANCED_FLOATS } else { FEWEST_BALANCED_INTEGERS };
+        if leaves.len() >= fewest { leaves } else { Vec::new() }
+    }
+
     fn gains(&self) -> bool {
         let of_rank = |rank: Rank| self.leaves.iter().filter(move |leaf| leaf.rank == rank);
-        let recurrent = of_rank(Rank::Recurrent).count();
+        let (recurrent, balanced) = (of_rank(Rank::Recurrent).count(), self.balanced());
         of_rank(Rank::Invariant).count() > 1
-            || (recurrent == 1 && of_rank(Rank::Recurrent).any(|leaf| leaf.depth > 1))
+            || of_rank(Rank::Recurrent).any(|leaf| leaf.depth > recurrent)
+            || balanced.iter().any(|leaf| leaf.depth > balanced.len().ilog2() as usize + 1)
     }
 
     fn rebuild(mut self, builder: &mut Builder) -> Value {
         self.leaves.sort_by_key(|leaf| leaf.rank);
         let minus = if self.operator.is_float() { BinaryOp::FSub } else { BinaryOp::Sub };
-        let terms = self.leaves.iter().map(|leaf| (leaf.value, leaf.subtracted));
-        // The leftmost leaf is never subtracted, so neither is the total.
-        let total = terms.reduce(|(sum, negative), (value, subtracted)| match (negative, subtracted) {
-            (false, true) => (builder.binary(minus, self.flags, sum, value), false),
-            (true, false) => (builder.binary(minus, self.flags, value, sum), false),
-            _ => (builder.binary(self.operator, self.flags, sum, value), negative),
-        });
-        total.expect("a chain has leaves").0
+        let mut combine =
+            |(sum, negative): (Value, bool), (value, subtracted): (Value, bool)| match (negative, subtracted)
+            {
+                (false, true) => (builder.binary(minus, self.flags, sum, value), false),
+                (true, false) => (builder.binary(minus, self.flags, value, sum), false),
+                _ => (builder.binary(self.operator, self.flags, sum, value), negative),
+            };
+        let (balanced, term) = (self.balanced(), |leaf: &Leaf| (leaf.value, leaf.subtracted));
+        let mut level = Vec::from_iter(balanced.iter().copied().map(term));
+        while level.len() > 1 {
+            level = level.chunks(2).filter_map(|pair| pair.iter().copied().reduce(&mut combine)).collect();
+        }
+        let chained =
+            self.leaves.iter().filter(|leaf| !balanced.iter().any(|other| std::ptr::eq(*other, *leaf)));
+        let (fixed, later): (Vec<&Leaf>, Vec<&Leaf>) = chained.partition(|leaf| leaf.rank == Rank::Invariant);
+        let terms = fixed.into_iter().map(term).chain(level).chain(later.into_iter().map(term));
+        // The leftmost leaf of the source is never subtracted, so neither is the total.
+        terms.reduce(combine).expect("a chain has leaves").0
     }
 }

@@ -6,7 +6,7 @@
 use fugato_ir::{Access, Function, Op, OpKind, Region, Scalar, Type, Value};
 use rustc_hash::FxHashSet;
 
-use super::Packing;
+use super::Action;
 use crate::analysis::alias::{Aliases, Touch};
 use crate::analysis::evolution::Place;
 use crate::analysis::polynomial::Atom;
@@ -51,7 +51,7 @@ pub fn fits_lane(ty: Type) -> bool {
 
 impl Body {
     /// None if iterations of the `For` `op` cannot run in lockstep, whatever they access.
-    pub fn read(function: &Function, aliases: &Aliases, op: Op, packing: Packing) -> Option<Self> {
+    pub fn read(function: &Function, aliases: &Aliases, op: Op, action: Action) -> Option<Self> {
         let region = function[op].regions[0];
         let all = function.ops_within(region);
         let is_allowed = |&inner: &Op| match &function[inner].kind {
@@ -76,7 +76,7 @@ impl Body {
         while body.spread(function, &all) {}
         let has_vectors = body.varying.iter().any(|&value| function.ty(value).is_vector());
         body.list(function, aliases, region, false)?;
-        (body.accesses.len() <= MOST_ACCESSES && !(has_vectors && packing == Packing::Lanes)).then_some(body)
+        (body.accesses.len() <= MOST_ACCESSES && !(has_vectors && action == Action::Lanes)).then_some(body)
     }
 
     pub fn varies(&self, value: Value) -> bool {

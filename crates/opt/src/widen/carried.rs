@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 
 use super::body::{Body, captured, fits_lane};
 use super::dots::Dots;
-use super::{Packing, Step};
+use super::{Action, Step};
 use crate::Costs;
 use crate::analysis::evolution::Evolution;
 use crate::analysis::nest::Nest;
@@ -64,17 +64,12 @@ pub fn classify(
     let classify = |(&parameter, &next): (&Value, &Value)| {
         let kind = if is_induction(function, &evolution.nest, parameter) {
             Kind::Induction
-        } else if step.packing == Packing::Copies || !fits_lane(function.ty(parameter)) {
+        } else if step.action == Action::Copies || !fits_lane(function.ty(parameter)) {
             return None;
         } else if let Some(mut reduction) = Reduction::find(function, region, parameter, next) {
             if reduction.operator == BinaryOp::Add {
-                reduction.dots = Dots::find(
-                    function,
-                    &evolution.ranges,
-                    target,
-                    (parameter, &reduction.links),
-                    step.factor,
-                );
+                reduction.dots =
+                    Dots::find(function, &evolution.ranges, target, (parameter, &reduction.links), step);
             }
             Kind::Reduction(reduction)
         } else {
@@ -172,11 +167,7 @@ impl Reduction {
         let combined =
             builder.value(OpKind::Reduce(self.operator), self.flags, &[lanes], builder.ty(lanes).lane());
         let combined = builder.convert(Conversion::Truncate, combined, builder.ty(initial));
-        if self.is_idempotent() {
-            combined
-        } else {
-            builder.binary(self.operator, self.flags, initial, combined)
-        }
+        builder.binary(self.operator, self.flags, initial, combined)
     }
 }
 
@@ -218,21 +209,31 @@ impl Carried {
 
     /// An induction, `count` iterations after it was `from`.
     pub fn advanced(&self, builder: &mut Builder, from: Value, count: u32) -> Value {
+        let count = builder.int(Type::I32, count.into());
+        self.advanced_by(builder, from, count)
+    }
+
+    /// The same for a count that has no sign.
+    pub fn advanced_by(&self, builder: &mut Builder, from: Value, count: Value) -> Value {
         let data =
             builder.function[builder.function.defining_op(self.next).expect("an induction steps")].clone();
+        let known = builder.function.constant(count);
         let times = |builder: &mut Builder, step: Value| {
-            let count = builder.int(builder.ty(step), count.into());
+            let count = builder.resize(count, builder.ty(step), false);
             builder.binary(BinaryOp::Mul, Flags::NONE, step, count)
         };
         match data.kind {
             OpKind::Address { offset } => {
                 let pairs = data.operands[1..].chunks(2).map(|pair| (pair[0], times(builder, pair[1])));
-                let subscripts = Vec::from_iter(pairs);
-                builder.address(from, &subscripts, offset.wrapping_mul(count.into()))
+                let mut subscripts = Vec::from_iter(pairs);
+                let count = builder.resize(count, builder.function.index_type(), false);
+                subscripts.push((count, builder.index(offset)));
+                builder.address(from, &subscripts, 0)
             }
             kind => {
                 let step = data.operands[usize::from(data.operands[0] == self.parameter)];
                 let is_small = builder.function.lane_bits(step) >= 2 * SMALL_STEP_BITS
+                    && known.is_some_and(|count| count < 1 << (SMALL_STEP_BITS - 1))
                     && builder
                         .function
                         .signed_constant(step)

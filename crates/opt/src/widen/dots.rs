@@ -2,10 +2,14 @@
 
 use fugato_ir::{BinaryOp, Function, Op, OpKind, Type, Value};
 
+use super::Step;
 use crate::analysis::interval::Interval;
 use crate::analysis::ranges::Ranges;
 use crate::shape::{Inspect, Shape};
 use crate::{Costs, DotProduct};
+
+/// In how many parts a register may go through a narrower dot product.
+const MOST_PARTS: u32 = 4;
 
 /// How all the additions of one reduction are done.
 pub struct Dots {
@@ -33,10 +37,17 @@ impl Dots {
         ranges: &Ranges,
         target: &Costs,
         (parameter, links): (Value, &[Op]),
-        factor: u32,
+        Step { factor, unit, .. }: Step,
     ) -> Option<Self> {
+        let unit_bits = target.vector_units[unit].bits;
+        let suits = |dot: &&DotProduct| {
+            (dot.from + 1..=dot.to).contains(&function.lane_bits(parameter))
+                && factor * dot.from >= dot.to.max(dot.least_bits)
+                && dot.most_bits >= unit_bits.min(factor * dot.from) / MOST_PARTS
+        };
         let with_widths = |like: &DotProduct| {
-            let offered = target.dot_products.iter().filter(|dot| (dot.from, dot.to) == (like.from, like.to));
+            let is_alike = |dot: &&DotProduct| (dot.from, dot.to) == (like.from, like.to) && suits(dot);
+            let offered = target.dot_products.iter().filter(is_alike);
             let mut partial = parameter;
             let term = |&link: &Op| {
                 let data = &function[link];
@@ -55,10 +66,6 @@ impl Dots {
             };
             let total = Type::int(like.to).with_lanes(factor * like.from / like.to);
             Some(Self { total, from: like.from, terms: links.iter().map(term).collect::<Option<_>>()? })
-        };
-        let suits = |dot: &&DotProduct| {
-            (dot.from + 1..=dot.to).contains(&function.lane_bits(parameter))
-                && factor * dot.from >= dot.to.max(dot.least_bits)
         };
         target.dot_products.iter().filter(suits).find_map(with_widths)
     }

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::body::{Body, captured, fits_lane};
 use super::carried::{Carried, Kind};
 use super::runs::Runs;
-use super::{Packing, Step};
+use super::{Action, Step};
 use crate::analysis::evolution::{Course, Evolution, View};
 use crate::edit::terminator;
 
@@ -72,7 +72,7 @@ impl Forms {
 
     /// Whether a varying value enters or leaves a nested region as a vector, and not as scalars.
     pub fn passes_whole(&self, function: &Function, body: &Body, value: Value) -> bool {
-        self.step.packing == Packing::Lanes && body.is_data(value) && fits_lane(function.ty(value))
+        self.step.action == Action::Lanes && body.is_data(value) && fits_lane(function.ty(value))
     }
 }
 

@@ -10,13 +10,14 @@ use super::plan::Plan;
 use super::transfers;
 use crate::edit::{Copier, terminator};
 
-/// `first` is the number of the first iteration, with the flags for adding to it. Gives the next carried values.
+/// `first` is the number of the first iteration, with the flags for adding to it. Gives the carried values
+/// for the iterations that come `stride` later.
 pub fn emit(
     builder: &mut Builder,
     plan: &Plan,
     (first, flags): (Value, Flags),
-    carried: &[Value],
-    stepping: &[Value],
+    (carried, stepping): (&[Value], &[Value]),
+    stride: u32,
 ) -> Vec<Value> {
     let region = builder.function[plan.op].regions[0];
     let mut writer = Writer {
@@ -48,7 +49,7 @@ pub fn emit(
     writer.define_previous(builder, &at_hand);
     writer.region(builder, region);
     let next = |(own, &value): (&super::carried::Carried, &Value)| match own.kind {
-        Kind::Induction => own.advanced(builder, value, plan.factor),
+        Kind::Induction => own.advanced(builder, value, stride),
         _ => writer.vector(builder, own.next),
     };
     plan.carried.iter().zip(carried).map(next).collect()

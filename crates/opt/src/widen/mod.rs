@@ -12,66 +12,41 @@
 //! | `runs` | the accesses that become vectors, and the alignment that they need |
 //! | `order`, `checks` | whether memory allows lockstep, and the tests that must pass at run time |
 //! | `forms` | whether each value is needed as a vector or as scalars |
+//! | `interchange`, `distribute` | other orders of the iterations, which lockstep may follow |
 //! | `frame`, `lockstep`, `transfers` | the new loops, their body, and its loads and stores |
 
 mod body;
 mod carried;
 mod checks;
+mod distribute;
 mod dots;
 mod forms;
 mod frame;
+mod interchange;
+mod lanes;
 mod lockstep;
 mod order;
 mod plan;
 mod runs;
 mod sites;
 mod transfers;
+mod variant;
 
-use std::fmt;
-
-use fugato_ir::{Function, Op, OpKind};
+use fugato_ir::{Builder, Function, Op, OpKind, Unroll, Value};
 use rustc_hash::FxHashMap;
 
-use crate::Context;
 use crate::analysis::alias::Aliases;
 use crate::analysis::nest::child_loops;
 use crate::edit::{Substitution, append, rewrite};
 use crate::loops::expand::{Counters, Expander};
+use crate::{Context, Costs};
+pub use body::fits_lane;
+use distribute::Distribution;
+use interchange::Interchange;
 use order::Apart;
-use plan::Plan;
+use plan::Gang;
 pub use sites::{Site, sites};
-
-/// How iterations that run together are held.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Packing {
-    Lanes,
-    Copies,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Step {
-    /// How many levels the loop is above the innermost one.
-    pub height: usize,
-    pub packing: Packing,
-    pub factor: u32,
-}
-
-/// Outer loops come first. A second step at one height takes what the first leaves over.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Variant {
-    pub steps: Vec<Step>,
-}
-
-impl fmt::Display for Variant {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let describe = |Step { height, packing, factor }: &Step| {
-            let packing = if *packing == Packing::Lanes { "lanes" } else { "copies" };
-            format!("{factor} {packing} at height {height}")
-        };
-        let steps = Vec::from_iter(self.steps.iter().map(describe)).join(", ");
-        formatter.write_str(if steps.is_empty() { "as it is" } else { &steps })
-    }
-}
+pub use variant::{Action, Companion, Step, Variant};
 
 /// A loop, and the steps that it and those inside it have yet to take.
 pub struct Task {
@@ -79,6 +54,28 @@ pub struct Task {
     height: usize,
     steps: Vec<Step>,
     apart: Apart,
+}
+
+/// What a step will do to its loop.
+enum Change {
+    Widen(Gang),
+    Unroll(u32),
+    Interchange(Interchange),
+    Distribute(Distribution),
+}
+
+impl Change {
+    fn plan(function: &Function, aliases: &mut Aliases, target: &Costs, task: &Task) -> Option<Self> {
+        let (op, step) = (task.op, task.steps[0]);
+        match step.action {
+            Action::Lanes | Action::Copies => {
+                Gang::new(function, aliases, target, op, step, &task.apart).map(Self::Widen)
+            }
+            Action::Unroll => Some(Self::Unroll(step.factor)),
+            Action::Interchange => Interchange::plan(function, aliases, op).map(Self::Interchange),
+            Action::Distribute => Distribution::plan(function, aliases, op).map(Self::Distribute),
+        }
+    }
 }
 
 /// Takes the steps of the chosen variants, one for each loop at a time.
@@ -104,9 +101,9 @@ impl Progress {
         Self { tasks, is_trial }
     }
 
-    /// How the next steps pack their iterations. None if all is done.
-    pub fn next_packing(&self) -> Option<Packing> {
-        self.tasks.first().map(|task| task.steps[0].packing)
+    /// What the next steps do. None if all is done.
+    pub fn next_action(&self) -> Option<Action> {
+        self.tasks.first().map(|task| task.steps[0].action)
     }
 
     /// A step that has become illegal is passed over. The function needs tidying afterwards.
@@ -118,27 +115,54 @@ impl Progress {
             if !aliases.evolution.nest.loops.contains(&task.op) {
                 continue;
             }
-            match Plan::new(function, &mut aliases, context.target, task.op, task.steps[0], &task.apart) {
-                Some(plan) => drop(planned.insert(task.op, (plan, task))),
+            match Change::plan(function, &mut aliases, context.target, &task) {
+                Some(change) => drop(planned.insert(task.op, (change, task))),
                 None => self.add_task(function, Task { steps: task.steps[1..].to_vec(), ..task }),
             }
         }
         let expander = Expander { evolution: &aliases.evolution, counters: &counters };
         let mut substitution = Substitution::default();
-        rewrite(function, |builder, op| {
-            let Some((plan, Task { height, steps, apart, .. })) = planned.remove(&op) else {
-                return append(builder, op);
-            };
-            let made = frame::emit(builder, &plan, &expander, self.is_trial);
-            substitution.replace_all(&builder.results(op), &made.results);
-            let lower = steps.iter().copied().filter(|step| step.height < height).collect();
-            let checked = apart.iter().chain(&plan.apart).copied().collect();
-            self.add_task(builder.function, Task { op: made.main, height, steps: lower, apart: checked });
-            if let Some(op) = made.rest {
-                self.add_task(builder.function, Task { op, height, steps: steps[1..].to_vec(), apart });
+        rewrite(function, |builder, op| match planned.remove(&op) {
+            Some((change, task)) => {
+                let results = self.make(builder, &expander, change, task);
+                substitution.replace_all(&builder.results(op), &results);
             }
+            None => append(builder, op),
         });
         substitution.finish(function);
+    }
+
+    /// Appends what takes the place of the task's loop, and gives what stands for its results.
+    fn make(&mut self, builder: &mut Builder, expander: &Expander, change: Change, task: Task) -> Vec<Value> {
+        let Task { op, height, steps, apart } = task;
+        let (loops, results, later) = match change {
+            Change::Widen(gang) => {
+                let made = frame::emit(builder, &gang, expander, self.is_trial);
+                let lower = steps.iter().copied().filter(|step| step.height < height).collect();
+                let checked = apart.iter().chain(&gang.main().apart).copied().collect();
+                self.add_task(builder.function, Task { op: made.main, height, steps: lower, apart: checked });
+                let later = steps[1..].iter().copied().filter(|step| step.action != Action::Unroll);
+                (Vec::from_iter(made.rest), made.results, later.collect())
+            }
+            Change::Unroll(times) => {
+                if let OpKind::For(hints) = &mut builder.function[op].kind {
+                    hints.unroll = Unroll::Times(times);
+                }
+                append(builder, op);
+                (Vec::new(), builder.results(op), Vec::new())
+            }
+            Change::Interchange(interchange) => {
+                (vec![interchange.emit(builder)], Vec::new(), steps[1..].to_vec())
+            }
+            Change::Distribute(distribution) => {
+                let (loops, results) = distribution.emit(builder);
+                (loops, results, steps[1..].to_vec())
+            }
+        };
+        for op in loops {
+            self.add_task(builder.function, Task { op, height, steps: later.clone(), apart: apart.clone() });
+        }
+        results
     }
 
     /// Goes down to the loop that the task's first step is for.

@@ -5,17 +5,19 @@
 //!
 //! On a core that needs aligned accesses, the part of an address that is not constant is guessed to be aligned, and a
 //! check confirms that. Stores are then aligned by running iterations apart, and loads by shuffling their blocks.
+//! Where alignment is only quicker, the same guess serves the accesses that need neither.
 
 use fugato_ir::{Function, Op, Region, Type, Value};
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
+use super::Step;
 use super::body::{Body, Visit, fits_lane};
 use super::checks::Check;
-use crate::Costs;
-use crate::analysis::evolution::Evolution;
+use crate::analysis::evolution::{Course, Evolution};
 use crate::analysis::polynomial::{Polynomial, Term};
 use crate::shape::align_at;
+use crate::{Alignment, VectorUnit};
 
 /// The most elements from one lane to the next.
 const WIDEST_STRIDE: i64 = 4;
@@ -54,11 +56,20 @@ struct Line<'a> {
     size: i64,
     /// The bytes in a block, which is aligned to them. None if it need not be.
     aligned_block: Option<i64>,
+    /// If it need not be, what an access is aligned to when its constant is.
+    guessed: i64,
     checks: Vec<Check>,
 }
 
 impl Runs {
-    pub fn new(function: &Function, evolution: &Evolution, target: &Costs, body: &Body, factor: u32) -> Self {
+    pub fn new(
+        function: &Function,
+        evolution: &Evolution,
+        unit: &VectorUnit,
+        body: &Body,
+        step: Step,
+    ) -> Self {
+        let factor = step.factor;
         let mut grouped = IndexMap::<(Value, &[Term], Type, Region), Vec<&Visit>>::new();
         for visit in &body.accesses {
             let Polynomial { terms, constant } = &visit.place.offset;
@@ -66,7 +77,7 @@ impl Runs {
                 grouped.entry((visit.place.base, terms, visit.ty, region)).or_default().push(visit);
             }
         }
-        let line = |visits| Line::new(function, evolution, target, body, visits, factor.into());
+        let line = |visits| Line::new(function, evolution, unit, body, visits, step);
         let lines = Vec::from_iter(grouped.into_values().filter_map(line));
         let mut runs = Self::default();
         if !body.has_inner_loops {
@@ -110,14 +121,34 @@ fn iterations_to_peel(lines: &[Line], factor: i64) -> i64 {
     if lines.iter().any(reaches_too_low) { count + factor } else { count }
 }
 
+/// What shows that an address on that course, less its constant, is always a multiple of `bytes`.
+fn alignment_checks(
+    evolution: &Evolution,
+    op: Op,
+    base: Value,
+    course: &Course,
+    bytes: i64,
+) -> Option<Vec<Check>> {
+    evolution.nest.is_invariant(base, op).then_some(())?;
+    let aligned = |base, offset| Check::Aligned { base, offset, bytes };
+    let mut checks = vec![aligned(Some(base), Polynomial { constant: 0, ..course.start.clone() })];
+    for (atoms, coefficient) in course.varying.iter().filter(|term| term.1 % bytes != 0) {
+        let is_fixed = |&atom: &_| evolution.depth_of(atom) < evolution.nest.level(op);
+        let fixed =
+            Some(Vec::from_iter(atoms.iter().copied().filter(is_fixed))).filter(|it| !it.is_empty())?;
+        checks.push(aligned(None, Polynomial::sum([(fixed, *coefficient)])));
+    }
+    Some(checks)
+}
+
 impl<'a> Line<'a> {
     fn new(
         function: &Function,
         evolution: &Evolution,
-        target: &Costs,
+        unit: &VectorUnit,
         body: &Body,
         visits: Vec<&'a Visit>,
-        factor: i64,
+        Step { factor, guesses_alignment, .. }: Step,
     ) -> Option<Self> {
         let Visit { place, ty, size, .. } = visits[0];
         let course = evolution.course(&place.offset, body.op);
@@ -127,21 +158,21 @@ impl<'a> Line<'a> {
             && course.varying.iter().flat_map(|term| &term.0).all(|&atom| body.is_shared(atom));
         (is_near && moves_together && fits_lane(*ty) && ty.lane_bits(function.pointer_bits) > 1)
             .then_some(())?;
-        let mut line = Self { visits, step, size: *size, aligned_block: None, checks: Vec::new() };
-        if !target.aligned_accesses {
-            return Some(line);
-        }
-        let block = (factor * size).min(i64::from(target.vector_bits / 8));
-        (block > *size && evolution.nest.is_invariant(place.base, body.op)).then_some(())?;
-        let aligned = |base, offset| Check::Aligned { base, offset, bytes: block };
-        line.checks.push(aligned(Some(place.base), Polynomial { constant: 0, ..course.start }));
-        for (atoms, coefficient) in course.varying.into_iter().filter(|term| term.1 % block != 0) {
-            let is_fixed = |&atom: &_| evolution.depth_of(atom) < evolution.nest.level(body.op);
-            let fixed =
-                Some(Vec::from_iter(atoms.into_iter().filter(is_fixed))).filter(|fixed| !fixed.is_empty())?;
-            line.checks.push(aligned(None, Polynomial::sum([(fixed, coefficient)])));
-        }
-        Some(Self { aligned_block: Some(block), ..line })
+        let line = Self { visits, step, size: *size, aligned_block: None, guessed: 1, checks: Vec::new() };
+        let block = (i64::from(factor) * size).min(i64::from(unit.bits / 8));
+        let checks = || alignment_checks(evolution, body.op, place.base, &course, block);
+        let could_gain = || step > 0 && line.offsets().any(|offset| offset % block == 0);
+        Some(match unit.alignment {
+            Alignment::Required if block > *size => {
+                Self { aligned_block: Some(block), checks: checks()?, ..line }
+            }
+            Alignment::Required => return None,
+            Alignment::Preferred if guesses_alignment && could_gain() => match checks() {
+                Some(checks) => Self { guessed: block, checks, ..line },
+                None => line,
+            },
+            _ => line,
+        })
     }
 
     fn offsets(&self) -> impl Iterator<Item = i64> + Clone {
@@ -183,9 +214,10 @@ impl<'a> Line<'a> {
             true => vec![visit.op],
             false => Vec::new(),
         };
+        let known = align_at(visit.access.align, start - own).max(align_at(self.guessed as u32, start));
         let run = Run {
             start: start - own,
-            align: self.aligned_block.map_or(align_at(visit.access.align, start - own), |block| block as u32),
+            align: self.aligned_block.map_or(known, |block| block as u32),
             blocks: blocks as u32,
             block_lanes: (block / size) as u32,
             skipped: (skipped / size) as u32,

@@ -3,9 +3,13 @@
 use fugato_ir::{Function, Op, OpKind, Position};
 use rustc_hash::FxHashMap;
 
+use super::body::Visit;
+use super::distribute::Distribution;
+use super::interchange::Interchange;
+use super::lanes::Lanes;
 use super::order::Apart;
 use super::plan::Plan;
-use super::{Packing, Step, Variant};
+use super::{Action, Step, Variant};
 use crate::Costs;
 use crate::analysis::alias::Aliases;
 use crate::analysis::nest::{child_loops, has_loops};
@@ -13,9 +17,7 @@ use crate::analysis::nest::{child_loops, has_loops};
 /// How many levels of a nest can be widened.
 const LEVELS: usize = 3;
 /// The most operations in a widened body, were it all scalar or all of single registers.
-const LARGEST_BODY: u32 = 400;
-/// A loop of this many lanes leaves enough iterations over for one of a quarter of them.
-const LANES_WITH_SECOND_LOOP: u32 = 16;
+pub const LARGEST_BODY: u32 = 400;
 
 /// An innermost loop, with those around it that hold no other.
 #[derive(Clone, Debug)]
@@ -28,9 +30,9 @@ pub struct Site {
     pub(super) loops: Vec<Op>,
 }
 
-/// The loops that have variants with those packings.
-pub fn sites(function: &Function, target: &Costs, packings: &[Packing]) -> Vec<Site> {
-    if packings.is_empty() || !has_loops(function) {
+/// The loops that have variants with those actions.
+pub fn sites(function: &Function, target: &Costs, actions: &[Action]) -> Vec<Site> {
+    if actions.is_empty() || !has_loops(function) {
         return Vec::new();
     }
     let mut aliases = Aliases::new(function);
@@ -42,7 +44,7 @@ pub fn sites(function: &Function, target: &Costs, packings: &[Packing]) -> Vec<S
         (is_counted(&op) && aliases.evolution.nest.height(op) == 0).then_some(())?;
         let loops =
             Vec::from_iter(std::iter::successors(Some(op), |inner| parents.get(inner).copied()).take(LEVELS));
-        let mut lister = Lister { function, aliases: &mut aliases, target, packings, loops: &loops };
+        let mut lister = Lister { function, aliases: &mut aliases, target, actions, loops: &loops };
         let variants =
             Vec::from_iter([Vec::new()].into_iter().chain(lister.all()).map(|steps| Variant { steps }));
         let trips = loops
@@ -58,13 +60,13 @@ struct Lister<'a> {
     function: &'a Function,
     aliases: &'a mut Aliases,
     target: &'a Costs,
-    packings: &'a [Packing],
+    actions: &'a [Action],
     loops: &'a [Op],
 }
 
 impl Lister<'_> {
     fn plan(&mut self, step: Step) -> Option<Plan> {
-        let op = *self.loops.get(step.height).filter(|_| self.packings.contains(&step.packing))?;
+        let op = *self.loops.get(step.height).filter(|_| self.actions.contains(&step.action))?;
         Plan::new(self.function, self.aliases, self.target, op, step, &Apart::new())
     }
 
@@ -82,9 +84,15 @@ impl Lister<'_> {
         let jammed = |outside: Option<Step>, inside: &[Step]| Some([&[outside?], inside].concat());
         all.extend(jammed(columns, &[]));
         all.extend(inner.iter().take(2).filter_map(|steps| jammed(columns, steps)));
+        if inner.is_empty() {
+            all.extend(self.reordered(&outer));
+        }
         if rows.is_some() {
             all.extend(columns.and_then(|columns| jammed(rows, &[columns])));
             all.extend(outer.iter().filter_map(|steps| jammed(rows, steps)));
+            all.extend(
+                outer.last().and_then(|steps| jammed(rows, &[&steps[..], &[self.unrolled()?]].concat())),
+            );
             let tile = columns.zip(inner.first()).map(|(columns, steps)| [&[columns], &steps[..]].concat());
             all.extend(tile.and_then(|steps| jammed(rows, &steps)));
         } else {
@@ -94,30 +102,55 @@ impl Lister<'_> {
     }
 
     fn copies(&mut self, height: usize, factor: u32) -> Option<Step> {
-        let step = Step { height, packing: Packing::Copies, factor };
+        let step = Step::new(height, Action::Copies, factor);
         self.plan(step).filter(|plan| plan.body.ops.len() as u32 * factor <= LARGEST_BODY).map(|_| step)
     }
 
-    /// From one register of the widest lanes to two of the narrowest, or four where they gather sums.
     fn lanes(&mut self, height: usize) -> Vec<Vec<Step>> {
-        let step = |factor| Step { height, packing: Packing::Lanes, factor };
-        let bits = self.target.vector_bits;
-        let Some(least) = self.plan(step(2)).filter(|_| bits > 0) else { return Vec::new() };
-        let widths = || least.body.accesses.iter().map(|visit| 8 * visit.size as u32);
-        let (Some(narrowest), Some(widest)) = (widths().min(), widths().max()) else { return Vec::new() };
-        let gathers = height > 0 || least.carried.iter().any(|carried| least.body.is_data(carried.parameter));
-        let most = bits / narrowest * if gathers { 4 } else { 2 };
-        let fewest = (bits / widest).max(most / 8).max(2) / if narrowest < 16 && !gathers { 2 } else { 1 };
-        let is_small =
-            |factor: &u32| least.body.ops.len() as u32 * (factor * narrowest).div_ceil(bits) <= LARGEST_BODY;
-        let factors =
-            (1..8).map(|power| 1 << power).filter(|factor| (fewest..=most).contains(factor)).filter(is_small);
-        let variant = |factor: u32| {
-            let plan = self.plan(step(factor)).filter(|plan| !plan.runs.by_op.is_empty())?;
-            let has_second =
-                factor >= LANES_WITH_SECOND_LOOP && plan.checks.is_empty() && factor / 4 * widest >= bits / 2;
-            Some([step(factor), step(factor / 4)][..1 + usize::from(has_second)].to_vec())
+        let Some(&op) = self.loops.get(height).filter(|_| self.actions.contains(&Action::Lanes)) else {
+            return Vec::new();
         };
-        factors.filter_map(variant).collect()
+        Lanes { function: self.function, aliases: self.aliases, target: self.target, op, height }.variants()
+    }
+
+    /// Enough iterations in a row that one vector load brings the scalars which a register tile broadcasts.
+    fn unrolled(&mut self) -> Option<Step> {
+        let unit = self.target.vector_units.first().filter(|unit| crate::pack::merges_broadcasts(unit))?;
+        let body = self.plan(Step::new(1, Action::Copies, 2))?.body;
+        let is_shared =
+            |visit: &&Visit| !visit.touch.writes && !body.varies(self.function[visit.op].results[0]);
+        let factor = unit.bits / 8 / body.accesses.iter().find(is_shared)?.size as u32;
+        (2..=4).contains(&factor).then(|| Step::new(0, Action::Unroll, factor))
+    }
+
+    /// Other orders, for an innermost loop that cannot take lanes as it is.
+    fn reordered(&mut self, outer: &[Vec<Step>]) -> Vec<Vec<Step>> {
+        let (function, mut all) = (self.function, Vec::new());
+        let allows = |action| self.actions.contains(&action);
+        let [distribute, distribute_outer, interchange] =
+            [(0, Action::Distribute), (1, Action::Distribute), (1, Action::Interchange)]
+                .map(|(height, action)| Step::new(height, action, 1));
+        if allows(Action::Distribute)
+            && allows(Action::Lanes)
+            && let Some(distribution) = Distribution::plan(function, self.aliases, self.loops[0])
+        {
+            let units =
+                self.target.vector_units.iter().enumerate().filter(|_| self.target.only_width.is_none());
+            all.extend(units.filter_map(|(unit, found)| {
+                let factor = Some(found.bits / distribution.narrowest_bits).filter(|&factor| factor > 1)?;
+                Some(vec![distribute, Step { unit, ..Step::new(0, Action::Lanes, factor) }])
+            }));
+        }
+        if let Some(steps) = outer.first().filter(|_| allows(Action::Interchange)) {
+            let lowered = steps.iter().map(|&step| Step { height: 0, ..step });
+            if Interchange::plan(function, self.aliases, self.loops[1]).is_some() {
+                all.push([interchange].into_iter().chain(lowered).collect());
+            } else if allows(Action::Distribute)
+                && Distribution::plan(function, self.aliases, self.loops[1]).is_some()
+            {
+                all.push([distribute_outer, interchange].into_iter().chain(lowered).collect());
+            }
+        }
+        all
     }
 }

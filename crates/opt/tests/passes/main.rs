@@ -8,23 +8,34 @@ mod widening;
 
 use std::path::Path;
 
-use fugato_ir::{Datum, Fault, Function, Interpreter, Linkage, Module, Scalar, float, parse};
-use fugato_opt::{Costs, DotProduct, Options, optimize, pass_names, run_pass};
+use fugato_ir::{BinaryOp, Datum, Fault, Function, Interpreter, Linkage, Module, Scalar, float, parse};
+use fugato_opt::{Alignment, Costs, DotProduct, Options, VectorUnit, optimize, pass_names, run_pass};
 
 const SEPARATOR: &str = "; becomes\n";
 const BUFFER_BYTES: u64 = 2048;
+
+fn unit(bits: u32, is_general: bool) -> VectorUnit {
+    let integers = [8, 16, 32]
+        .map(Scalar::Int)
+        .map(|lane| [(BinaryOp::Add, lane), (BinaryOp::Sub, lane), (BinaryOp::Mul, lane)]);
+    let floats = [BinaryOp::FAdd, BinaryOp::FSub, BinaryOp::FMul].map(|operator| (operator, Scalar::F32));
+    let operations =
+        integers.into_iter().flatten().chain(floats).map(|(operator, lane)| (operator, lane, bits)).collect();
+    VectorUnit { bits, least_bits: 16, alignment: Alignment::Free, is_general, operations }
+}
 
 fn options(pointer_bits: u32) -> Options {
     let target = Costs {
         register_bits: pointer_bits,
         fused_multiply_add: vec![Scalar::F32],
-        vector_bits: 128,
+        vector_units: vec![unit(128, false), unit(32, true)],
         dot_products: vec![DotProduct {
             from: 8,
             to: 32,
             signed: [true; 2],
             multiplies: true,
             least_bits: 64,
+            most_bits: 128,
         }],
         ..Costs::default()
     };

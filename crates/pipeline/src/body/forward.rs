@@ -24,8 +24,10 @@ impl Body<'_> {
         for at in Vec::from_iter((0..self.operations.len()).filter(|&at| self.is_plain_load(at))) {
             // What is loaded ahead of the loop must surely be loaded by the loop.
             let reach = first_exit.map_or(u32::MAX, |exit| (at < exit).into());
-            let has_no_side_effect = self.operations[at].outputs.len() == 1;
-            let Some(data) = self.loaded_value(at).filter(|_| has_no_side_effect) else { continue };
+            let operation = &self.operations[at];
+            let only_loads = operation.outputs.len() == 1
+                && !self.machine.meaning(&operation.instruction).is_speculative();
+            let Some(data) = self.loaded_value(at).filter(|_| only_loads) else { continue };
             for supply in accesses.supplies(at).into_iter().filter(|supply| supply.distance() <= reach) {
                 if let Some(source) = self.supplied(at, data, supply, accesses) {
                     self.become_copy(at, data, source);

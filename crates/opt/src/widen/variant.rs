@@ -1,0 +1,91 @@
+//! A variant of a loop nest, as the steps that make it.
+
+use std::fmt;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    /// Iterations run together in the lanes of vectors.
+    Lanes,
+    /// Iterations run together as copies of each operation.
+    Copies,
+    /// Iterations follow each other in one body.
+    Unroll,
+    /// The loop changes places with the one inside it.
+    Interchange,
+    /// The loop becomes several, each with some of its statements.
+    Distribute,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Step {
+    /// How many levels the loop is above the innermost one.
+    pub height: usize,
+    pub action: Action,
+    /// How many iterations become one.
+    pub factor: u32,
+    /// For lanes, an entry of [`crate::Costs::vector_units`].
+    pub unit: usize,
+    /// Whether to test for aligned addresses on a unit that only prefers them.
+    pub guesses_alignment: bool,
+    /// Whether one more vector, which overlaps the one before it, does the iterations that are left.
+    pub overlaps_tail: bool,
+    pub companion: Option<Companion>,
+}
+
+/// More iterations in the same body, which run in the general registers while the wide unit is busy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Companion {
+    pub factor: u32,
+    /// None for scalars.
+    pub unit: Option<usize>,
+}
+
+/// Outer loops come first. A later widening at one height takes what the one before leaves over.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Variant {
+    pub steps: Vec<Step>,
+}
+
+impl Step {
+    pub fn new(height: usize, action: Action, factor: u32) -> Self {
+        Self {
+            height,
+            action,
+            factor,
+            unit: 0,
+            guesses_alignment: false,
+            overlaps_tail: false,
+            companion: None,
+        }
+    }
+
+    /// Its companion's iterations included.
+    pub fn iterations(&self) -> u32 {
+        self.factor + self.companion.map_or(0, |companion| companion.factor)
+    }
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let factor = self.factor;
+        match self.action {
+            Action::Lanes if self.guesses_alignment => write!(formatter, "{factor} aligned lanes")?,
+            Action::Lanes => write!(formatter, "{factor} lanes")?,
+            Action::Copies => write!(formatter, "{factor} copies")?,
+            Action::Unroll => write!(formatter, "{factor} in a row")?,
+            Action::Interchange => write!(formatter, "interchange")?,
+            Action::Distribute => write!(formatter, "distribution")?,
+        }
+        if let Some(Companion { factor, unit }) = self.companion {
+            write!(formatter, " with {factor} {}", if unit.is_some() { "narrow lanes" } else { "scalar" })?;
+        }
+        write!(formatter, " at height {}", self.height)
+    }
+}
+
+impl fmt::Display for Variant {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let steps = Vec::from_iter(self.steps.iter().map(Step::to_string)).join(", ");
+        formatter.write_str(if steps.is_empty() { "as it is" } else { &steps })
+    }
+}
