@@ -3,7 +3,7 @@
 use fugato_machine::{Machine, Reg};
 
 /// For each unit, a number of its low bits.
-pub type Widths = Vec<u8>;
+pub type Widths = Vec<u16>;
 
 /// What the rest of the program may read.
 #[derive(Debug)]
@@ -24,7 +24,7 @@ impl Observed {
             let whole = others.chain(abi.reserved.iter().copied()).chain([abi.stack_pointer]);
             let whole = whole.map(|reg| (reg, registers.file(reg.file).bits));
             for (reg, bits) in abi.callee_saved.iter().copied().chain(whole) {
-                widths[registers.unit_number(reg)] = bits as u8;
+                widths[registers.unit_number(reg)] = bits as u16;
             }
             widths
         };

@@ -5,6 +5,8 @@
 use fugato_ir::{Aggregate, Parameter, Passing, Signature, Type};
 use fugato_machine::{Machine, Reg};
 
+use crate::graph::LEAST_LONG;
+
 /// The narrowest vector that travels in a float register.
 const LEAST_VECTOR_BYTES: u64 = 8;
 
@@ -149,7 +151,10 @@ impl<'m> Convention<'m> {
             Some(part) => (&mut supply.floats, part),
             None => (&mut supply.integers, self.word),
         };
-        let is_aligned_pair = kind.float_part.is_none() && self.alignment(kind) > self.word;
+        let is_aligned_pair = match kind.float_part {
+            Some(part) => 8 * part >= LEAST_LONG.into() && kind.size > part,
+            None => self.alignment(kind) > self.word,
+        };
         let skipped = usize::from(is_aligned_pair && free.first().is_some_and(|reg| reg.index % 2 == 1));
         let split = std::mem::take(free).split_at_checked(skipped + kind.size.div_ceil(part) as usize)?;
         *free = split.1;
@@ -157,10 +162,16 @@ impl<'m> Convention<'m> {
         Some((0..kind.size).step_by(part as usize).zip(&split.0[skipped..]).map(piece).collect())
     }
 
-    /// The size of a value, if it belongs in a float register.
+    /// The bytes of a value that one float register takes, if it belongs in those.
     fn float_size(&self, ty: Type) -> Option<u64> {
         let unit = self.machine.registers.file(self.machine.abi.float_arguments.first()?.file).bits / 8;
         let size = ty.bytes(self.machine.memory.address_bits).next_power_of_two();
+        if 8 * unit >= LEAST_LONG {
+            let fills = ty.is_vector()
+                && !ty.is_float()
+                && [1, 2].map(|count| count * u64::from(unit)).contains(&size);
+            return fills.then_some(unit.into());
+        }
         let belongs = if ty.is_vector() {
             size >= LEAST_VECTOR_BYTES
         } else {

@@ -35,11 +35,13 @@ fn vector_units(patterns: &Patterns) -> Vec<VectorUnit> {
     let (widths, integer) = (Widths::new(patterns), patterns.banks.integer);
     let usual = if patterns.machine.memory.aligned { Alignment::Required } else { Alignment::Free };
     if widths.vector_file == integer {
-        return Vec::from_iter(unit(patterns, integer, [16, widths.vector], usual));
+        let long = widths
+            .long
+            .and_then(|long| unit(patterns, patterns.banks.float, [long; 2], Alignment::Preferred));
+        return long.into_iter().chain(unit(patterns, integer, [16, widths.vector], usual)).collect();
     }
     let general = unit(patterns, integer, [16, widths.integer], usual);
     let wide = match general {
-        _ if widths.is_long() => unit(patterns, widths.vector_file, [widths.vector; 2], Alignment::Preferred),
         Some(_) => unit(patterns, widths.vector_file, [2 * widths.integer, widths.vector], usual),
         None => unit(patterns, widths.vector_file, [16, widths.vector], usual),
     };

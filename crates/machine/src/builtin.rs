@@ -9,8 +9,17 @@ macro_rules! embedded {
 }
 
 /// Complete cores, which `--target` can name.
-const CORES: &[(&str, &str)] =
-    embedded!["cortex-a53", "cortex-a55", "cortex-a76", "hexagon-v67", "kv3-1", "kv3-2", "st231", "shave"];
+const CORES: &[(&str, &str)] = embedded![
+    "cortex-a53",
+    "cortex-a55",
+    "cortex-a76",
+    "hexagon-v67",
+    "hexagon-v67-hvx",
+    "kv3-1",
+    "kv3-2",
+    "st231",
+    "shave"
+];
 
 /// Parts of instruction sets, which only `extends` can name.
 const PARTS: &[(&str, &str)] = embedded![
@@ -46,6 +55,13 @@ const PARTS: &[(&str, &str)] = embedded![
     "hexagon/conditions",
     "hexagon/routines",
     "hexagon/rules",
+    "hexagon/v67",
+    "hvx/base",
+    "hvx/arithmetic",
+    "hvx/multiply",
+    "hvx/permute",
+    "hvx/memory",
+    "hvx/rules",
     "st200/base",
     "st200/arithmetic",
     "st200/memory",

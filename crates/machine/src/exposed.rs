@@ -5,7 +5,7 @@
 
 use fugato_sched::{ReservationTable, Usage};
 
-use crate::meaning::Write;
+use crate::meaning::{PIECE_BITS, Write};
 use crate::{Instruction, Machine};
 
 /// The most cycles that one instruction may stand for.
@@ -114,9 +114,15 @@ impl Machine {
                 "this core's code is padded, so it needs a recipe `nothing` that does nothing".to_owned(),
             );
         }
+        if self.exposes_timing() && self.registers.files.iter().any(|file| file.bits > PIECE_BITS) {
+            mistakes.push(format!(
+                "a core that exposes its timing has no `files` of more than {PIECE_BITS} bits"
+            ));
+        }
         for form in self.form_ids().filter(|_| self.exposes_timing()).map(|id| self.form(id)) {
-            if form.suffix || form.orders_memory || form.operands.iter().any(|operand| operand.forwarded) {
-                let keys = "`suffix`, `orders_memory` and `forwarded`";
+            let forwards = form.forwards.is_some() || form.operands.iter().any(|operand| operand.forwarded);
+            if form.suffix || form.orders_memory || forwards {
+                let keys = "`suffix`, `orders_memory`, `forwards` and `forwarded`";
                 mistakes.push(format!(
                     "instruction `{}`: {keys} are not for a core that exposes its timing",
                     form.syntax

@@ -41,6 +41,8 @@ pub struct Form {
     pub meaning: Meaning,
     /// Of these operands, one that is written may share no unit with another.
     pub distinct: Vec<usize>,
+    /// The operand whose new value the rest of its bundle reads.
+    pub forwards: Option<usize>,
     /// It is written after its bundle, not inside it.
     pub suffix: bool,
     /// In its bundle, a load sees the stores that are written before it.
@@ -311,6 +313,7 @@ impl Machine {
         Ok(Form {
             syntax: expand(&entry.syntax.as_slice()[0])?,
             distinct: operands_named(&expand(&entry.distinct)?, &operands)?,
+            forwards: operands_named(&entry.forwards, &operands)?.pop(),
             suffix: entry.suffix,
             lasts: operands_named(&entry.lasts, &operands)?.pop(),
             orders_memory: entry.orders_memory,

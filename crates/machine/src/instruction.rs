@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::meaning::{Location, Node, Port};
+use crate::meaning::{Location, Port};
 use crate::{FormId, Machine, Meaning, OperandKind, Reg};
 
 /// An address that the linker will fill in.
@@ -83,6 +83,24 @@ impl Machine {
         port.operand().is_some_and(|operand| self.form(instruction.form).operands[operand].forwarded)
     }
 
+    /// Whether that member of the bundle reads through the port what another member writes.
+    pub fn takes_new_value(&self, bundle: &[Instruction], member: usize, port: &Port) -> bool {
+        let supplies = |(at, other): (usize, &Instruction)| {
+            let supplied = self.form(other.form).forwards.and_then(|operand| other.operands[operand].reg());
+            at != member && supplied.is_some() && supplied == self.unit(&bundle[member], port)
+        };
+        self.is_forwarded(&bundle[member], port) || bundle.iter().enumerate().any(supplies)
+    }
+
+    /// The same instruction in a form whose result the rest of its bundle does not see, if this one's does.
+    pub fn without_forwarding(&self, instruction: &Instruction) -> Option<Instruction> {
+        let own = Some(self.form(instruction.form)).filter(|form| form.forwards.is_some())?;
+        let is_plain =
+            |id: &&FormId| self.form(**id).forwards.is_none() && self.form(**id).operands == own.operands;
+        let form = *self.forms.with_meaning_of(instruction.form).iter().find(is_plain)?;
+        Some(Instruction { form, operands: instruction.operands.clone() })
+    }
+
     /// Every unit of every register operand, whether or not the instruction touches it.
     pub fn operand_units<'a>(&'a self, instruction: &'a Instruction) -> impl Iterator<Item = Reg> {
         let specs = &self.form(instruction.form).operands;
@@ -98,11 +116,11 @@ impl Machine {
     pub fn copied(&self, instruction: &Instruction) -> Option<(Reg, Reg)> {
         let meaning = self.meaning(instruction);
         let [write] = meaning.writes.as_slice() else { return None };
-        let Node::Read(port) = meaning.node(write.value) else { return None };
+        let port = meaning.whole_read(write.pieces())?;
         let (to, from) =
             (self.unit(instruction, &write.port)?, self.unit(instruction, &meaning.reads[port])?);
-        let is_whole =
-            to.file == from.file && meaning.width(write.value) == self.registers.file(to.file).bits;
+        let bits: u32 = write.pieces().map(|piece| meaning.width(piece)).sum();
+        let is_whole = to.file == from.file && bits == self.registers.file(to.file).bits;
         let is_all = meaning.accesses.is_empty() && meaning.branches.is_empty() && !meaning.fence;
         (is_whole && is_all && write.guard.is_none()).then_some((to, from))
     }

@@ -5,11 +5,12 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::meaning::PIECE_BITS;
 use crate::mistake::{Blame, Blames};
 use crate::schema::{ClassEntry, FileEntry};
 
 /// The widest unit. Wider registers are described as tuples.
-const MOST_UNIT_BITS: u32 = 128;
+const MOST_UNIT_BITS: u32 = 2048;
 /// The most units in a file, so that a set of them fits in a `u128`.
 const MOST_UNITS: u32 = 128;
 const FIRST_VIRTUAL: u32 = 1 << 16;
@@ -155,9 +156,12 @@ impl Registers {
         let mut first_unit = 0;
         let mut is_sound = true;
         for (number, FileEntry { name, count, bits, dwarf }) in file_entries.iter().enumerate() {
-            if !(1..=MOST_UNITS).contains(count) || !(1..=MOST_UNIT_BITS).contains(bits) {
+            let has_whole_pieces = *bits < PIECE_BITS || bits.is_power_of_two();
+            if !(1..=MOST_UNITS).contains(count) || !(1..=MOST_UNIT_BITS).contains(bits) || !has_whole_pieces
+            {
                 let message = format!(
-                    "register file `{name}` must have 1 to {MOST_UNITS} units of 1 to {MOST_UNIT_BITS} bits"
+                    "register file `{name}` must have 1 to {MOST_UNITS} units, of 1 to {PIECE_BITS} bits or of a power of two \
+                     up to {MOST_UNIT_BITS}"
                 );
                 blames.push(Blame::new(&["files", &number.to_string()], message));
                 is_sound = false;

@@ -1,6 +1,7 @@
 //! The description file, field for field as it is written.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU16;
 
 use fugato_base::DataLayout;
 use serde::Deserialize;
@@ -293,6 +294,8 @@ pub struct ImmediateType {
     pub range: Option<(i64, i64)>,
     /// Values in the range are multiples of this.
     pub step: Option<i64>,
+    /// The text gives the value in multiples of this.
+    pub scale: Option<NonZeroU16>,
     /// A further test of `value`, or of `unsigned`, which is the same 64 bits without a sign.
     pub when: Option<Condition>,
     /// Values that pass `when`, for tests, which would not find one by chance.
@@ -326,6 +329,10 @@ impl ImmediateType {
         self.range.is_none_or(|(least, most)| (least..=most).contains(&value))
             && self.step.is_none_or(|step| value.checked_rem(step) == Some(0))
             && self.when.as_ref().is_none_or(|condition| condition.holds(&variable))
+    }
+
+    pub(crate) fn scale(&self) -> i64 {
+        self.scale.map_or(1, |scale| scale.get().into())
     }
 
     pub(crate) fn wrapped(&self, value: i64) -> i64 {
@@ -429,6 +436,8 @@ pub(crate) struct InstructionEntry {
     pub branch_condition: Option<String>,
     #[serde(default)]
     pub forwarded: String,
+    #[serde(default)]
+    pub forwards: String,
     #[serde(default)]
     pub distinct: String,
     #[serde(default)]

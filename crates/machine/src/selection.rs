@@ -99,7 +99,7 @@ impl Machine {
                 let (entry, expand) = self.forms.source(id);
                 let is_forwarded =
                     !entry.forwarded.is_empty() && !expand(&entry.forwarded).ok()?.trim().is_empty();
-                if entry.suffix || is_forwarded || is_unwanted(&entry.meaning) {
+                if entry.suffix || is_forwarded || !entry.forwards.is_empty() || is_unwanted(&entry.meaning) {
                     return None;
                 }
                 expand(&entry.meaning).ok()?.into()

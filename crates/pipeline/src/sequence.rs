@@ -1,5 +1,7 @@
 //! Bundles as one list of instructions, in the order in which their effects depend on each other.
 
+use std::borrow::Cow;
+
 use fugato_machine::{FormId, Instruction, Machine};
 
 use crate::{Pass, Settings, flow};
@@ -24,7 +26,7 @@ pub(crate) fn steps<'a>(
     bundles: impl IntoIterator<Item = &'a Vec<Instruction>>,
 ) -> Vec<Step> {
     let mut steps = Vec::new();
-    for (bundle, members) in bundles.into_iter().enumerate() {
+    for (bundle, members) in bundles.into_iter().flat_map(|members| separated(machine, members)).enumerate() {
         let is_ordered = members.iter().any(|member| machine.form(member.form).orders_memory);
         let rank = |instruction: &Instruction| {
             let form = machine.form(instruction.form);
@@ -41,6 +43,27 @@ pub(crate) fn steps<'a>(
         steps[first..].sort_by_key(|step| rank(&step.instruction));
     }
     steps
+}
+
+/// A member whose result the others see gets a bundle of its own before them.
+fn separated<'a>(machine: &Machine, members: &'a [Instruction]) -> Vec<Cow<'a, [Instruction]>> {
+    let found =
+        members.iter().enumerate().find_map(|(at, member)| Some((at, machine.without_forwarding(member)?)));
+    let Some((at, plain)) = found else { return vec![members.into()] };
+    let mut rest = members.to_vec();
+    rest.remove(at);
+    // If they also read the base that it steps, the step stays with them.
+    let base = machine
+        .form(plain.form)
+        .addressing
+        .filter(|it| it.step.is_some())
+        .and_then(|it| plain.operands[it.base].reg());
+    let shared =
+        base.filter(|&base| rest.iter().any(|other| machine.reads(other).any(|(read, _)| read == base)));
+    let first = shared
+        .and_then(|base| machine.readdress(&plain, base, 0, None))
+        .inspect(|_| rest.push(plain.clone()));
+    vec![vec![first.unwrap_or(plain)].into(), rest.into()]
 }
 
 /// Whether the instruction neither names nor does anything.

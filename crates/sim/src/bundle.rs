@@ -45,6 +45,8 @@ pub(crate) struct Scratch {
     values: Vec<u128>,
     /// Each is a unit, its new value, and the position of the member that writes it.
     pub writes: Vec<(usize, u128, usize)>,
+    /// Each is a wide unit, the number of a piece other than its first, and that piece.
+    upper_writes: Vec<(usize, u32, u128)>,
     stores: Vec<Store>,
 }
 
@@ -61,8 +63,8 @@ type Resolve<'a> = &'a mut dyn FnMut(&Instruction, &Symbol) -> Option<u64>;
 
 impl<'m> Decoded<'m> {
     pub fn new(machine: &'m Machine, bundle: &[Instruction], resolve: Resolve) -> Result<Self, MemberFault> {
-        let decode = |(position, instruction)| Member::new(machine, position, instruction, resolve);
-        let mut members = bundle.iter().enumerate().map(decode).collect::<Result<Vec<_>, _>>()?;
+        let decode = |position| Member::new(machine, bundle, position, resolve);
+        let mut members = (0..bundle.len()).map(decode).collect::<Result<Vec<_>, _>>()?;
         for placed in 0..members.len() {
             let first = first_to_run(&members[placed..]);
             members[placed..=placed + first].rotate_right(1);
@@ -97,6 +99,10 @@ impl<'m> Decoded<'m> {
     ) -> Result<Option<u64>, MemberFault> {
         let taken = self.issue(state, next_address, scratch)?;
         scratch.writes.iter().for_each(|&(unit, value, _)| state.set_unit(unit, value));
+        scratch
+            .upper_writes
+            .iter()
+            .for_each(|&(unit, number, value)| state.set_upper_piece(unit, number, value));
         Ok(taken)
     }
 
@@ -108,6 +114,7 @@ impl<'m> Decoded<'m> {
         scratch: &mut Scratch,
     ) -> Result<Option<u64>, MemberFault> {
         scratch.writes.clear();
+        scratch.upper_writes.clear();
         scratch.stores.clear();
         let mut taken: Option<(usize, u64)> = None;
         for member in &self.members {
@@ -149,16 +156,17 @@ fn holds(guard: Option<NodeId>, values: &[u128]) -> bool {
 impl<'m> Member<'m> {
     fn new(
         machine: &'m Machine,
+        bundle: &[Instruction],
         position: usize,
-        instruction: &Instruction,
         resolve: Resolve,
     ) -> Result<Self, MemberFault> {
+        let instruction = &bundle[position];
         let form = machine.form(instruction.form);
         let unit = |port| machine.unit(instruction, port).map(|reg| machine.registers.unit_number(reg));
-        let source = |port| match (unit(port), Port::operand(port)) {
-            (None, _) => Source::Zero,
-            (Some(unit), Some(operand)) if form.operands[operand].forwarded => Source::Forwarded(unit),
-            (Some(unit), _) => Source::Unit(unit),
+        let source = |port| match unit(port) {
+            None => Source::Zero,
+            Some(unit) if machine.takes_new_value(bundle, position, port) => Source::Forwarded(unit),
+            Some(unit) => Source::Unit(unit),
         };
         let immediate = |operand: &Operand| match operand.symbol() {
             None => Ok(operand.imm().unwrap_or(0)),
@@ -177,12 +185,22 @@ impl<'m> Member<'m> {
     }
 
     fn evaluate(&self, state: &State, next_address: u64, scratch: &mut Scratch) -> Result<(), FaultKind> {
-        let Scratch { values, writes, .. } = scratch;
+        let Scratch { values, writes, upper_writes, .. } = scratch;
         let nodes = &self.meaning.nodes;
         if values.len() < nodes.len() {
             values.resize(nodes.len(), 0);
         }
-        let stored = |unit: usize| state.units.get(unit).copied().unwrap_or(0);
+        let written = |unit: usize, number: u32| match number {
+            0 => writes.iter().rfind(|write| write.0 == unit).map(|write| write.1),
+            _ => upper_writes.iter().rfind(|write| (write.0, write.1) == (unit, number)).map(|write| write.2),
+        };
+        let read = |port: usize, number: u32| match self.sources[port] {
+            Source::Zero => 0,
+            Source::Unit(unit) => state.piece_of_unit(unit, number),
+            Source::Forwarded(unit) => {
+                written(unit, number).unwrap_or_else(|| state.piece_of_unit(unit, number))
+            }
+        };
         for (at, &(node, width)) in nodes.iter().enumerate() {
             let value_of = |id: NodeId| values[id.0 as usize];
             let value = match node {
@@ -192,13 +210,8 @@ impl<'m> Member<'m> {
                     continue;
                 }
                 Node::Constant(value) => value,
-                Node::Read(port) => match self.sources[port] {
-                    Source::Zero => 0,
-                    Source::Unit(unit) => stored(unit),
-                    Source::Forwarded(unit) => {
-                        writes.iter().rfind(|write| write.0 == unit).map_or(stored(unit), |write| write.1)
-                    }
-                },
+                Node::Read(port) => read(port, 0),
+                Node::Piece { port, number } => read(port, number),
                 Node::Immediate(operand) => self.immediates[operand] as u128,
                 Node::NextAddress => next_address.into(),
                 Node::Loaded { access, offset } => match &self.meaning.accesses[access] {
@@ -209,7 +222,7 @@ impl<'m> Member<'m> {
                         0
                     }
                     access if holds(access.guard, values) => {
-                        load(state, access, value_of(access.address) as u64, offset, width / 8)?
+                        load(state, access, access.start(value_of(access.address) as u64), offset, width / 8)?
                     }
                     _ => 0,
                 },
@@ -220,11 +233,13 @@ impl<'m> Member<'m> {
     }
 
     fn queue_effects(&self, state: &mut State, scratch: &mut Scratch) -> Result<(), FaultKind> {
-        let Scratch { values, writes, stores } = scratch;
+        let Scratch { values, writes, upper_writes, stores } = scratch;
         let value_of = |id: NodeId| values[id.0 as usize];
         for (write, &destination) in self.meaning.writes.iter().zip(&self.destinations) {
             if let Some(unit) = destination.filter(|_| holds(write.guard, values)) {
                 writes.push((unit, value_of(write.value), self.position));
+                upper_writes
+                    .extend((1..).zip(&write.upper).map(|(number, &piece)| (unit, number, value_of(piece))));
             }
         }
         for access in self
@@ -233,8 +248,9 @@ impl<'m> Member<'m> {
             .iter()
             .filter(|access| holds(access.guard, values) && !access.is_speculative)
         {
-            let (mut address, bytes) = (value_of(access.address) as u64, u64::from(access.bytes));
-            if state.machine.memory.aligned && !address.is_multiple_of(bytes) {
+            let (mut address, bytes) =
+                (access.start(value_of(access.address) as u64), u64::from(access.bytes));
+            if access.traps_at(address) {
                 return Err(FaultKind::Misaligned { store: access.stored.is_some(), address, bytes });
             }
             if let Some(touched) = &mut state.touched {
@@ -253,8 +269,7 @@ impl<'m> Member<'m> {
 }
 
 fn faults(state: &State, load: &Access, address: u64) -> bool {
-    let is_misaligned = state.machine.memory.aligned && !address.is_multiple_of(load.bytes.into());
-    is_misaligned || state.memory.load(address, &mut vec![0; load.bytes as usize]).is_none()
+    load.traps_at(address) || state.memory.load(address, &mut vec![0; load.bytes as usize]).is_none()
 }
 
 fn load(state: &State, access: &Access, address: u64, offset: u32, bytes: u32) -> Result<u128, FaultKind> {

@@ -105,7 +105,7 @@ fn is_summand(form: &Form, node: NodeId, operand: usize) -> bool {
 /// Adds the operands that the node depends on. None if it depends on some other register.
 fn add_inputs(form: &Form, node: NodeId, inputs: &mut BTreeSet<usize>) -> Option<()> {
     match form.meaning.node(node) {
-        Node::Read(port) => inputs.extend([form.meaning.reads[port].operand()?]),
+        Node::Read(port) | Node::Piece { port, .. } => inputs.extend([form.meaning.reads[port].operand()?]),
         Node::Immediate(operand) => inputs.extend([operand]),
         Node::Apply(operator, arguments) => {
             for &argument in &arguments[..operator.arity()] {

@@ -127,6 +127,6 @@ fn immediate(kind: &ImmediateType, rng: &mut Rng) -> Option<i64> {
     } else if kind.long_prefix.is_some() && !kind.symbol && rng.u32(..10) == 0 {
         return Some(rng.i32(..).into());
     }
-    let (least, greatest) = kind.range?;
+    let (least, greatest) = kind.range.filter(|(least, greatest)| least <= greatest)?;
     Some(rng.i64(least / step..=greatest / step) * step)
 }

@@ -25,6 +25,7 @@ struct Access {
     span: Span,
     extent: Extent,
     guard: Term,
+    must_be_aligned: bool,
     /// Empty for a load.
     stored: Vec<Term>,
 }
@@ -149,10 +150,17 @@ impl Execution<'_, '_> {
             self.writes.extend(unit.map(|unit| Write { unit, value, guard, span }));
         }
         let accesses = member.plan.accesses.iter().filter(|_| !member.plan.is_speculative);
-        for ((address, pieces), &bytes) in accesses.zip(&member.sizes) {
+        for ((address, pieces), &(bytes, must_be_aligned)) in accesses.zip(&member.sizes) {
             let ((address, guard), stored) =
                 (guarded(*address), pieces.iter().map(|&piece| values[piece]).collect());
-            self.accesses.push(Access { rank, span, extent: Extent { address, bytes }, guard, stored });
+            self.accesses.push(Access {
+                rank,
+                span,
+                extent: Extent { address, bytes },
+                guard,
+                must_be_aligned,
+                stored,
+            });
         }
         for &(target, kind) in &member.plan.branches {
             let (target, guard) = guarded(target);
@@ -177,7 +185,7 @@ impl Execution<'_, '_> {
             let terms = &mut self.context.terms;
             access.guard = terms.apply(Operator::And, &[self.thread.guard, access.guard], 1);
             access.extent.address = terms.assuming(access.extent.address, access.guard, true);
-            let Access { span, extent, guard, .. } = access;
+            let Access { span, extent, guard, must_be_aligned, .. } = access;
             if guard == Term::FALSE {
                 continue;
             }
@@ -186,7 +194,13 @@ impl Execution<'_, '_> {
             let is_scratch = !is_below_stack && self.is_scratch(&access, stack);
             self.thread.has_used_scratch |= is_scratch;
             if !is_scratch {
-                self.thread.memory.touched.push(Touch { extent, guard, is_below_stack, span });
+                self.thread.memory.touched.push(Touch {
+                    extent,
+                    guard,
+                    must_be_aligned,
+                    is_below_stack,
+                    span,
+                });
             }
             let mut address = extent.address;
             for value in access.stored {
@@ -210,7 +224,7 @@ impl Execution<'_, '_> {
             |&pointer: &Term| terms.distance(pointer, top).is_some_and(|taken| taken % alignment == 0);
         terms.distance(access.extent.address, top).is_some_and(|depth| {
             (bytes..=MOST_SCRATCH_BYTES).contains(&depth)
-                && (!machine.memory.aligned || (depth % bytes == 0 && alignment % bytes == 0))
+                && (!access.must_be_aligned || (depth % bytes == 0 && alignment % bytes == 0))
         }) && access.guard == Term::TRUE
             && stack.iter().all(keeps_alignment)
     }

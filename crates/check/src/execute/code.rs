@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use fugato_asm::{Bundle, Function, Module};
 use fugato_base::Span;
-use fugato_machine::meaning::{BranchKind, Port};
+use fugato_machine::meaning::{BranchKind, Misalignment, Port};
 use fugato_machine::{Instruction, Machine, Operand, Symbol};
 use rustc_hash::FxHashMap;
 
@@ -52,8 +52,8 @@ pub struct Member {
     pub destinations: Vec<Option<Unit>>,
     /// One for each operand.
     pub immediates: Vec<Term>,
-    /// The size of each of the meaning's accesses.
-    pub sizes: Vec<u32>,
+    /// The size of each of the meaning's accesses, and whether it traps if it is misaligned.
+    pub sizes: Vec<(u32, bool)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -178,13 +178,21 @@ fn decode(context: &mut Context, module: &Module, statement: usize, bundle: &Bun
             span: bundle.spans[rank],
             immediates: instruction.operands.iter().map(immediate).collect(),
             plan: context.plans.get(machine, &mut context.terms, instruction.form),
-            sources: meaning.reads.iter().map(|port| source(machine, instruction, port)).collect(),
+            sources: meaning
+                .reads
+                .iter()
+                .map(|port| source(machine, &bundle.instructions, rank, port))
+                .collect(),
             destinations: meaning
                 .writes
                 .iter()
                 .map(|write| unit(machine, instruction, &write.port))
                 .collect(),
-            sizes: meaning.accesses.iter().map(|access| access.bytes).collect(),
+            sizes: meaning
+                .accesses
+                .iter()
+                .map(|access| (access.bytes, access.misalignment == Misalignment::Traps))
+                .collect(),
         });
     }
     let orders_memory = bundle.instructions.iter().any(|member| machine.form(member.form).orders_memory);
@@ -198,10 +206,10 @@ fn unit(machine: &Machine, instruction: &Instruction, port: &Port) -> Option<Uni
     machine.unit(instruction, port).map(|reg| machine.registers.unit_number(reg))
 }
 
-fn source(machine: &Machine, instruction: &Instruction, port: &Port) -> Source {
-    let is_forwarded = machine.is_forwarded(instruction, port);
-    unit(machine, instruction, port)
-        .map_or(Source::Zero, if is_forwarded { Source::Forwarded } else { Source::Unit })
+fn source(machine: &Machine, bundle: &[Instruction], member: usize, port: &Port) -> Source {
+    let is_new = machine.takes_new_value(bundle, member, port);
+    unit(machine, &bundle[member], port)
+        .map_or(Source::Zero, if is_new { Source::Forwarded } else { Source::Unit })
 }
 
 fn order(members: &mut [Member], orders_memory: bool) -> Result<(), &'static str> {

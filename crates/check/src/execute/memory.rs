@@ -35,6 +35,7 @@ pub struct Store {
 pub struct Touch {
     pub extent: Extent,
     pub guard: Term,
+    pub must_be_aligned: bool,
     /// Whether it lies below the stack pointer, where an interrupt may write at any time.
     pub is_below_stack: bool,
     pub span: Span,
@@ -130,25 +131,26 @@ impl Memory {
     }
 
     /// Its accesses to bytes that `other` may not have touched.
-    pub fn touches_not_in(&self, other: &Self, terms: &Terms, must_be_aligned: bool) -> Vec<Touch> {
+    pub fn touches_not_in(&self, other: &Self, terms: &Terms) -> Vec<Touch> {
         let exact: rustc_hash::FxHashSet<_> = other.touched.iter().map(Touch::key).collect();
-        let is_new =
-            |touch: &&Touch| !exact.contains(&touch.key()) && !other.covers(terms, touch, must_be_aligned);
+        let is_new = |touch: &&Touch| !exact.contains(&touch.key()) && !other.covers(terms, touch);
         self.touched.iter().filter(is_new).copied().collect()
     }
 
     /// Whether the touch cannot fault unless one of its own does.
-    pub fn covers(&self, terms: &Terms, touch: &Touch, must_be_aligned: bool) -> bool {
+    pub fn covers(&self, terms: &Terms, touch: &Touch) -> bool {
         let candidates = self.touched.iter().filter(|own| {
             (own.guard == Term::TRUE || own.guard == touch.guard)
                 && (own.is_below_stack || !touch.is_below_stack)
         });
         let bytes = touch.extent.bytes;
-        if must_be_aligned {
+        if touch.must_be_aligned {
             let is_aligned_part = |own: &Touch| {
                 let start = place_within(terms, touch.extent, own.extent);
                 start.is_some_and(|start| {
-                    start.is_multiple_of(bytes) && own.extent.bytes.is_multiple_of(bytes)
+                    own.must_be_aligned
+                        && start.is_multiple_of(bytes)
+                        && own.extent.bytes.is_multiple_of(bytes)
                 })
             };
             return candidates.into_iter().any(is_aligned_part);
@@ -163,8 +165,8 @@ impl Memory {
 }
 
 impl Touch {
-    fn key(&self) -> (Extent, Term, bool) {
-        (self.extent, self.guard, self.is_below_stack)
+    fn key(&self) -> (Extent, Term, bool, bool) {
+        (self.extent, self.guard, self.must_be_aligned, self.is_below_stack)
     }
 }
 

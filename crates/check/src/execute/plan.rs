@@ -6,7 +6,9 @@
 
 use std::rc::Rc;
 
-use fugato_machine::meaning::{BranchKind, Meaning, Node, NodeId, Operator};
+use fugato_machine::meaning::{
+    Access, BranchKind, Meaning, Misalignment, Node, NodeId, Operator, PIECE_BITS,
+};
 use fugato_machine::{FormId, Machine};
 use rustc_hash::FxHashMap;
 
@@ -57,8 +59,9 @@ pub struct Plan {
     pub is_speculative: bool,
 }
 
-/// An expression with its inputs numbered in the order of their first use, and the bits used of each.
-type Shape = (Vec<(Node, u32)>, Vec<(u32, u32)>);
+/// An expression with its inputs numbered in the order of their first use, the bits used of each, and the
+/// pieces of its result.
+type Shape = (Vec<(Node, u32)>, Vec<(u32, u32)>, Vec<NodeId>);
 
 #[derive(Debug, Default)]
 pub struct Plans {
@@ -127,13 +130,25 @@ impl Planner<'_> {
     fn plan_effects(&mut self) {
         self.plan.is_speculative = self.meaning.is_speculative();
         for write in &self.meaning.writes {
-            let write = self.guarded(write.value, write.guard);
+            let write = match write.upper.is_empty() {
+                true => self.guarded(write.value, write.guard),
+                false => Guarded {
+                    value: self.wide(&Vec::from_iter(write.pieces())),
+                    guard: write.guard.map(|guard| self.root(guard)),
+                },
+            };
             self.plan.writes.push(write);
         }
         for access in &self.meaning.accesses {
-            let address = self.guarded(access.address, access.guard);
-            let pieces = access.stored.iter().flatten().flat_map(|&piece| registers_in(self.meaning, piece));
-            let pieces = pieces.map(|piece| self.root(piece)).collect();
+            let (address, stored) = (self.address(access), access.stored.as_deref().unwrap_or_default());
+            let pieces =
+                match stored.iter().any(|&piece| matches!(self.meaning.node(piece), Node::Piece { .. })) {
+                    true => vec![self.wide(stored)],
+                    false => {
+                        let pieces = stored.iter().flat_map(|&piece| registers_in(self.meaning, piece));
+                        pieces.map(|piece| self.root(piece)).collect()
+                    }
+                };
             self.plan.accesses.push((address, pieces));
         }
         for branch in &self.meaning.branches {
@@ -146,6 +161,35 @@ impl Planner<'_> {
         Guarded { value: self.root(value), guard: guard.map(|guard| self.root(guard)) }
     }
 
+    /// The first byte that the access touches.
+    fn address(&mut self, access: &Access) -> Guarded {
+        let (mut address, width) =
+            (self.guarded(access.address, access.guard), self.meaning.width(access.address));
+        if access.misalignment == Misalignment::RoundsDown {
+            let low_bits = self
+                .push(Step::Apply(Operator::Extract { low: 0 }, vec![address.value]), access.bytes.ilog2());
+            let excess = self.push(Step::Apply(Operator::ZeroExtend, vec![low_bits]), width);
+            address.value = self.push(Step::Apply(Operator::Subtract, vec![address.value, excess]), width);
+        }
+        address
+    }
+
+    /// A value in pieces, as one term: a copy of a register, a load, or else a function.
+    fn wide(&mut self, pieces: &[NodeId]) -> Slot {
+        let (meaning, width) = (self.meaning, pieces.iter().map(|&piece| self.meaning.width(piece)).sum());
+        let is_loaded_by = |access: usize| {
+            let offsets = (0..).step_by(PIECE_BITS as usize / 8);
+            offsets.zip(pieces).all(|(offset, &piece)| meaning.node(piece) == Node::Loaded { access, offset })
+        };
+        if let Some(port) = meaning.whole_read(pieces.iter().copied()) {
+            return self.push(Step::Read { port, low: 0 }, width);
+        } else if let Some(access) = (0..meaning.accesses.len()).find(|&access| is_loaded_by(access)) {
+            let Guarded { value: address, guard } = self.address(&meaning.accesses[access]);
+            return self.push(Step::Load { address, offset: 0, guard }, width);
+        }
+        self.function(Cone::of(meaning, pieces), width)
+    }
+
     fn push(&mut self, step: Step, width: u32) -> Slot {
         self.plan.steps.push((step, width));
         self.plan.steps.len() - 1
@@ -156,8 +200,7 @@ impl Planner<'_> {
             return slot;
         }
         let width = self.meaning.width(id);
-        let mut cone = Cone::new(self.meaning);
-        cone.add(id, None);
+        let cone = Cone::of(self.meaning, &[id]);
         let operators = || {
             cone.nodes
                 .iter()
@@ -177,13 +220,15 @@ impl Planner<'_> {
     }
 
     fn function(&mut self, cone: Cone, width: u32) -> Slot {
-        let arguments =
-            cone.inputs.iter().zip(&cone.used).map(|(&input, &(low, end))| self.input(input, low, end - low));
-        let arguments = arguments.collect();
+        let argument = |(&input, &(low, end)): (&NodeId, &(u32, u32))| match self.meaning.node(input) {
+            Node::Piece { port, .. } => self.push(Step::Read { port, low }, end - low),
+            _ => self.input(input, low, end - low),
+        };
+        let arguments = cone.inputs.iter().zip(&cone.used).map(argument).collect();
         let serial = self.shapes.len();
         let word = self.syntax.split(|c: char| !c.is_ascii_alphanumeric()).find(|word| word.len() > 2);
         let new_name = || self.terms.name(&format!("{}\n{serial}", word.unwrap_or("f")));
-        let name = *self.shapes.entry((cone.nodes, cone.used)).or_insert_with(new_name);
+        let name = *self.shapes.entry((cone.nodes, cone.used, cone.roots)).or_insert_with(new_name);
         self.push(Step::Function(name, arguments), width)
     }
 
@@ -211,9 +256,12 @@ impl Planner<'_> {
     fn input(&mut self, id: NodeId, low: u32, width: u32) -> Slot {
         let (whole, low) = match self.meaning.node(id) {
             Node::Read(port) => return self.push(Step::Read { port, low }, width),
+            Node::Piece { port, number } => {
+                return self.push(Step::Read { port, low: number * PIECE_BITS + low }, width);
+            }
             Node::Loaded { access, offset } => {
                 let access = &self.meaning.accesses[access];
-                let Guarded { value: address, guard } = self.guarded(access.address, access.guard);
+                let Guarded { value: address, guard } = self.address(access);
                 // One bad byte makes all of a speculative load 0, so it equals no narrower load.
                 let (skipped, bits) = match access.is_speculative {
                     true => (0, self.meaning.width(id)),
@@ -244,7 +292,8 @@ fn registers_in(meaning: &Meaning, value: NodeId) -> Vec<NodeId> {
     if parts.iter().all(is_register) { parts } else { vec![value] }
 }
 
-/// The nodes that one value depends on, renumbered. Each input appears as a read of its own number.
+/// The nodes that one value depends on, renumbered. Each input appears as a read of its own number, and the pieces of a
+/// unit are one input.
 struct Cone<'a> {
     meaning: &'a Meaning,
     renumbered: Vec<Option<NodeId>>,
@@ -252,17 +301,34 @@ struct Cone<'a> {
     inputs: Vec<NodeId>,
     /// For each input, its first used bit and the end of its last.
     used: Vec<(u32, u32)>,
+    roots: Vec<NodeId>,
 }
 
 impl<'a> Cone<'a> {
-    fn new(meaning: &'a Meaning) -> Self {
-        Self {
+    fn of(meaning: &'a Meaning, pieces: &[NodeId]) -> Self {
+        let renumbered = vec![None; meaning.nodes.len()];
+        let mut cone = Self {
             meaning,
-            renumbered: vec![None; meaning.nodes.len()],
+            renumbered,
             nodes: Vec::new(),
             inputs: Vec::new(),
             used: Vec::new(),
-        }
+            roots: Vec::new(),
+        };
+        cone.roots = pieces.iter().map(|&piece| cone.add(piece, None)).collect();
+        cone
+    }
+
+    /// The input that a piece belongs to, of which all up to that piece counts as used.
+    fn unit_of(&mut self, piece: NodeId, port: usize, number: u32) -> usize {
+        let is_of_unit = |&input: &NodeId| matches!(self.meaning.node(input), Node::Piece { port: own, .. } if own == port);
+        let input = self.inputs.iter().position(is_of_unit).unwrap_or_else(|| {
+            self.inputs.push(piece);
+            self.used.push((0, 0));
+            self.inputs.len() - 1
+        });
+        self.used[input].1 = self.used[input].1.max((number + 1) * PIECE_BITS);
+        input
     }
 
     fn add(&mut self, id: NodeId, bits: Option<(u32, u32)>) -> NodeId {
@@ -278,6 +344,7 @@ impl<'a> Cone<'a> {
                     };
                     Node::Apply(operator, arguments.map(|argument| self.add(argument, bits)))
                 }
+                Node::Piece { port, number } => Node::Piece { port: self.unit_of(id, port, number), number },
                 _ => {
                     self.inputs.push(id);
                     self.used.push((width, 0));

@@ -31,7 +31,7 @@ impl<'p> Prover<'p, '_> {
         let relation = known.unwrap_or_else(|| match self.rewritten_demand {
             None => Relation::new(terms, Pair { before: demanded, after: demanded }, false, registers),
             Some(rewritten) => {
-                let or_whole = |(&bits, &whole): (&u8, &u8)| if bits == 0 { whole } else { bits };
+                let or_whole = |(&bits, &whole): (&u16, &u16)| if bits == 0 { whole } else { bits };
                 let widths = Pair { before: demanded, after: rewritten.at(place.after) };
                 let widths: Pair<Widths> =
                     widths.map(|widths| widths.iter().zip(&self.observed.everything).map(or_whole).collect());

@@ -90,8 +90,8 @@ fn step_back(code: &Code, position: usize, observed: &Observed, widths: &mut Wid
         for (port, bits) in needed_reads(member, widths) {
             match member.sources[port] {
                 Source::Zero => {}
-                Source::Unit(unit) => old_values.push((unit, bits as u8)),
-                Source::Forwarded(unit) => widths[unit] = widths[unit].max(bits as u8),
+                Source::Unit(unit) => old_values.push((unit, bits as u16)),
+                Source::Forwarded(unit) => widths[unit] = widths[unit].max(bits as u16),
             }
         }
     }

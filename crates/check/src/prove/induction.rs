@@ -102,7 +102,7 @@ impl Prover<'_, '_> {
         history: &[Vec<Term>],
     ) -> Vec<Counterpart> {
         let terms = &mut self.context.terms;
-        let counterpart = |(unit, &bits): (Unit, &u8)| {
+        let counterpart = |(unit, &bits): (Unit, &u16)| {
             let (bits, start) = (u32::from(bits), path.before.registers[unit]);
             let earlier =
                 history.iter().rev().take(2).map(|registers| path.facts.simplified(terms, registers[unit]));

@@ -29,7 +29,7 @@ impl Relation {
     /// only registers of the same name.
     pub fn new(terms: &mut Terms, widths: Pair<&Widths>, renames: bool, registers: Pair<&[Term]>) -> Self {
         let holdings = widths.map(|widths| {
-            let holding = |(unit, &bits): (Unit, &u8)| Holding {
+            let holding = |(unit, &bits): (Unit, &u16)| Holding {
                 unit,
                 bits: bits.into(),
                 class: if renames { 0 } else { unit },

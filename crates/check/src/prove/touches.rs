@@ -14,11 +14,8 @@ use crate::{Side, Unproven};
 
 impl Prover<'_, '_> {
     pub(super) fn match_touches(&mut self, path: &Path) -> Outcome {
-        let must_be_aligned = self.context.machine.memory.aligned;
         let mut ahead: FxHashMap<Term, Memory> = FxHashMap::default();
-        for touch in
-            path.after.memory.touches_not_in(&path.before.memory, &self.context.terms, must_be_aligned)
-        {
+        for touch in path.after.memory.touches_not_in(&path.before.memory, &self.context.terms) {
             let mut is_safe = path.facts.lookup(&self.context.terms, touch.guard) == Some(false);
             for condition in [Term::TRUE, touch.guard] {
                 if is_safe {
@@ -28,8 +25,7 @@ impl Prover<'_, '_> {
                     Entry::Occupied(known) => known.into_mut(),
                     Entry::Vacant(new) => new.insert(self.memory_ahead(path, condition)?),
                 };
-                is_safe = safe.covers(&self.context.terms, &touch, must_be_aligned)
-                    || self.shares_granule(path, &touch, safe);
+                is_safe = safe.covers(&self.context.terms, &touch) || self.shares_granule(path, &touch, safe);
             }
             if !is_safe {
                 let (bytes, address) = (touch.extent.bytes, self.context.terms.show(touch.extent.address));

@@ -6,7 +6,7 @@ use std::fmt;
 
 use fastrand::Rng;
 use fugato_machine::Reg;
-use fugato_machine::meaning::mask;
+use fugato_machine::meaning::{PIECE_BITS, mask};
 use fugato_sim::{FaultKind, Program, Region};
 
 use crate::observed::{Observed, Widths};
@@ -101,7 +101,11 @@ impl<'p> Trials<'p> {
     fn register_difference(&self, expected: &Run, found: &Run) -> Option<String> {
         let registers = &expected.simulator.state.machine.registers;
         registers.units().zip(&self.observed).find_map(|(reg, &bits)| {
-            let [old, new] = [expected, found].map(|run| run.simulator.state.get(reg) & mask(bits.into()));
+            let piece = |number| {
+                [expected, found].map(|run| run.simulator.state.piece(reg, number) & mask(bits.into()))
+            };
+            let [old, new] =
+                (0..u32::from(bits).div_ceil(PIECE_BITS)).map(piece).find(|[old, new]| old != new)?;
             let are_addresses =
                 [old, new].iter().all(|value| value.abs_diff(self.entry.into()) < PROGRAM_BYTES);
             (old != new && !are_addresses)

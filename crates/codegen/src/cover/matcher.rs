@@ -6,7 +6,7 @@
 use fugato_machine::selection::{Candidate, VariableKind};
 
 use super::{Choice, Cover, Way, instantiate, numbers, offer, trial_operands};
-use crate::graph::{Id, Lanes, Op, Sign, Term};
+use crate::graph::{Id, LEAST_LONG, Lanes, Op, Shape, Sign, Term};
 use crate::patterns::cost::{self, Cost};
 use crate::patterns::{Code, Pattern, Patterns, Place};
 
@@ -135,6 +135,16 @@ impl<'p> Cover<'p> {
             Op::Extend(sign) if !is_root && matches!(term.op, Op::Constant(_) | Op::Splat) => {
                 self.match_extended_splat(attempt, goal, wanted, sign);
             }
+            Op::Deal if term.op == Op::Splat && term.shape.lane <= wanted.shape.lane => {
+                self.pursue(attempt, &[Goal { pattern: wanted[0], ..goal }]);
+            }
+            Op::Concat if !is_root && wanted.shape.bits > LEAST_LONG => {
+                let halves = self.build.halves(goal.node);
+                self.pursue(
+                    attempt,
+                    &[0, 1].map(|at| Goal { pattern: wanted[at], node: halves[at], ..goal }),
+                );
+            }
             Op::Lane => self.match_lane(attempt, goal, wanted, term),
             Op::Shuffle(lanes) => self.match_shuffle(attempt, wanted, lanes, term),
             _ => self.match_operation(attempt, wanted, term),
@@ -184,6 +194,10 @@ impl<'p> Cover<'p> {
         let node = match self.build.program.graph.lane_value(goal.node, lane) {
             Some(value) => self.build.graph().constant(value, lane),
             None if term.op == Op::Splat && term.shape == wanted.shape => term[0],
+            // A scalar that an instruction repeats may itself hold narrower lanes.
+            None if term.op == Op::Splat && term.shape.lane < lane && term.shape.bits >= LEAST_LONG => {
+                self.build.make(Op::Splat, Shape { bits: lane, ..term.shape }, term.arguments())
+            }
             None => return,
         };
         self.pursue(attempt, &[Goal { pattern: wanted[0], node, ..goal }]);
@@ -238,11 +252,16 @@ impl<'p> Cover<'p> {
     fn match_lane(&mut self, attempt: &mut Attempt<'_, 'p>, goal: Goal, wanted: Term, term: Term) {
         let (patterns, bits) = (self.build.patterns, term.shape.bits);
         let (whole, index) = match term.op {
-            Op::Extract(low) if low > 0 && low.is_multiple_of(bits) => (term[0], low / bits),
+            Op::Extract(low)
+                if (low > 0 || self.build.bits(term[0]) >= LEAST_LONG) && low.is_multiple_of(bits) =>
+            {
+                (term[0], low / bits)
+            }
             _ if goal.node == attempt.root => return,
             _ => (goal.node, 0),
         };
-        if self.build.bits(whole) <= patterns.graph.bits(wanted[0]) {
+        let (own, offered) = (self.build.bits(whole), patterns.graph.bits(wanted[0]));
+        if own == offered || (own < offered && offered < LEAST_LONG) {
             let vector = self.build.fit(whole, patterns.graph.bits(wanted[0]));
             let index = self.build.graph().constant(index.into(), patterns.graph.bits(wanted[1]));
             self.pursue(

@@ -88,7 +88,9 @@ impl<'p> Cover<'p> {
     /// Names the operation that is at fault when a node has no code.
     pub fn blame(&mut self, id: Id) -> String {
         let term = self.build.program.graph[id];
-        let is_in_register = |bits: u32| bits > 1 && bits <= self.build.widths.vector;
+        let is_in_register = |bits: u32| {
+            bits > 1 && bits <= self.build.widths.long.map_or(self.build.widths.vector, |long| 2 * long)
+        };
         let arguments = Vec::from_iter(
             term.arguments().iter().copied().filter(|&it| is_in_register(self.build.bits(it))),
         );
@@ -207,7 +209,8 @@ impl<'p> Cover<'p> {
         for file in
             [banks.integer, banks.float].into_iter().take(if banks.integer == banks.float { 1 } else { 2 })
         {
-            if term.shape.bits > self.build.widest(file) || term.shape.bits == 1 {
+            let widest = self.build.widest(file) * if self.build.is_long_file(file) { 2 } else { 1 };
+            if term.shape.bits > widest || term.shape.bits == 1 {
                 continue;
             }
             let (place, unit) = (Place::Register(file), machine.registers.file(file).bits);

@@ -309,6 +309,9 @@ impl Emitter<'_, '_> {
                         {
                             reg
                         }
+                        None if !patterns.banks.is_general(machine, described) => {
+                            self.routine.add_virtual(machine, class)
+                        }
                         _ => {
                             let own = described.bits * described.tuple;
                             let reg = self.fresh(

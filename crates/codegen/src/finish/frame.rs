@@ -49,8 +49,12 @@ impl<'a> FrameLayout<'a> {
         let frame_pointer = machine.abi.frame_pointer.filter(|_| frame.is_dynamic);
         let spilled: u64 = selected.routine.slots.iter().map(|slot| slot.bytes).sum();
         let can_hold_address = machine.abi.link.file == machine.abi.stack_pointer.file;
-        let needs_scratch =
-            can_hold_address && spilled > 0 && lower + 2 * spilled > MOST_BYTES_WITHOUT_SCRATCH;
+        // The offsets of long registers count in whole registers.
+        let spills_long =
+            selected.routine.slots.iter().any(|slot| 8 * slot.bytes >= crate::graph::LEAST_LONG.into());
+        let needs_scratch = can_hold_address
+            && spilled > 0
+            && (spills_long || lower + 2 * spilled > MOST_BYTES_WITHOUT_SCRATCH);
         let link = (needs_scratch || frame.is_dynamic || selected.routine.ops().any(Op::is_call))
             .then_some(machine.abi.link);
         let whole = |reg: Reg| (reg, machine.registers.file(reg.file).bits);
@@ -147,7 +151,12 @@ impl<'a> FrameLayout<'a> {
             // A link register of its own kind may have to go through an ordinary one.
             return self.recipe(&name, &bindings, self.spare_at_the_ends());
         }
-        self.machine.one_instruction(&name, &bindings).map(|instruction| vec![instruction])
+        let mut needs_temporary = false;
+        let code = self.machine.recipe(&name, &bindings, &mut |_| {
+            needs_temporary = true;
+            base
+        });
+        code.filter(|_| !needs_temporary)
     }
 
     fn transfer(&self, verb: &str, saved: &Saved, above: u64) -> Option<Vec<Instruction>> {

@@ -21,6 +21,8 @@ pub use op::{Lanes, Op, Relation, Sign};
 
 /// The widest constant.
 pub const CONSTANT_BITS: u32 = 128;
+/// A vector register of at least this many bits is *long*: shorter vectors stay out of it where they can.
+pub const LEAST_LONG: u32 = 512;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Id(pub u32);
@@ -115,6 +117,8 @@ pub struct Graph {
     ids: FxHashMap<Term, Id>,
     /// Whether a scalar sum that is clamped in a wider width stays so, because the core has nothing better.
     pub keeps_clamps: bool,
+    /// The width of a long register, if the core has any.
+    pub long: Option<u32>,
 }
 
 impl Index<Id> for Graph {

@@ -168,6 +168,17 @@ pub enum Op {
     Shuffle(Lanes),
     /// `[table, indices]`: bytes of the table, and zero beyond it.
     Lookup,
+    /// Only for long vectors: the even lanes, and then the odd ones.
+    Deal,
+    /// The reverse of `Deal`.
+    Interleave,
+    /// `[low, high, count]`: the bytes of both from that one up.
+    Slide,
+    /// `[vector, control]`: for each power of two in turn, a byte whose control has that bit takes the byte at that
+    /// distance, as an exclusive or of their places.
+    Route {
+        ascending: bool,
+    },
     /// The sum of a vector's lanes.
     Sum,
     /// Each lane is the sum of the products of the arguments' lanes in its place, which have `from` bits.
@@ -176,6 +187,8 @@ pub enum Op {
         signs: [Sign; 2],
     },
 
+    /// An address that is a multiple of the size of its access.
+    Aligned,
     /// `[address]`, or `[address, guard]`.
     Load,
     /// `[address, value]`, or `[address, value, guard]`. It is as wide as its value.
@@ -201,7 +214,8 @@ impl Op {
     /// Whether its result is the same however the bits are divided into lanes.
     pub fn ignores_lanes(self) -> bool {
         use Op::*;
-        matches!(self, And | Or | Xor | Not | Select | Load | Store) || self.only_moves_bits()
+        matches!(self, And | Or | Xor | Not | Select | Slide | Route { .. } | Load | Store)
+            || self.only_moves_bits()
     }
 
     pub fn only_moves_bits(self) -> bool {

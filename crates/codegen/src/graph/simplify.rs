@@ -30,6 +30,11 @@ impl Graph {
             Op::Extract(low) => self.simplify_extraction(term[0], low, term.shape.bits),
             Op::Concat => self.simplify_concat(term),
             Op::Splat => (!term.shape.is_vector()).then_some(term[0]),
+            Op::Deal | Op::Interleave => {
+                let (inner, inverse) =
+                    (self[term[0]], if term.op == Op::Deal { Op::Interleave } else { Op::Deal });
+                ((inner.op, inner.shape) == (inverse, term.shape)).then(|| inner[0])
+            }
             _ => None,
         }
     }
@@ -184,6 +189,12 @@ impl Graph {
             Op::Splat if low.is_multiple_of(first_bits) && bits.is_multiple_of(first_bits) => {
                 Some(self.make(Op::Splat, Shape { lane: first_bits, bits }, inner.arguments()))
             }
+            Op::Splat if low % first_bits + bits <= first_bits => {
+                Some(self.extract(inner[0], low % first_bits, bits))
+            }
+            Op::Interleave if self.long.is_some_and(|long| inner.shape.bits > 2 * long) => {
+                self.extract_from_half(inner, low, bits)
+            }
             Op::And if low == 0 && self.value(inner[1]).is_some_and(|kept| kept.trailing_ones() >= bits) => {
                 Some(self.extract(inner[0], 0, bits))
             }
@@ -203,6 +214,17 @@ impl Graph {
             _ if low == 0 => self.simplify_narrowing(whole, Shape::scalar(bits)),
             _ => None,
         }
+    }
+
+    /// Half of an interleaving is that of the same halves of its even and of its odd lanes.
+    fn extract_from_half(&mut self, interleaving: Term, low: u32, bits: u32) -> Option<Id> {
+        let half = interleaving.shape.half();
+        let side = Some(low / half.bits).filter(|&side| low + bits <= (side + 1) * half.bits)?;
+        let [even, odd] = [side, side + 2]
+            .map(|quarter| self.extract(interleaving[0], quarter * half.bits / 2, half.bits / 2));
+        let both = self.concat(even, odd);
+        let whole = self.make(Op::Interleave, half, &[both]);
+        Some(self.extract(whole, low % half.bits, bits))
     }
 
     /// The two arguments of a term as `narrow` values, if they are extensions of such.

@@ -2,7 +2,7 @@
 
 use fugato_machine::meaning::mask;
 
-use super::Builder;
+use super::{Builder, Transfer};
 use crate::graph::{Id, Op, Relation, Shape, Sign, Term};
 use crate::patterns::Key;
 use crate::program::Symbol;
@@ -14,6 +14,9 @@ impl Builder<'_> {
     /// Nodes whose low bits are the node's value. There are more if no pattern `is_covered`.
     pub fn alternatives(&mut self, id: Id, is_covered: bool) -> Vec<Id> {
         let term = self.program.graph[id];
+        if let Some(found) = self.long_alternatives(id, is_covered) {
+            return Vec::from_iter(found.filter(|&other| other != id));
+        }
         let mut found = match term.op {
             Op::Constant(value) if term.shape.bits > 1 => self.constant_alternatives(id, value, is_covered),
             Op::Extend(sign) if !term.shape.is_vector() => {
@@ -32,12 +35,7 @@ impl Builder<'_> {
                 vec![self.graph().verbatim(Op::Branch, Shape::BIT, &[condition])]
             }
             _ if term.shape == Shape::BIT => self.condition_alternatives(id, is_covered),
-            Op::Multiply => {
-                let factor = self.program.graph.lane_value(term[1], term.shape.lane);
-                let is_short = factor
-                    .is_some_and(|factor| (factor ^ factor.wrapping_mul(3)).count_ones() <= MOST_DIGITS);
-                Vec::from_iter(is_short.then(|| self.multiply_by_shifts(term)).flatten())
-            }
+            Op::Multiply => Vec::from_iter(self.short_product(term)),
             Op::And if !term.shape.is_vector() => Vec::from_iter(self.mask_as_extension(term)),
             Op::Not if !is_covered => {
                 let ones = self.number(-1, term.shape);
@@ -54,6 +52,13 @@ impl Builder<'_> {
         found
     }
 
+    /// A product by a constant of few digits, by shifts.
+    pub(super) fn short_product(&mut self, term: Term) -> Option<Id> {
+        let factor = self.program.graph.lane_value(term[1], term.shape.lane)?;
+        ((factor ^ factor.wrapping_mul(3)).count_ones() <= MOST_DIGITS)
+            .then(|| self.multiply_by_shifts(term))?
+    }
+
     fn constant_alternatives(&mut self, id: Id, value: u128, is_covered: bool) -> Vec<Id> {
         let bits = self.bits(id);
         if bits < self.widths.least_integer {
@@ -65,16 +70,19 @@ impl Builder<'_> {
         let halves = self.halves(id);
         let mut found = vec![self.graph().verbatim(Op::Concat, Shape::scalar(bits), &halves)];
         if bits > self.widths.integer {
-            let name = format!(
-                "{}constant_{value:0digits$x}",
-                self.machine.syntax.local_prefix,
-                digits = bits as usize / 4
-            );
-            let contents = Some(value.to_le_bytes()[..bits as usize / 8].to_vec());
-            let address = self.symbol(Symbol { name, is_local: true, contents });
-            found.push(self.graph().verbatim(Op::Load, Shape::scalar(bits), &[address]));
+            found.push(self.pooled(value.to_le_bytes()[..bits as usize / 8].to_vec()));
         }
         found
+    }
+
+    /// A load of these bytes from the constants of the file.
+    pub(super) fn pooled(&mut self, bytes: Vec<u8>) -> Id {
+        let (digits, bits) =
+            (String::from_iter(bytes.iter().rev().map(|byte| format!("{byte:02x}"))), 8 * bytes.len() as u32);
+        let name = format!("{}constant_{digits}", self.machine.syntax.local_prefix);
+        let symbol = self.symbol(Symbol { name, is_local: true, contents: Some(bytes) });
+        let address = self.marked(Transfer::plain(symbol, u64::from(bits / 8)), bits);
+        self.graph().verbatim(Op::Load, Shape::scalar(bits), &[address])
     }
 
     fn extension_alternatives(&mut self, term: Term, sign: Sign, is_covered: bool) -> Vec<Id> {

@@ -56,7 +56,11 @@ impl Builder<'_> {
         let banks = self.patterns.banks;
         let fits = |file| banks.class_for(self.machine, file, ty.lane_bits(self.pointer().bits)).is_some();
         let bits = 8 * self.size_of(ty) as u32;
+        let lane = ty.lane_bits(self.pointer().bits).next_power_of_two().max(8);
+        let is_long =
+            |long| !ty.is_float() && self.is_long_lane(lane) && lane * ty.lanes.next_power_of_two() >= long;
         match ty {
+            _ if self.widths.long.is_some_and(is_long) => banks.float,
             _ if ty.is_vector() && bits <= banks.word && !self.patterns.loads_into(banks.float, bits) => {
                 banks.integer
             }

@@ -46,12 +46,27 @@ impl Builder<'_> {
 
     /// The size of the first access, a power of two.
     fn first_access(&self, at: Transfer, bytes: u64, file: FileId) -> u64 {
+        if self.is_long_file(file) {
+            let whole = u64::from(self.widest(file) / 8);
+            return if bytes >= whole {
+                whole
+            } else {
+                self.first_access(at, bytes, self.patterns.banks.integer)
+            };
+        }
         let most = u64::from(self.widest(file) / 8).min(if self.machine.memory.aligned {
             at.align
         } else {
             u64::MAX
         });
         1 << bytes.min(most).max(1).ilog2()
+    }
+
+    /// The address for an access of so many bits. Long registers have quicker accesses for aligned ones.
+    pub(super) fn marked(&mut self, at: Transfer, bits: u32) -> Id {
+        let (is_marked, pointer) =
+            (self.widths.long == Some(bits) && 8 * at.align >= bits.into(), self.pointer());
+        if is_marked { self.graph().verbatim(Op::Aligned, pointer, &[at.address]) } else { at.address }
     }
 
     fn facts(&self, at: Transfer) -> Memory {
@@ -82,9 +97,9 @@ impl Builder<'_> {
             return self.join(&parts);
         }
         let (bits, banks) = (8 * bytes as u32, self.patterns.banks);
-        let file =
-            if bits <= banks.word && !self.patterns.loads_into(file, bits) { banks.integer } else { file };
-        let arguments = Vec::from_iter([at.address].into_iter().chain(self.guard));
+        let is_short = bits <= banks.word || self.is_long_file(file);
+        let file = if is_short && !self.patterns.loads_into(file, bits) { banks.integer } else { file };
+        let arguments = Vec::from_iter([self.marked(at, bits)].into_iter().chain(self.guard));
         let loaded = self.graph().make(Op::Load, Shape::scalar(bits), &arguments);
         let wanted = wanted.clamp(self.widths.least_integer, self.patterns.banks.word);
         let extended = if file == self.patterns.banks.integer { wanted.max(bits) } else { bits };
@@ -103,7 +118,8 @@ impl Builder<'_> {
             let place = self.advanced(at, done);
             let size = self.first_access(place, bytes - done, file);
             let part = self.graph().extract(value, 8 * done as u32, 8 * size as u32);
-            let arguments = Vec::from_iter([place.address, part].into_iter().chain(self.guard));
+            let arguments =
+                Vec::from_iter([self.marked(place, 8 * size as u32), part].into_iter().chain(self.guard));
             let root = self.graph().make(Op::Store, Shape::scalar(8 * size as u32), &arguments);
             self.step(Step::Store { root, memory: self.facts(place) });
             done += size;

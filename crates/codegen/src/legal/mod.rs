@@ -13,7 +13,9 @@ mod divide;
 mod dot;
 mod float;
 mod integer;
+mod long;
 mod memory;
+mod routes;
 mod vector;
 mod wide;
 
@@ -21,22 +23,22 @@ use fugato_ir::Position;
 use fugato_machine::{FileId, Machine, Reg};
 use rustc_hash::FxHashMap;
 
-use crate::graph::{Graph, Id, Op, Relation, Shape, Sign, Term};
+use crate::graph::{Graph, Id, LEAST_LONG, Op, Relation, Shape, Sign, Term};
 use crate::patterns::{Banks, Patterns};
 use crate::program::{Block, Frame, Input, Program, Step, Symbol};
 pub use dot::dot_products;
 pub use memory::Transfer;
-
-const LEAST_LONG: u32 = 512;
 
 /// The widths that a core computes in.
 #[derive(Clone, Copy, Debug)]
 pub struct Widths {
     pub least_integer: u32,
     pub integer: u32,
-    /// The widest that has bitwise operations, whether or not it has any others.
+    /// The widest that has bitwise operations, whether or not it has any others. Long registers do not count.
     pub vector: u32,
     pub vector_file: FileId,
+    /// The width of a long register, if the core has any.
+    pub long: Option<u32>,
 }
 
 impl Widths {
@@ -48,14 +50,12 @@ impl Widths {
             does(Op::Add, bits) && patterns.banks.class_for(patterns.machine, file, bits).is_some()
         };
         let integer = powers().rfind(adds).unwrap_or(word);
-        let vector = powers().rfind(|&bits| does(Op::And, bits)).unwrap_or(word).max(integer);
+        let vector =
+            powers().rfind(|&bits| bits < LEAST_LONG && does(Op::And, bits)).unwrap_or(word).max(integer);
         let vector_file = if vector > integer { float } else { file };
-        Self { least_integer: powers().find(adds).unwrap_or(word), integer, vector, vector_file }
-    }
-
-    /// Whether vector registers are so long that shorter vectors stay out of them.
-    pub fn is_long(&self) -> bool {
-        self.vector >= LEAST_LONG
+        let long = Some(patterns.machine.registers.file(float).bits)
+            .filter(|&bits| bits >= LEAST_LONG && patterns.does(Op::Add, Shape { lane: 32, bits }, bits));
+        Self { least_integer: powers().find(adds).unwrap_or(word), integer, vector, vector_file, long }
     }
 }
 
@@ -81,12 +81,14 @@ impl<'p> Builder<'p> {
     pub fn new(patterns: &'p Patterns<'p>, frame: Frame) -> Self {
         let (mut program, word) =
             (Program { blocks: vec![Block::default()], frame, ..Program::default() }, patterns.banks.word);
-        program.graph.keeps_clamps = patterns.banks.float != patterns.banks.integer
+        let widths = Widths::new(patterns);
+        program.graph.long = widths.long;
+        program.graph.keeps_clamps = widths.vector_file != patterns.banks.integer
             || !patterns.does(Op::AddSaturating(Sign::Signed), Shape::scalar(word), word);
         Self {
             patterns,
             machine: patterns.machine,
-            widths: Widths::new(patterns),
+            widths,
             program,
             block: 0,
             position: Position::default(),
@@ -132,6 +134,9 @@ impl<'p> Builder<'p> {
         let term = Term::new(op, shape, arguments);
         if op.only_moves_bits() {
             return self.graph().make(op, Shape::scalar(shape.bits), arguments);
+        }
+        if let Some(long) = self.long_width_for(&term) {
+            return self.make_long(term, long);
         }
         if self.is_wide(&term) {
             return if shape.is_vector() { self.split_vector(term) } else { self.split_integer(term) };
@@ -181,6 +186,7 @@ impl<'p> Builder<'p> {
     /// The same value by other operations, each nearer to what any core has.
     fn expand(&mut self, term: Term) -> Option<Id> {
         match term.op {
+            _ if self.long_width_for(&term).is_some() => self.expand_long(term),
             _ if term.shape.is_vector() => self.expand_vector(term),
             op if float::is_float(op) => self.expand_float(term),
             _ if self.is_narrow(&term) => Some(self.promote(term)),

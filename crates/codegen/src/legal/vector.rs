@@ -70,22 +70,13 @@ impl Builder<'_> {
             _ if op.ignores_lanes() && shape.bits <= self.widths.integer => {
                 self.make(op, Shape::scalar(shape.bits), term.arguments())
             }
-            Op::Select => {
-                let word = Shape::scalar(self.widths.least_integer);
-                let ones = self.resize(term[0], Sign::Signed, word);
-                let mask = self.make(Op::Splat, Shape { lane: word.bits, ..shape }, &[ones]);
-                self.choose(mask, shape, term[1], term[2])
-            }
+            Op::Select => self.select_by_mask(term),
             Op::Mask(relation) => self.expand_mask(term, relation),
             Op::Divide(sign) if self.program.graph.lane_value(term[1], shape.lane).is_some() => {
                 self.divide(sign, shape, term[0], term[1])
             }
             Op::MultiplyHigh(sign) if has_lanes && self.has_products_of(2 * shape.lane) => {
-                let wide = shape.with_lane(2 * shape.lane);
-                let factors = [0, 1].map(|at| self.resize(term[at], sign, wide));
-                let product = self.make(Op::Multiply, wide, &factors);
-                let high = self.with_number(Op::ShiftRight(Sign::Unsigned), wide, product, shape.lane.into());
-                self.resize(high, sign, shape)
+                self.high_of_wide_product(term, sign)
             }
             _ if op != Op::Splat && self.patterns.may_do(op, shape.half(), first_bits / 2) => {
                 self.split_vector(term)
@@ -95,6 +86,21 @@ impl Builder<'_> {
                 .flatten()
                 .unwrap_or_else(|| self.lane_by_lane(term)),
         })
+    }
+
+    pub(super) fn select_by_mask(&mut self, term: Term) -> Id {
+        let word = Shape::scalar(self.widths.least_integer);
+        let ones = self.resize(term[0], Sign::Signed, word);
+        let mask = self.make(Op::Splat, Shape { lane: word.bits, ..term.shape }, &[ones]);
+        self.choose(mask, term.shape, term[1], term[2])
+    }
+
+    pub(super) fn high_of_wide_product(&mut self, term: Term, sign: Sign) -> Id {
+        let wide = term.shape.with_lane(2 * term.shape.lane);
+        let factors = [0, 1].map(|at| self.resize(term[at], sign, wide));
+        let product = self.make(Op::Multiply, wide, &factors);
+        let high = self.with_number(Op::ShiftRight(Sign::Unsigned), wide, product, term.shape.lane.into());
+        self.resize(high, sign, term.shape)
     }
 
     fn has_lanes_of(&self, lane: u32) -> bool {
@@ -108,8 +114,7 @@ impl Builder<'_> {
 
     /// The added lanes hold anything, and their results are dropped.
     fn on_more_lanes(&mut self, term: Term) -> Option<Id> {
-        let is_shared = |at: usize| at == 0 && matches!(term.op, Op::Splat | Op::Select);
-        let first_bits = self.bits(term[0]);
+        let (first_bits, is_first_shared) = (self.bits(term[0]), matches!(term.op, Op::Splat | Op::Select));
         let op = match term.op {
             Op::Mask(relation) => Op::Mask(Relation { outcomes: Relation::EQUAL, ..relation }),
             op => op,
@@ -119,9 +124,13 @@ impl Builder<'_> {
             .take_while(|factor| term.shape.bits * factor <= self.widths.vector);
         let factor = factors.find(|&factor| {
             let shape = Shape { bits: term.shape.bits * factor, ..term.shape };
-            self.patterns.may_do(op, shape, if is_shared(0) { first_bits } else { first_bits * factor })
+            self.patterns.may_do(op, shape, if is_first_shared { first_bits } else { first_bits * factor })
         });
-        let factor = factor.filter(|&factor| factor > 1)?;
+        factor.filter(|&factor| factor > 1).map(|factor| self.with_lanes_times(term, factor))
+    }
+
+    pub(super) fn with_lanes_times(&mut self, term: Term, factor: u32) -> Id {
+        let is_shared = |at: usize| at == 0 && matches!(term.op, Op::Splat | Op::Select);
         let widen = |(at, &argument): (usize, &Id)| {
             let (bits, inner) = (self.bits(argument) * factor, self.program.graph[argument]);
             let lane = self.bits(argument) / term.shape.count();
@@ -136,14 +145,14 @@ impl Builder<'_> {
         };
         let arguments: Vec<Id> = term.arguments().iter().enumerate().map(widen).collect();
         let wide = self.make(term.op, Shape { bits: term.shape.bits * factor, ..term.shape }, &arguments);
-        Some(match term.op {
+        match term.op {
             // Simplified, this would be the narrow splat again.
             Op::Splat => self.graph().verbatim(Op::Extract(0), Shape::scalar(term.shape.bits), &[wide]),
             _ => self.fit(wide, term.shape.bits),
-        })
+        }
     }
 
-    fn expand_mask(&mut self, term: Term, relation: Relation) -> Id {
+    pub(super) fn expand_mask(&mut self, term: Term, relation: Relation) -> Id {
         let shape = term.shape;
         let does = |relation| self.patterns.does(Op::Mask(relation), shape, shape.bits);
         let has_floats = relation.is_float && does(Relation::float(Relation::EQUAL));
@@ -159,7 +168,7 @@ impl Builder<'_> {
         }
     }
 
-    fn lane_by_lane(&mut self, term: Term) -> Id {
+    pub(super) fn lane_by_lane(&mut self, term: Term) -> Id {
         let (count, lane) = (term.shape.count(), Shape::scalar(term.shape.lane));
         let each = |index: u32| {
             let arguments = Vec::from_iter(term.arguments().iter().map(|&argument| match term.op {
@@ -218,6 +227,9 @@ impl Builder<'_> {
         if wanted().all(|(_, index)| index == first) {
             let value = self.lane(source, lane, first);
             return self.make(Op::Splat, shape, &[value]);
+        }
+        if let Some(long) = self.widths.long.filter(|&long| shape.bits >= long && self.is_long_lane(lane)) {
+            return self.shuffle_long(source, lane, indices, long);
         }
         let piece_bits = (self.bits(source) / 2).max(shape.bits).min(self.widths.vector).max(lane);
         let each = piece_bits / lane;

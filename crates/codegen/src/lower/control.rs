@@ -165,7 +165,9 @@ impl<'a> Lowering<'a, '_> {
             self.build.patterns.has_arity(op, self.shape(value).bits.min(self.build.widths.integer), arity)
         };
         let ops = || data.regions.iter().flat_map(|&region| &function[region].ops).map(|&op| &function[op]);
+        let is_long = |&value: &Value| self.build.is_long_file(self.build.home(function.ty(value)));
         let is_allowed = |inner: &OpData| match inner.kind {
+            _ if inner.operands.iter().chain(&inner.results).any(is_long) => false,
             OpKind::Store(access) => !access.volatile && has_guarded(graph::Op::Store, inner.operands[1], 3),
             OpKind::Load(access) => {
                 !access.volatile

@@ -134,7 +134,7 @@ impl Lowering<'_, '_> {
         let file = match constraint {
             _ if constraint.contains('{') => None,
             _ if constraint.contains(['r', 'g']) => Some(banks.integer),
-            _ if constraint.contains(['w', 'f']) => Some(banks.float),
+            _ if constraint.contains(['w', 'f', 'v']) => Some(banks.float),
             _ => None,
         };
         let file = file.ok_or_else(|| {

@@ -57,7 +57,9 @@ impl<'m> Patterns<'m> {
             VariableKind::Register(class) => self.banks.is_general(machine, machine.registers.class(class)),
             VariableKind::Immediate(_) => true,
         };
-        variables.iter().all(|variable| is_usable(variable.kind)).then_some(())?;
+        // A rule's temporaries may be of any class.
+        let is_rule = matches!(candidate, Candidate::Rule(_));
+        variables.iter().all(|variable| is_rule || is_usable(variable.kind)).then_some(())?;
         let statements = statements(meaning).ok()?;
         let mut lifter = Lifter {
             machine,

@@ -3,7 +3,7 @@
 use fugato_machine::meaning::{Expression, Operator, same_width_operator};
 
 use super::lift::{Effect, Lifter, Value};
-use crate::graph::{Graph, Id, Lanes, Op, Relation, Shape, Sign};
+use crate::graph::{Graph, Id, LEAST_LONG, Lanes, Op, Relation, Shape, Sign};
 
 impl<'a, 'm: 'a> Lifter<'a, 'm> {
     /// One that has only an effect gives no value.
@@ -18,9 +18,9 @@ impl<'a, 'm: 'a> Lifter<'a, 'm> {
         let values: Vec<Value> =
             arguments.iter().map(|argument| self.value(argument)).collect::<Option<_>>()?;
         let effect = match (name, values.as_slice()) {
-            ("store", [address, Value::Bits(value)]) => {
+            ("store" | "store_unaligned" | "store_block", [address, Value::Bits(value)]) => {
                 let arguments =
-                    Vec::from_iter([self.address(address)?, *value].into_iter().chain(self.guard));
+                    Vec::from_iter([self.accessed(name, address)?, *value].into_iter().chain(self.guard));
                 Effect::Store(self.graph.make(Op::Store, Shape::scalar(self.graph.bits(*value)), &arguments))
             }
             ("jump", [target]) => Effect::Jump { target: self.address(target)?, guard: self.guard },
@@ -34,6 +34,13 @@ impl<'a, 'm: 'a> Lifter<'a, 'm> {
         self.node(value, Shape::scalar(self.machine.memory.address_bits))
     }
 
+    /// The address of an access by the function of that name. A block is right only if the program's is aligned.
+    fn accessed(&mut self, name: &str, value: &Value) -> Option<Id> {
+        let address = self.address(value)?;
+        let shape = Shape::scalar(self.graph.bits(address));
+        Some(if name.ends_with("_block") { self.graph.make(Op::Aligned, shape, &[address]) } else { address })
+    }
+
     fn pure(&mut self, name: &str, values: &[Value]) -> Option<Value> {
         if let Some(op) = operation(name) {
             return self.operate(op, values);
@@ -45,12 +52,14 @@ impl<'a, 'm: 'a> Lifter<'a, 'm> {
         let first = values.first()?;
         match name {
             "width" => Some(Value::Number(self.common_shape(values, &[])?.lane.into())),
-            "load" => {
-                let arguments = Vec::from_iter([self.address(first)?].into_iter().chain(self.guard));
+            "load" | "load_unaligned" | "load_block" => {
+                let arguments = Vec::from_iter([self.accessed(name, first)?].into_iter().chain(self.guard));
                 Some(self.make(Op::Load, Shape::scalar(8 * size(1)?), &arguments))
             }
             "asr" => self.shift(Op::ShiftRight(Sign::Signed), first, values.get(1)?),
             "dot" => self.dot(values),
+            "slide" => self.on_bytes(Op::Slide, values),
+            "route_up" | "route_down" => self.on_bytes(Op::Route { ascending: name == "route_up" }, values),
             "concat" => self.concat(values),
             "zext" => self.resize(first, Sign::Unsigned, size(1)?),
             "sext" => self.resize(first, Sign::Signed, size(1)?),
@@ -65,6 +74,14 @@ impl<'a, 'm: 'a> Lifter<'a, 'm> {
                 Some(self.make(Op::Float(conversion(name)?), shape.with_lane(size(1)?), &[argument]))
             }
         }
+    }
+
+    fn on_bytes(&mut self, op: Op, values: &[Value]) -> Option<Value> {
+        let node = |value: &Value| if let Value::Bits(id) = value { Some(*id) } else { None };
+        let arguments: Vec<Id> = values.iter().map(node).collect::<Option<_>>()?;
+        (arguments.len() == if op == Op::Slide { 3 } else { 2 }).then(|| {
+            Value::Bits(self.graph.make(op, Shape::scalar(self.graph.bits(arguments[0])), &arguments))
+        })
     }
 
     fn dot(&mut self, values: &[Value]) -> Option<Value> {
@@ -140,6 +157,13 @@ impl<'a, 'm: 'a> Lifter<'a, 'm> {
         indices.iter().all(|index| (0..available).contains(index)).then_some(())?;
         if (indices[0]..).zip(indices).all(|(expected, &index)| expected == index) {
             return Some(Value::Lanes(self.graph.extract(vector, indices[0] as u32 * lane, shape.bits)));
+        }
+        if shape.bits >= LEAST_LONG && shape.bits == self.graph.bits(vector) {
+            let dealt = |at: i128| 2 * at % available + 2 * at / available;
+            let is_deal = (0..).zip(indices).all(|(at, &index)| index == dealt(at));
+            let is_inverse = (0..).zip(indices).all(|(at, &index)| dealt(index) == at);
+            return (is_deal || is_inverse)
+                .then(|| self.make(if is_deal { Op::Deal } else { Op::Interleave }, shape, &[vector]));
         }
         let mut lanes = Lanes([0; 16]);
         for (at, &index) in indices.iter().enumerate() {

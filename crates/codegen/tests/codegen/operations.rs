@@ -187,6 +187,13 @@ fn vectors_on_hexagon() {
 }
 
 #[test]
+fn long_vectors_on_hvx() {
+    let stays_in_lanes =
+        |operation: &Operation| operation.result.is_int() && operation.result.lane_bits(0) <= 32;
+    check_all("hexagon-v67-hvx", &integers(&[(8, 128), (16, 128), (32, 32)]), stays_in_lanes);
+}
+
+#[test]
 fn cores_without_an_emulator() {
     let types =
         [integers(&[(8, 1), (32, 1), (64, 1), (8, 8), (16, 4), (32, 4)]), vec![Type::F32.with_lanes(4)]]

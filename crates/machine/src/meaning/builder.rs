@@ -4,9 +4,6 @@ use rustc_hash::FxHashMap;
 
 use super::{Meaning, Node, NodeId, Operator, mask};
 
-/// The widest node. Wider values stay in pieces.
-pub(super) const WIDEST: u32 = 128;
-
 #[derive(Default)]
 pub(super) struct Builder {
     pub meaning: Meaning,
@@ -93,7 +90,7 @@ impl Builder {
         slice
     }
 
-    /// One node for pieces that are no wider than [`WIDEST`] together.
+    /// One node for pieces that are no wider than [`super::PIECE_BITS`] together.
     pub fn join(&mut self, pieces: &[NodeId]) -> NodeId {
         pieces[1..].iter().fold(pieces[0], |low, &high| {
             let width = self.width(low) + self.width(high);
@@ -126,14 +123,18 @@ impl Builder {
         let (nodes, reads) = (std::mem::take(&mut meaning.nodes), std::mem::take(&mut meaning.reads));
         let mut renumbered = vec![NodeId::default(); nodes.len()];
         for (at, (node, width)) in nodes.into_iter().enumerate().filter(|(at, _)| used[*at]) {
+            let mut kept_read = |port: usize| {
+                meaning.reads.iter().position(|kept| *kept == reads[port]).unwrap_or_else(|| {
+                    meaning.reads.push(reads[port].clone());
+                    meaning.reads.len() - 1
+                })
+            };
             let node = match node {
                 Node::Apply(operator, arguments) => {
                     Node::Apply(operator, arguments.map(|id| renumbered[id.0 as usize]))
                 }
-                Node::Read(port) => {
-                    meaning.reads.push(reads[port].clone());
-                    Node::Read(meaning.reads.len() - 1)
-                }
+                Node::Read(port) => Node::Read(kept_read(port)),
+                Node::Piece { port, number } => Node::Piece { port: kept_read(port), number },
                 other => other,
             };
             renumbered[at] = NodeId(meaning.nodes.len() as u32);
@@ -146,7 +147,7 @@ impl Builder {
 
 fn for_each_root(meaning: &mut Meaning, mut visit: impl FnMut(&mut NodeId)) {
     for write in &mut meaning.writes {
-        write.guard.iter_mut().chain([&mut write.value]).for_each(&mut visit);
+        write.guard.iter_mut().chain([&mut write.value]).chain(&mut write.upper).for_each(&mut visit);
     }
     for access in &mut meaning.accesses {
         access

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::builder::{Builder, WIDEST};
+use super::builder::Builder;
 use super::parse::{self, Expression, Statement};
-use super::{Location, Meaning, Node, NodeId, Operator, Port, Write, constant};
+use super::{Location, Meaning, Node, NodeId, Operator, PIECE_BITS, Port, Write, constant};
 use crate::mistake::{Blame, Blames};
 use crate::{ClassId, Machine, OperandKind, OperandSpec};
 
@@ -159,12 +159,18 @@ impl Lowering<'_> {
         let class = self.machine.registers.class(class);
         let pieces =
             self.pieces(value, class.bits * class.tuple).map_err(|mistake| format!("`{name}`: {mistake}"))?;
-        for (member, value) in (0..).zip(self.graph.regroup(&pieces, class.bits)) {
+        let pieces = self.graph.regroup(&pieces, class.bits.min(PIECE_BITS));
+        for (member, unit) in (0..).zip(pieces.chunks(class.bits.div_ceil(PIECE_BITS) as usize)) {
             let port = Port { name: name.to_owned(), location, member };
             if self.graph.meaning.writes.iter().any(|write| write.port == port) {
                 return Err(format!("`{name}` is assigned twice"));
             }
-            self.graph.meaning.writes.push(Write { port, value, guard: self.guard });
+            self.graph.meaning.writes.push(Write {
+                port,
+                value: unit[0],
+                upper: unit[1..].to_vec(),
+                guard: self.guard,
+            });
         }
         Ok(())
     }
@@ -187,9 +193,13 @@ impl Lowering<'_> {
             if at == reads.len() {
                 reads.push(port);
             }
-            self.graph.add(Node::Read(at), class.bits)
+            let piece = |number| self.graph.add(Node::Piece { port: at, number }, PIECE_BITS);
+            match class.bits {
+                ..=PIECE_BITS => vec![self.graph.add(Node::Read(at), class.bits)],
+                _ => (0..class.bits / PIECE_BITS).map(piece).collect(),
+            }
         };
-        Ok(Value::Bits((0..class.tuple).map(read).collect()))
+        Ok(Value::Bits((0..class.tuple).flat_map(read).collect()))
     }
 
     pub fn value(&mut self, expression: &Expression) -> Result<Value, String> {
@@ -294,7 +304,8 @@ impl Lowering<'_> {
         let values = [then, otherwise];
         let width = self.common_width(&values)?;
         let (then, otherwise) = (self.pieces(&values[0], width)?, self.pieces(&values[1], width)?);
-        let pairs = self.graph.regroup(&then, WIDEST).into_iter().zip(self.graph.regroup(&otherwise, WIDEST));
+        let pairs =
+            self.graph.regroup(&then, PIECE_BITS).into_iter().zip(self.graph.regroup(&otherwise, PIECE_BITS));
         let choose = |(then, otherwise)| {
             self.graph.apply(Operator::Select, &[condition, then, otherwise], self.graph.width(then))
         };
@@ -319,15 +330,15 @@ impl Lowering<'_> {
             Value::Bits(pieces) => {
                 Err(format!("expected {width} bits, found {}", self.graph.total_width(pieces)))
             }
-            _ if width > WIDEST => Err(format!("a number cannot be wider than {WIDEST} bits")),
+            _ if width > PIECE_BITS => Err(format!("a number cannot be wider than {PIECE_BITS} bits")),
             Value::Number(number) => Ok(vec![self.graph.constant(*number as u128, width)]),
             Value::Immediate(operand) => Ok(vec![self.graph.add(Node::Immediate(*operand), width)]),
         }
     }
 
     pub fn node(&mut self, value: &Value, width: u32) -> Result<NodeId, String> {
-        if width > WIDEST {
-            return Err(format!("arithmetic is limited to {WIDEST} bits; work lane by lane"));
+        if width > PIECE_BITS {
+            return Err(format!("arithmetic is limited to {PIECE_BITS} bits; work lane by lane"));
         }
         let pieces = self.pieces(value, width)?;
         Ok(self.graph.join(&pieces))

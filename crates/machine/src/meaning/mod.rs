@@ -25,6 +25,9 @@ pub use primitives::same_width_operator;
 
 use crate::Reg;
 
+/// The widest node. Wider values, and wider registers, are handled in pieces of this many bits.
+pub const PIECE_BITS: u32 = 128;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct NodeId(pub u32);
 
@@ -33,6 +36,11 @@ pub enum Node {
     Constant(u128),
     /// The low bits of the unit behind that entry of [`Meaning::reads`].
     Read(usize),
+    /// One piece of such a unit, if that is wider than a node.
+    Piece {
+        port: usize,
+        number: u32,
+    },
     /// The operand of that number, sign-extended or cut to the node's width.
     Immediate(usize),
     /// The address of the next bundle.
@@ -77,7 +85,18 @@ impl Port {
 pub struct Write {
     pub port: Port,
     pub value: NodeId,
+    /// The pieces above `value`, if the unit is wider than a node.
+    pub upper: Vec<NodeId>,
     pub guard: Option<NodeId>,
+}
+
+/// What an access does with an address that is no multiple of its size.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Misalignment {
+    Traps,
+    Allowed,
+    /// It takes the aligned block that holds the address.
+    RoundsDown,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -89,6 +108,28 @@ pub struct Access {
     pub stored: Option<Vec<NodeId>>,
     /// It is a load that gives 0 where another would fault.
     pub is_speculative: bool,
+    pub misalignment: Misalignment,
+}
+
+impl Write {
+    /// From the lowest up.
+    pub fn pieces(&self) -> impl Iterator<Item = NodeId> {
+        std::iter::once(self.value).chain(self.upper.iter().copied())
+    }
+}
+
+impl Access {
+    /// The first byte that it touches, when its address has that value.
+    pub fn start(&self, address: u64) -> u64 {
+        match self.misalignment {
+            Misalignment::RoundsDown => address - address % u64::from(self.bytes),
+            _ => address,
+        }
+    }
+
+    pub fn traps_at(&self, address: u64) -> bool {
+        self.misalignment == Misalignment::Traps && !address.is_multiple_of(self.bytes.into())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -124,7 +165,7 @@ pub struct Meaning {
 
 /// The state that a meaning is evaluated in.
 pub trait Environment {
-    fn read(&mut self, port: &Port) -> u128;
+    fn read(&mut self, port: &Port, piece: u32) -> u128;
     fn immediate(&mut self, operand: usize) -> i64;
     fn next_address(&mut self) -> u64;
     /// The `bytes` bytes at `offset` in an access that starts at `address`.
@@ -138,6 +179,17 @@ impl Meaning {
 
     pub fn width(&self, id: NodeId) -> u32 {
         self.nodes[id.0 as usize].1
+    }
+
+    /// The entry of `reads` whose whole unit these pieces are, in order.
+    pub fn whole_read(&self, pieces: impl IntoIterator<Item = NodeId>) -> Option<usize> {
+        let mut ports = (0..).zip(pieces).map(|(at, piece)| match self.node(piece) {
+            Node::Read(port) if at == 0 => Some(port),
+            Node::Piece { port, number } if at == number => Some(port),
+            _ => None,
+        });
+        let first = ports.next()??;
+        ports.all(|port| port == Some(first)).then_some(first)
     }
 
     /// The address of its accesses, if it has any and they all share one.
@@ -171,12 +223,18 @@ impl Meaning {
             let value_of = |id: NodeId| values[id.0 as usize];
             let value = match node {
                 Node::Constant(value) => value,
-                Node::Read(port) => environment.read(&self.reads[port]),
+                Node::Read(port) => environment.read(&self.reads[port], 0),
+                Node::Piece { port, number } => environment.read(&self.reads[port], number),
                 Node::Immediate(operand) => environment.immediate(operand) as u128,
                 Node::NextAddress => environment.next_address().into(),
                 Node::Loaded { access, offset } => match &self.accesses[access] {
                     Access { guard: Some(guard), .. } if value_of(*guard) == 0 => 0,
-                    access => environment.load(access, value_of(access.address) as u64, offset, width / 8),
+                    access => environment.load(
+                        access,
+                        access.start(value_of(access.address) as u64),
+                        offset,
+                        width / 8,
+                    ),
                 },
                 Node::Apply(operator, arguments) => {
                     operator.apply(arguments.map(value_of), self.width(arguments[0]), width)

@@ -67,7 +67,7 @@ pub enum Operator {
 
 /// The low `width` bits, set.
 pub fn mask(width: u32) -> u128 {
-    u128::MAX.checked_shr(128 - width).unwrap_or(0)
+    u128::MAX.unbounded_shr(128u32.saturating_sub(width))
 }
 
 pub fn sign_extend(value: u128, width: u32) -> i128 {
@@ -122,7 +122,7 @@ impl Operator {
             Self::Select => c,
             Self::ZeroExtend => a,
             Self::SignExtend => signed(a) as u128,
-            Self::Extract { low } => a >> low,
+            Self::Extract { low } => a.unbounded_shr(low),
             Self::Concat => a | b << first_width,
             Self::LeadingZeros => (a.leading_zeros() - (128 - first_width)).into(),
             Self::CountOnes => a.count_ones().into(),

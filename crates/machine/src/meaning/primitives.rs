@@ -1,8 +1,9 @@
 //! The functions that are built into the meaning language.
 
-use super::builder::WIDEST;
 use super::lower::{Lowering, Value};
-use super::{Access, Branch, BranchKind, Expression, Node, NodeId, Operator, Rounding, float};
+use super::{
+    Access, Branch, BranchKind, Expression, Misalignment, Node, NodeId, Operator, PIECE_BITS, Rounding, float,
+};
 
 const MOST_BITS: u32 = 4096;
 
@@ -15,7 +16,9 @@ impl Lowering<'_> {
         }
         let values = arguments.iter().map(|argument| self.value(argument)).collect::<Result<Vec<_>, _>>()?;
         match (name, values.as_slice()) {
-            ("store", [address, value]) => self.store(address, value)?,
+            ("store" | "store_unaligned" | "store_block", [address, value]) => {
+                self.store(name, address, value)?
+            }
             ("jump", [target]) => self.branch(BranchKind::Jump, target)?,
             ("call", [target]) => self.branch(BranchKind::Call, target)?,
             ("return", [target]) => self.branch(BranchKind::Return, target)?,
@@ -44,7 +47,9 @@ impl Lowering<'_> {
             ("next_address", []) => {
                 Ok(self.graph.add(Node::NextAddress, self.machine.memory.address_bits).into())
             }
-            ("load" | "try_load", [address, bytes]) => self.load(address, size(bytes)?, name == "try_load"),
+            ("load" | "try_load" | "load_unaligned" | "load_block", [address, bytes]) => {
+                self.load(name, address, size(bytes)?)
+            }
             ("asr", [value, amount]) => self.shift(ShiftRightSigned, value, amount),
             ("concat", [_, ..]) => self.concat(values.iter().rev()),
             ("zext", [value, width]) => self.resize(ZeroExtend, value, size(width)?),
@@ -99,7 +104,7 @@ impl Lowering<'_> {
         match self.width(value) {
             None => self.pieces(value, width).map(Value::Bits),
             Some(own) if own >= width => self.bits(value, 0, width),
-            Some(_) if width > WIDEST => Err(format!("it cannot extend beyond {WIDEST} bits")),
+            Some(_) if width > PIECE_BITS => Err(format!("it cannot extend beyond {PIECE_BITS} bits")),
             Some(_) => {
                 let node = self.own_node(value)?;
                 Ok(self.graph.apply(extension, &[node], width).into())
@@ -118,18 +123,18 @@ impl Lowering<'_> {
 
     /// A lane whose number is only known at run time. Beyond the last lane it is 0.
     fn variable_lane(&mut self, value: &Value, width: u32, index: &Value) -> Result<Value, String> {
-        if !WIDEST.is_multiple_of(width) {
-            return Err(format!("the width of a variable lane must divide {WIDEST}"));
+        if !PIECE_BITS.is_multiple_of(width) {
+            return Err(format!("the width of a variable lane must divide {PIECE_BITS}"));
         }
         let index = self.resize(Operator::ZeroExtend, index, 32)?;
         let position = self.operate(Operator::Multiply, &[index, Value::Number(width.into())])?;
         let pieces = self.own_pieces(value)?;
         let mut lane = Value::Number(0);
-        for (number, chunk) in (0..).zip(self.graph.regroup(&pieces, WIDEST)) {
+        for (number, chunk) in (0..).zip(self.graph.regroup(&pieces, PIECE_BITS)) {
             // A position in another chunk wraps to a large amount, which shifts everything out.
             let amount = self.operate(
                 Operator::Subtract,
-                &[position.clone(), Value::Number(number * i128::from(WIDEST))],
+                &[position.clone(), Value::Number(number * i128::from(PIECE_BITS))],
             )?;
             let shifted = self.shift(Operator::ShiftRight, &chunk.into(), &amount)?;
             let part = self.bits(&shifted, 0, width)?;
@@ -143,7 +148,7 @@ impl Lowering<'_> {
         if !matches!(operator, Operator::FloatFromSigned | Operator::FloatFromUnsigned) {
             check_float(self.graph.width(node))?;
         }
-        if !matches!(operator, Operator::FloatToSigned | Operator::FloatToUnsigned) || width > WIDEST {
+        if !matches!(operator, Operator::FloatToSigned | Operator::FloatToUnsigned) || width > PIECE_BITS {
             check_float(width)?;
         }
         Ok(self.graph.apply(operator, &[node], width).into())
@@ -153,13 +158,24 @@ impl Lowering<'_> {
         self.node(value, self.machine.memory.address_bits)
     }
 
-    fn load(&mut self, address: &Value, bytes: u32, is_speculative: bool) -> Result<Value, String> {
+    /// For an access of so many bytes by the function of that name.
+    fn misalignment(&self, name: &str, bytes: u32) -> Result<Misalignment, String> {
+        match name.rsplit('_').next() {
+            Some("block") if bytes.is_power_of_two() && bytes > 1 => Ok(Misalignment::RoundsDown),
+            Some("block") => Err("the size of a block must be a power of two".into()),
+            Some(suffix) if suffix != "unaligned" && self.machine.memory.aligned => Ok(Misalignment::Traps),
+            _ => Ok(Misalignment::Allowed),
+        }
+    }
+
+    fn load(&mut self, name: &str, address: &Value, bytes: u32) -> Result<Value, String> {
         let wanted = Access {
             address: self.address(address)?,
             bytes,
             guard: self.guard,
             stored: None,
-            is_speculative,
+            is_speculative: name == "try_load",
+            misalignment: self.misalignment(name, bytes)?,
         };
         let accesses = &mut self.graph.meaning.accesses;
         let access = accesses.iter().position(|known| *known == wanted).unwrap_or(accesses.len());
@@ -167,18 +183,20 @@ impl Lowering<'_> {
             accesses.push(wanted);
         }
         let piece =
-            |offset| self.graph.add(Node::Loaded { access, offset }, ((bytes - offset) * 8).min(WIDEST));
-        Ok(Value::Bits((0..bytes).step_by(WIDEST as usize / 8).map(piece).collect()))
+            |offset| self.graph.add(Node::Loaded { access, offset }, ((bytes - offset) * 8).min(PIECE_BITS));
+        Ok(Value::Bits((0..bytes).step_by(PIECE_BITS as usize / 8).map(piece).collect()))
     }
 
-    fn store(&mut self, address: &Value, value: &Value) -> Result<(), String> {
+    fn store(&mut self, name: &str, address: &Value, value: &Value) -> Result<(), String> {
         let (address, pieces) = (self.address(address)?, self.own_pieces(value)?);
         let width = self.graph.total_width(&pieces);
         if !width.is_multiple_of(8) {
             return Err(format!("{width} bits are not whole bytes"));
         }
-        let stored = Some(self.graph.regroup(&pieces, WIDEST));
+        let stored = Some(self.graph.regroup(&pieces, PIECE_BITS));
+        let misalignment = self.misalignment(name, width / 8)?;
         self.graph.meaning.accesses.push(Access {
+            misalignment,
             address,
             bytes: width / 8,
             guard: self.guard,

@@ -304,7 +304,9 @@ impl<'a> Matcher<'a> {
                 let symbol = Symbol { relocation, long, ..Symbol::clone(&symbol) };
                 Operand::Symbol(Arc::new(kind.with_trailing_relocation(symbol)))
             }),
-            number => relocation.is_none().then_some(number),
+            number => {
+                number.imm()?.checked_mul(kind.scale()).filter(|_| relocation.is_none()).map(Operand::Imm)
+            }
         }
     }
 }

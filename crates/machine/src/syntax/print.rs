@@ -61,7 +61,7 @@ fn print_immediate(kind: &ImmediateType, operand: &Operand) -> String {
             operator => format!("{}{}{addend}", operator.as_ref().unwrap_or(prefix), symbol.name),
         };
     }
-    let value = operand.imm().unwrap_or_default();
+    let value = operand.imm().unwrap_or_default() / kind.scale();
     match kind.float {
         Some(bits) => format!("{prefix}{:?}", float::to_f64(value as u64 as u128, bits)),
         None if kind.hex => format!("{prefix}{value:#x}"),

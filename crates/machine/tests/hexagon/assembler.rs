@@ -24,7 +24,7 @@ pub fn assemble_with(packets: &[Packet], options: &str) -> Assembled {
     let lines: Vec<String> = packets.iter().map(|packet| print_packet(packet)).collect();
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("in.s"), lines.join("\n") + "\n").unwrap();
-    let arguments = format!("-triple=hexagon -mcpu=hexagonv67 {options} -filetype=obj in.s -o in.o");
+    let arguments = format!("-triple=hexagon -mcpu=hexagonv67 -mhvx {options} -filetype=obj in.s -o in.o");
     if let Err(messages) = run(folder.path(), "llvm-mc-22", &arguments) {
         let explain = |message: &str| {
             let (line, rest) = message.strip_prefix("in.s:")?.split_once(':')?;

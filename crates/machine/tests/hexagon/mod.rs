@@ -11,7 +11,8 @@ use std::sync::LazyLock;
 
 use fugato_machine::{Instruction, Machine};
 
-static HEXAGON: LazyLock<Machine> = LazyLock::new(|| Machine::builtin("hexagon-v67").unwrap());
+/// It has all the forms of the core without HVX.
+static HEXAGON: LazyLock<Machine> = LazyLock::new(|| Machine::builtin("hexagon-v67-hvx").unwrap());
 
 type Packet = Vec<Instruction>;
 

@@ -41,7 +41,7 @@ struct State {
 struct Reader<'a>(&'a State, &'a Instruction);
 
 impl Environment for Reader<'_> {
-    fn read(&mut self, port: &Port) -> u128 {
+    fn read(&mut self, port: &Port, _: u32) -> u128 {
         self.0.units[&HEXAGON.unit(self.1, port).unwrap()]
     }
 

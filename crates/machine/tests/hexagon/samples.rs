@@ -48,7 +48,8 @@ fn with_producers(instruction: Instruction) -> Packet {
     let form = HEXAGON.form(instruction.form);
     let forwarded = form.operands.iter().zip(&instruction.operands).filter(|(spec, _)| spec.forwarded);
     let producer = |(_, operand): (_, &Operand)| {
-        parse(&format!("{} = cmp.eq(r28,r28)", HEXAGON.registers.unit_name(operand.reg().unwrap())))
+        let name = HEXAGON.registers.unit_name(operand.reg().unwrap());
+        parse(&format!("{name} = {}", if name.starts_with('v') { "vnot(v28)" } else { "cmp.eq(r28,r28)" }))
     };
     let mut packet: Packet = forwarded.map(producer).collect();
     packet.extend(form.suffix.then(|| parse("nop")));

@@ -26,6 +26,8 @@ const WRITERS: &[(&str, &str)] = &[
     ("p", "r1:0,X = vminub(r1:0,r1:0)"),
     ("p", "r0,X = sfinvsqrta(r0)"),
     ("m", "X = r0"),
+    ("v", "X = vnot(v0)"),
+    ("q", "X = not(q0)"),
 ];
 const READERS: &[(&str, &str)] = &[
     ("r", "r0 = mpyi(X,X)"),
@@ -34,6 +36,9 @@ const READERS: &[(&str, &str)] = &[
     ("p", "r0 = X"),
     ("m", "r0 = X"),
     ("loop", "r0 = X"),
+    ("v", "v0 = vnot(X)"),
+    ("v", "v0 = vdelta(X,X)"),
+    ("q", "q0 = not(X)"),
 ];
 
 #[test]

@@ -135,7 +135,7 @@ impl<'m> Trace<'m> {
             Node::Apply(operator, arguments) => {
                 self.apply(scope, operator, arguments, bits).unwrap_or(Term::Unknown)
             }
-            Node::Loaded { .. } | Node::NextAddress => Term::Unknown,
+            Node::Piece { .. } | Node::Loaded { .. } | Node::NextAddress => Term::Unknown,
         };
         scope.known[id.0 as usize] = Some(term.clone());
         term

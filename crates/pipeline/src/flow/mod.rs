@@ -155,5 +155,7 @@ impl<'a> Setting<'a> {
 fn bits_read(machine: &Machine, reader: &Instruction, reg: Reg) -> u32 {
     let meaning = machine.meaning(reader);
     let reads_it = |node: Node| matches!(node, Node::Read(port) if machine.unit(reader, &meaning.reads[port]) == Some(reg));
-    meaning.nodes.iter().filter(|(node, _)| reads_it(*node)).map(|&(_, bits)| bits).max().unwrap_or(0)
+    let whole = machine.registers.file(reg.file).bits;
+    let bits = meaning.nodes.iter().filter(|(node, _)| reads_it(*node)).map(|&(_, bits)| bits).max();
+    bits.unwrap_or(if machine.reads(reader).any(|(read, _)| read == reg) { whole } else { 0 })
 }

@@ -33,6 +33,7 @@ pub(crate) fn guards(accesses: &Accesses, passed: &[(Dependence, i64)], step: i6
     }
     let guard = |((stores, loads), (low, high)): ((usize, usize), (i64, i64))| {
         let (stores, loads) = (&accesses.streams[stores], &accesses.streams[loads]);
+        let (low, high) = (low - loads.slack, high + stores.slack);
         let gap = stores.base.clone() - loads.base.clone() - low;
         let (below, above) = if stores.stride == loads.stride { (0, 0) } else { sweep(stores, loads, step) };
         Guard { gap, lead: below, least: high - low + 1, spread: below + above }

@@ -11,6 +11,7 @@ use std::collections::BTreeSet;
 
 use fugato_asm::Origins;
 use fugato_machine::Machine;
+use fugato_machine::meaning::Misalignment;
 
 use crate::analysis::{Inductions, Linear, Trace};
 use crate::sequence::Step;
@@ -27,6 +28,8 @@ const GREATEST_OFFSET: u64 = 1 << 22;
 struct Stream {
     base: Linear,
     stride: i64,
+    /// The stream may start so many bytes below its base, if its accesses round their addresses down.
+    slack: i64,
 }
 
 /// In iteration `i` an access stays within `length` bytes from `base + i * stride + offset`.
@@ -42,6 +45,8 @@ struct Access {
     loads: bool,
     stores: bool,
     bytes: i64,
+    /// It may start so many bytes below its address.
+    slack: i64,
     /// Over the registers at the top of its own iteration.
     address: Option<Linear>,
     extent: Option<Extent>,
@@ -97,14 +102,17 @@ impl Accesses {
         for (step, address) in steps.iter().zip(&trace.addresses) {
             let meaning = machine.meaning(&step.instruction);
             let access = meaning.accesses.iter().map(|access| i64::from(access.bytes)).max().map(|bytes| {
-                let known = address.as_ref().zip(inductions);
+                let rounds =
+                    meaning.accesses.iter().any(|access| access.misalignment == Misalignment::RoundsDown);
+                let (known, slack) = (address.as_ref().zip(inductions), if rounds { bytes - 1 } else { 0 });
                 let extent = known.and_then(|(address, inductions)| {
-                    accesses.extent(machine, address, bytes, trace, inductions)
+                    accesses.extent(machine, address, (bytes, slack), trace, inductions)
                 });
                 Access {
                     loads: meaning.accesses.iter().any(|access| access.stored.is_none()),
                     stores: meaning.stores(),
                     bytes,
+                    slack,
                     address: address.clone(),
                     extent,
                     groups: Vec::new(),
@@ -119,7 +127,7 @@ impl Accesses {
         &mut self,
         machine: &Machine,
         address: &Linear,
-        bytes: i64,
+        (bytes, slack): (i64, i64),
         trace: &Trace,
         inductions: &Inductions,
     ) -> Option<Extent> {
@@ -132,15 +140,16 @@ impl Accesses {
         let evolution = inductions.evolution(&regular, machine.memory.address_bits)?;
         let is_small = |number: &i64| number.unsigned_abs() <= GREATEST_OFFSET;
         let offset = Some(evolution.start.constant).filter(is_small).unwrap_or(0);
-        let stream = Stream {
-            base: evolution.start - offset,
-            stride: evolution.stride.as_constant().filter(is_small)?,
-        };
+        let stride = evolution.stride.as_constant().filter(is_small)?;
+        // Blocks that lie whole blocks apart are all rounded alike. Any other may be anywhere in twice its size.
+        let is_regular = length == bytes && [offset, stride].iter().all(|distance| distance % bytes == 0);
+        let margin = if is_regular { 0 } else { slack };
+        let stream = Stream { base: evolution.start - offset, stride, slack: slack - margin };
         let known = self.streams.iter().position(|known| *known == stream);
         let number = known.unwrap_or(self.streams.len());
         self.streams.extend(known.is_none().then_some(stream));
         self.assumptions.extend(evolution.assumptions);
-        Some(Extent { stream: number, offset, length })
+        Some(Extent { stream: number, offset: offset - margin, length: length + margin })
     }
 
     /// Finds the group of each access whose address adds just one of the pointers that a fact names.
@@ -242,6 +251,9 @@ fn are_apart(first: &Access, second: &Access) -> bool {
         .filter(|(first, second)| first.terms == second.terms)
         .map(|(first, second)| second.constant.wrapping_sub(first.constant));
     gap.is_some_and(|gap| {
-        gap.unsigned_abs() <= GREATEST_OFFSET && (gap >= first.bytes || gap <= -second.bytes)
+        let [first_slack, second_slack] =
+            if first.slack == second.slack { [0; 2] } else { [first.slack, second.slack] };
+        gap.unsigned_abs() <= GREATEST_OFFSET
+            && (gap >= first.bytes + second_slack || gap <= -second.bytes - first_slack)
     })
 }

@@ -24,7 +24,8 @@ pub(super) fn hoist(
     let mut passed: Vec<Instruction> = exit.clone();
     for bundle in lower.iter_mut().take(WINDOW) {
         let forwards = |member| machine.reads(member).any(|(_, port)| machine.is_forwarded(member, port));
-        let is_separable = !bundle.iter().any(forwards);
+        let is_separable =
+            !bundle.iter().any(|member| forwards(member) || machine.form(member.form).forwards.is_some());
         for at in (0..bundle.len()).rev().filter(|_| is_separable) {
             let mut others = passed.iter().chain(&bundle[..at]).chain(&bundle[at + 1..]);
             let member = &bundle[at];

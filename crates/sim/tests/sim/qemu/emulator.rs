@@ -48,8 +48,8 @@ impl<'a> Emulator<'a> {
     }
 
     fn clang(&self, arguments: &str) -> Output {
-        let (name, cpu) = (self.core.set.name, self.core.clang_cpu);
-        self.tool(&format!("clang-22 --target={name}-unknown-linux-musl -mcpu={cpu} -w -c {arguments}"))
+        let (name, options) = (self.core.set.name, self.core.clang_options);
+        self.tool(&format!("clang-22 --target={name}-unknown-linux-musl {options} -w -c {arguments}"))
     }
 
     /// Gives the labels of each stub, or else the stubs that the assembler refuses, with its reasons.

@@ -26,6 +26,37 @@
 	\action cs1, 43
 	.endm
 
+#ifdef __HVX__
+#define EACH_V 0,R_BUT_R0
+	// A predicate passes through v0, with a byte for each bit.
+	.macro load_vectors
+	r1 = ##image+SLOT(44)+32*128
+	r2 = #-1
+	.irp n,0,1,2,3
+	v0 = vmemu(r1++#1)
+	q\n = vand(v0,r2)
+	.endr
+	r1 = ##image+SLOT(44)
+	.irp n,EACH_V
+	v\n = vmemu(r1++#1)
+	.endr
+	.endm
+	.macro store_vectors
+	r1 = ##image+SLOT(44)
+	r2 = ##0x01010101
+	.irp n,EACH_V
+	vmemu(r1++#1) = v\n
+	.endr
+	.irp n,0,1,2,3
+	v0 = vand(q\n,r2)
+	vmemu(r1++#1) = v0
+	.endr
+	.endm
+#else
+#define load_vectors
+#define store_vectors
+#endif
+
 	.globl _start, system_call, run_stub, fell_through, branched
 _start:
 	call main
@@ -42,6 +73,7 @@ run_stub:
 	.endr
 	r1 = #0
 	usr = r1
+	load_vectors
 	r31 = ##image
 	each_control load_control
 	.irp n,R_BUT_R0
@@ -62,6 +94,7 @@ fell_through:
 	memw(r0+#SLOT(\n)) = r\n
 	.endr
 	each_control store_control
+	store_vectors
 	r1 = ##saved
 	.irp n,16,17,18,19,20,21,22,23,24,25,26,27,29,30,31
 	r\n = memw(r1+#4*\n)

@@ -29,12 +29,18 @@ const STUBS_PER_PROGRAM: usize = 2000;
 
 #[test]
 fn cortex_a55_forms_match_qemu() {
-    compare(&Core::new("cortex-a55", AARCH64, "cortex-a55"));
+    compare(&Core::new("cortex-a55", AARCH64, "-mcpu=cortex-a55"), 0);
 }
 
 #[test]
 fn hexagon_v67_forms_match_qemu() {
-    compare(&Core::new("hexagon-v67", HEXAGON, "hexagonv67"));
+    compare(&Core::new("hexagon-v67", HEXAGON, "-mcpu=hexagonv67"), 0);
+}
+
+#[test]
+fn hvx_forms_match_qemu() {
+    let scalar_forms = Machine::builtin("hexagon-v67").unwrap().form_ids().count();
+    compare(&Core::new("hexagon-v67-hvx", HEXAGON, "-mcpu=hexagonv67 -mhvx -mhvx-length=128b"), scalar_forms);
 }
 
 /// So that the test of the Cortex-A55 covers it.
@@ -51,14 +57,15 @@ fn cortex_a53_has_no_forms_of_its_own() {
     }
 }
 
-fn compare(core: &Core) {
+/// Leaves out the first so many forms.
+fn compare(core: &Core, skipped: usize) {
     let filter = env::var("FORMS").unwrap_or_default();
     let effort = env::var("EFFORT").map_or(1, |text| text.parse().expect("EFFORT is a number"));
     let is_chosen = |&id: &FormId| {
         let form = core.machine.form(id);
         !form.meaning.fence && filter.split('|').any(|text| form.syntax.contains(text))
     };
-    let forms: Vec<FormId> = core.machine.form_ids().filter(is_chosen).collect();
+    let forms: Vec<FormId> = core.machine.form_ids().skip(skipped).filter(is_chosen).collect();
     assert!(!forms.is_empty(), "no form of {} matches FORMS", core.machine.name);
 
     let mut comparison = Comparison::new(core);
@@ -90,7 +97,7 @@ impl<'a> Comparison<'a> {
         let mut random = Rng::with_seed(0);
         let mut common = vec![0; core.image_bytes()];
         random.fill(&mut common[..WINDOW_BYTES]);
-        core.units().for_each(|(reg, _)| core.set(&mut common, reg, random.u128(..)));
+        core.pieces().for_each(|(reg, piece)| core.set(&mut common, reg, piece, random.u128(..)));
         Self { core, emulator: Emulator::new(core), common, failures: BTreeMap::new(), trials_run: 0 }
     }
 
@@ -153,7 +160,10 @@ impl<'a> Comparison<'a> {
     fn explain(&self, stub: &Stub, labels: Labels, trial: &Trial, emulated: &Image) -> String {
         let (core, registers) = (self.core, &self.core.machine.registers);
         let show = |image: &Image, reg: Reg| {
-            format!("{:01$x}", core.get(image, reg), registers.file(reg.file).bits.div_ceil(4) as usize)
+            let digits = registers.file(reg.file).bits.div_ceil(4).min(32) as usize;
+            String::from_iter(
+                core.pieces_of(reg).rev().map(|piece| format!("{:0digits$x}", core.get(image, reg, piece))),
+            )
         };
         let bundle = stub.linked(core, labels);
         let reads = bundle.iter().flat_map(|member| core.machine.reads(member));
@@ -169,7 +179,9 @@ impl<'a> Comparison<'a> {
                 ));
             }
         };
-        core.units().for_each(|(reg, _)| compare(registers.unit_name(reg), &|image| show(image, reg)));
+        core.pieces()
+            .filter(|piece| piece.1 == 0)
+            .for_each(|(reg, _)| compare(registers.unit_name(reg), &|image| show(image, reg)));
         for at in (0..WINDOW_BYTES).step_by(16) {
             compare(format!("[{:#x}]", WINDOW + at as u64), &|image| format!("{:02x?}", &image[at..at + 16]));
         }

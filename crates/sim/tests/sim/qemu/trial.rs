@@ -1,7 +1,7 @@
 //! One starting state for a stub, steered so that accesses hit the window and branches the target.
 
 use fastrand::Rng;
-use fugato_machine::meaning::{Access, Environment, Meaning, Node, NodeId, Port};
+use fugato_machine::meaning::{Access, Environment, Meaning, Misalignment, Node, NodeId, Port};
 use fugato_machine::{Instruction, Operand, Reg};
 
 use super::core::{Core, Image, MIDDLE, WINDOW, WINDOW_BYTES, number};
@@ -36,7 +36,8 @@ impl<'a> Trials<'a> {
         let mut before = common.clone();
         self.seed_operands(&mut before);
         if let Some(access) = self.meaning.accesses.first() {
-            let alignment = u64::from(access.bytes.next_power_of_two());
+            let is_free = self.core.machine.memory.aligned && access.misalignment != Misalignment::Traps;
+            let alignment = if is_free { 1 } else { u64::from(access.bytes.next_power_of_two()) };
             let wanted = WINDOW + (MIDDLE + self.random.u64(..64)) / alignment * alignment;
             self.steer(&mut before, access.address, wanted);
             let is_safe = |access: &Access| {
@@ -48,9 +49,9 @@ impl<'a> Trials<'a> {
         for branch in &self.meaning.branches {
             self.steer(&mut before, branch.target, self.labels.target);
         }
-        let mut state = self.core.state_of(&before);
+        let mut state = self.core.state_of(&before, &self.bundle);
         let taken = state.execute(&self.bundle, self.labels.next).ok()?;
-        let after = self.core.image_of(&state, taken.is_some());
+        let after = self.core.image_of(&before, &self.bundle, &state, taken.is_some());
         taken.is_none_or(|target| target == self.labels.target).then_some(Trial { before, after })
     }
 
@@ -59,7 +60,9 @@ impl<'a> Trials<'a> {
         let lanes = Lanes::for_meaning(&self.meaning, &mut self.random);
         let immediates = self.bundle.iter().flat_map(|member| &member.operands).filter_map(Operand::imm);
         let mut earlier: Vec<u128> = immediates.map(|value| value as u128).collect();
-        for (reg, _) in self.bundle.iter().flat_map(|member| self.core.machine.reads(member)) {
+        let reads = self.bundle.iter().flat_map(|member| self.core.machine.reads(member));
+        for (reg, piece) in reads.flat_map(|(reg, _)| self.core.pieces_of(reg).map(move |piece| (reg, piece)))
+        {
             let value = match (self.random.u8(..12), self.random.choice(&earlier)) {
                 (0 | 1, Some(&other)) => other,
                 (2, Some(&other)) => other ^ 1 << self.random.u32(..32),
@@ -67,7 +70,7 @@ impl<'a> Trials<'a> {
                 _ => lanes.register(&mut self.random),
             };
             earlier.push(value);
-            self.core.set(image, reg, value);
+            self.core.set(image, reg, piece, value);
         }
     }
 
@@ -103,16 +106,16 @@ impl<'a> Trials<'a> {
     }
 
     fn steer_by(&self, image: &mut Image, reg: Reg, node: NodeId, wanted: u64) -> bool {
-        let old = self.core.get(image, reg) as u64;
+        let old = self.core.get(image, reg, 0) as u64;
         let missing = wanted.wrapping_sub(self.evaluate(image, node));
         let scaled = (0..4).map(|shift| old.wrapping_add(missing >> shift));
         let bit_reversed = wanted & !0xffff | u64::from((wanted as u16).reverse_bits());
         let found = scaled.chain([bit_reversed]).any(|value| {
-            self.core.set(image, reg, value.into());
+            self.core.set(image, reg, 0, value.into());
             self.evaluate(image, node) == wanted
         });
         if !found {
-            self.core.set(image, reg, old.into());
+            self.core.set(image, reg, 0, old.into());
         }
         found
     }
@@ -124,9 +127,9 @@ struct Probe<'a> {
 }
 
 impl Environment for Probe<'_> {
-    fn read(&mut self, port: &Port) -> u128 {
+    fn read(&mut self, port: &Port, piece: u32) -> u128 {
         let core = self.trials.core;
-        core.machine.unit(self.trials.subject(), port).map_or(0, |reg| core.get(self.image, reg))
+        core.machine.unit(self.trials.subject(), port).map_or(0, |reg| core.get(self.image, reg, piece))
     }
 
     fn immediate(&mut self, operand: usize) -> i64 {
