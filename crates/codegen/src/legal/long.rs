@@ -65,6 +65,7 @@ impl Builder<'_> {
                 let made = self.program.graph[id];
                 let may_wait = term.arguments().contains(&id)
                     || !made.op.is_lanewise()
+                    || made.op == Op::Narrow
                     || self.patterns.may_do(made.op, made.shape, self.bits(made[0]));
                 if may_wait { id } else { self.expand_long(made).unwrap_or(id) }
             }

@@ -223,13 +223,17 @@ impl<'a, 'm> Converter<'a, 'm> {
     fn work(&mut self, members: &[Instruction], arm: &mut Arm<'m>) -> Result<(), Refusal> {
         let steps = sequence::steps(self.machine, [&members.to_vec()]);
         if arm.tests.is_empty() {
-            self.writer.push_bundle(steps.into_iter().map(|step| step.instruction));
+            for bundle in steps.chunk_by(|first, second| first.bundle == second.bundle) {
+                self.writer.push_bundle(bundle.iter().map(|step| step.instruction.clone()));
+            }
             return Ok(());
         }
-        let before = arm.clone();
-        for step in steps {
-            let renamed = self.renamed(&step.instruction, &before, arm)?;
-            self.guard(renamed, &step.instruction, &arm.tests)?;
+        for bundle in steps.chunk_by(|first, second| first.bundle == second.bundle) {
+            let before = arm.clone();
+            for step in bundle {
+                let renamed = self.renamed(&step.instruction, &before, arm)?;
+                self.guard(renamed, &step.instruction, &arm.tests)?;
+            }
         }
         Ok(())
     }
