@@ -69,8 +69,15 @@ impl Usage {
             (own.latest, own.depth) = (own.latest.max(argument.latest), own.depth.max(argument.depth));
             own.is_pinned |= argument.is_pinned;
         }
-        let is_pooled = |address: Id| matches!(program.graph[address].op, Op::Symbol(number) if program.symbols[number as usize].contents.is_some());
-        own.is_pinned |= term.op == Op::Load && !is_pooled(term[0]);
+        own.is_pinned |= term.op == Op::Load && !is_pooled(program, term[0]);
         self.nodes[at] = own;
+    }
+}
+
+fn is_pooled(program: &Program, address: Id) -> bool {
+    match program.graph[address].op {
+        Op::Symbol(number) => program.symbols[number as usize].contents.is_some(),
+        Op::Aligned => is_pooled(program, program.graph[address][0]),
+        _ => false,
     }
 }

@@ -4,7 +4,7 @@
 use fugato_machine::meaning::mask;
 
 use super::Builder;
-use crate::graph::{Id, Op, Shape};
+use crate::graph::{Id, Op, Relation, Shape};
 
 /// One pass through the network, after the bytes of several registers have been blended.
 #[derive(Clone)]
@@ -133,14 +133,10 @@ impl Builder<'_> {
     /// The bytes of `new` that are `chosen`, and the others of `old`.
     fn blend(&mut self, old: Option<Id>, new: Id, chosen: impl Iterator<Item = bool>) -> Id {
         let Some(old) = old else { return new };
-        let (bytes, shape) = (
-            Vec::from_iter(chosen.map(|is_chosen| u8::from(is_chosen) * u8::MAX)),
-            Shape { lane: 8, bits: self.bits(new) },
-        );
-        let (mask, inverse) =
-            (self.pooled(bytes.clone()), self.pooled(bytes.iter().map(|byte| !byte).collect()));
-        let parts = [self.make(Op::And, shape, &[new, mask]), self.make(Op::And, shape, &[old, inverse])];
-        self.make(Op::Or, shape, &parts)
+        let shape = Shape { lane: 8, bits: self.bits(new) };
+        let marks = self.pooled(chosen.map(|is_chosen| u8::from(!is_chosen)).collect());
+        let mask = self.compare_with(Relation::EQ, shape, marks, 0);
+        self.choose(mask, shape, new, old)
     }
 
     /// A long register whose low bits are the value, which was put together from parts.
