@@ -22,7 +22,7 @@ from referee import CAP, Row  # noqa: E402
 from simulation import derive_call, simulated_cycles  # noqa: E402
 from targets import TARGETS, Emulated  # noqa: E402
 
-DEFAULT_TARGETS = ["cortex-a55", "hexagon-v67"]
+DEFAULT_TARGETS = ["cortex-a55", "hexagon-v67", "hexagon-v67-hvx"]
 SMALL_SIZE = 8
 TIMED_RUNS = 3
 

@@ -9,6 +9,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeVar
 
 HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE / "referee"))
@@ -16,6 +17,7 @@ sys.path.insert(0, str(HERE / "referee"))
 from kernel import Failure, Kernel, compare, run  # noqa: E402
 from targets import CLANG, TARGETS, AArch64  # noqa: E402
 
+Way = TypeVar("Way")
 GCC = "aarch64-linux-gnu-gcc"
 # For each of the referee's targets, the cores that its harness can run, each with a compiler for it.
 BUILDS = {
@@ -25,7 +27,15 @@ BUILDS = {
         ("cortex-a55", [GCC, "-mcpu=cortex-a55", "-ffreestanding"]),
     ],
     "hexagon-v67": [("hexagon-v67", [CLANG, *TARGETS["hexagon-v67"].clang_flags])],
+    # clang's vector combiner reads past the end of arrays.
+    "hexagon-v67-hvx": [
+        (
+            "hexagon-v67-hvx",
+            [CLANG, *TARGETS["hexagon-v67-hvx"].clang_flags, "-fvectorize", "-mllvm", "-hexagon-vector-combine=false"],
+        )
+    ],
 }
+LEVELS = [None, "-O1", "-O2"]
 
 
 @dataclass
@@ -59,7 +69,12 @@ def rewrite(fugato: Path, arguments: list[str], core: str, work: Path) -> Tally:
     )
 
 
-def verify_optimize(fugato: Path, target_name: str, kernel: Kernel, work: Path) -> dict[str, Tally]:
+def chosen(ways: list[Way], turn: int | None) -> list[Way]:
+    """All the ways to build a kernel, or the one whose turn it is."""
+    return ways if turn is None else [ways[turn % len(ways)]]
+
+
+def verify_optimize(fugato: Path, target_name: str, kernel: Kernel, work: Path, turn: int | None) -> dict[str, Tally]:
     target = TARGETS[target_name]
     work.mkdir(parents=True)
     target.build_harness(kernel, work)
@@ -69,7 +84,7 @@ def verify_optimize(fugato: Path, target_name: str, kernel: Kernel, work: Path) 
         return target.results(target.link(work / f"{name}.o"), kernel)
 
     tallies = {}
-    for core, compiler in BUILDS[target_name]:
+    for core, compiler in chosen(BUILDS[target_name], turn):
         build, tally = f"{compiler[0]} for {core}", Tally()
         try:
             run([*compiler, "-O3", *kernel.flags, "-S", str(kernel.path), "-o", str(work / "input.s")])
@@ -82,7 +97,7 @@ def verify_optimize(fugato: Path, target_name: str, kernel: Kernel, work: Path) 
     return tallies
 
 
-def verify_compile(fugato: Path, core: str, kernel: Kernel, work: Path) -> dict[str, Tally]:
+def verify_compile(fugato: Path, core: str, kernel: Kernel, work: Path, turn: int | None) -> dict[str, Tally]:
     """From the C and from clang's LLVM IR, against the referee's reference and within its tolerances."""
     target = TARGETS[core]
     work.mkdir(parents=True)
@@ -92,7 +107,7 @@ def verify_compile(fugato: Path, core: str, kernel: Kernel, work: Path) -> dict[
     expected = target.results(target.link(work / "reference.o"), kernel)
 
     tallies = {}
-    for level in [None, "-O1", "-O2"]:
+    for level in chosen(LEVELS, turn):
         build, tally = f"{f'LLVM IR at {level}' if level else 'C'} for {core}", Tally()
         try:
             source = [str(work / "input.ll")] if level else [str(kernel.path), *kernel.flags]
@@ -113,6 +128,7 @@ def main() -> int:
     parser.add_argument("--fugato", type=Path, required=True, help="the program to test")
     parser.add_argument("--problems", type=Path, help="write each pipelined loop's scheduling problem here")
     parser.add_argument("--compile", action="store_true", help="test `compile`, and not `optimize`")
+    parser.add_argument("--sample", action="store_true", help="build each kernel in one way, and take turns")
     args = parser.parse_args()
 
     verify = verify_compile if args.compile else verify_optimize
@@ -120,7 +136,13 @@ def main() -> int:
     kernels = [Kernel.read(path, not args.compile) for path in paths]
     totals: dict[str, Tally] = {}
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(TARGETS["cortex-a55"].jobs) as pool:
-        jobs = [(target, kernel, Path(scratch, target, kernel.name)) for target in BUILDS for kernel in kernels]
+        pairs = [(target, kernel) for kernel in kernels for target in BUILDS]
+        if args.sample:
+            pairs = [(list(BUILDS)[at % len(BUILDS)], kernel) for at, kernel in enumerate(kernels)]
+        jobs = [
+            (target, kernel, Path(scratch, target, kernel.name), at // len(BUILDS) if args.sample else None)
+            for at, (target, kernel) in enumerate(pairs)
+        ]
         for tallies in pool.map(lambda job: verify(args.fugato.resolve(), *job), jobs):
             for build, tally in tallies.items():
                 totals.setdefault(build, Tally()).add(tally)

@@ -18,6 +18,7 @@ const PACKAGES: &[(&str, &str)] = &[
     ("qemu-user", "command -v qemu-aarch64 && command -v qemu-hexagon"),
     ("gcc-aarch64-linux-gnu", "command -v aarch64-linux-gnu-gcc"),
     ("libc6-dev-arm64-cross", "echo '#include <stdio.h>' | aarch64-linux-gnu-gcc -E -"),
+    ("libomp-22-dev", "echo '#include <omp.h>' | clang-22 -fopenmp -E -"),
     ("python3-venv", "python3 -c 'import ensurepip, venv'"),
     ("time", "env time --format=%M true"),
 ];

@@ -27,7 +27,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use fugato_ir::{Function, FunctionId, Linkage, LoopHints, Module, OpKind, Position, Symbol, UnaryOp};
-use fugato_machine::Machine;
+use fugato_machine::{Machine, Reg};
 use fugato_regalloc::{AllocationError, allocate_routine};
 use rayon::prelude::*;
 
@@ -197,7 +197,8 @@ impl<'m> Generator<'m> {
     ) -> Result<Generated, Error> {
         let (machine, control) = (self.patterns.machine, Control::new(&self.patterns));
         let name = data::symbol_name(machine, module, Symbol::Function(id));
-        let streamed = self.streams_loads.then(|| fugato_opt::streamed_loads(function)).unwrap_or_default();
+        let streamed =
+            if self.streams_loads { fugato_opt::streamed_loads(function) } else { Default::default() };
         let program = lower::lower(&self.patterns, module, function, &streamed)?;
         let mut selected = emit::select(
             program,
@@ -210,8 +211,10 @@ impl<'m> Generator<'m> {
         if self.schedules_early {
             early::schedule(machine, &mut selected.routine);
         }
-        let allocation =
-            allocate_routine(machine, &mut selected.routine, &[]).map_err(|error| match error {
+        let spare = Vec::from_iter(spare_register(machine).filter(|_| selected.loops.len() > 1));
+        let allocation = allocate_routine(machine, &mut selected.routine, &spare)
+            .or_else(|_| allocate_routine(machine, &mut selected.routine, &[]))
+            .map_err(|error| match error {
                 AllocationError::Shortage { origin, .. } => {
                     Error::at(selected.positions[origin as usize], error.to_string())
                 }
@@ -236,4 +239,16 @@ impl<'m> Generator<'m> {
             .collect();
         Ok(generated)
     }
+}
+
+/// A pipelined loop needs one register that it has not borrowed, to tell at its end whether iterations are left. The
+/// loops around it might otherwise take all.
+fn spare_register(machine: &Machine) -> Option<Reg> {
+    let abi = &machine.abi;
+    let has_role = |reg: &Reg| {
+        [&abi.integer_arguments, &abi.other_arguments, &abi.reserved].iter().any(|list| list.contains(reg))
+            || abi.callee_saved.iter().any(|(saved, _)| saved == reg)
+            || [abi.link, abi.stack_pointer].contains(reg)
+    };
+    machine.registers.units().filter(|reg| reg.file == abi.stack_pointer.file && !has_role(reg)).last()
 }

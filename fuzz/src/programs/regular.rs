@@ -11,6 +11,8 @@ use super::functions::{Writer, choose};
 /// The most iterations of a loop by itself, and of each that is two levels above the innermost.
 const MOST_TRIPS: i128 = 100;
 const MOST_OUTERMOST_TRIPS: i128 = 6;
+/// Times the count, that fills two of the longest vectors with bytes.
+const LONG_LOOP_FACTOR: i128 = 11;
 
 impl Writer<'_, '_> {
     pub fn regular_nest(&mut self, depth: u32) {
@@ -34,7 +36,10 @@ impl Writer<'_, '_> {
         let ty = self.choose(&[Type::I32, Type::I32, self.flow.function.index_type()]);
         let end = match (depth, self.counters.last().copied()) {
             (1, None) if self.one_in(5) => self.flow.int(ty, self.rng.i128(17..MOST_TRIPS)),
-            (1, None) => self.with_number(BinaryOp::Mul, self.count, 4),
+            (1, None) => {
+                let factor = self.choose(&[4, 4, LONG_LOOP_FACTOR]);
+                self.with_number(BinaryOp::Mul, self.count, factor)
+            }
             (3, _) => self.with_number(BinaryOp::SMin, self.count, MOST_OUTERMOST_TRIPS),
             (_, Some(outer)) if self.one_in(8) => outer,
             _ => self.count,

@@ -46,8 +46,8 @@ fn programs_for_hexagon_mean_what_the_interpreter_says() {
 }
 
 #[test]
-fn programs_for_cores_without_an_emulator_mean_what_the_interpreter_says() {
-    for target in ["kv3-1", "kv3-2", "st231", "shave"] {
+fn programs_for_other_cores_mean_what_the_interpreter_says() {
+    for target in ["hexagon-v67-hvx", "kv3-1", "kv3-2", "st231", "shave"] {
         check_campaign(target, FEW_PROGRAMS);
     }
 }

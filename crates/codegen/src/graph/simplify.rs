@@ -130,6 +130,7 @@ impl Graph {
             {
                 Some(self.make(Op::Mask(relation), shape, inner.arguments()))
             }
+            Op::Extract(_) if matches!(self[inner[0]].op, Op::Flags(_)) => None,
             Op::Extract(0) if !shape.is_vector() && self.fits(inner[0], sign, inner.shape.bits) => {
                 Some(self.resize(inner[0], sign, shape))
             }

@@ -30,7 +30,8 @@ fn random_bits(rng: &mut Rng) -> u128 {
 fn random_immediate(rng: &mut Rng, kind: Option<&ImmediateType>) -> Option<i64> {
     let Some(kind) = kind else { return Some(rng.i64(0..32)) };
     let (least, most) = kind.range.unwrap_or((-64, 64));
-    let guess = rng.choice(&kind.examples).copied().or_else(|| (least <= most).then(|| rng.i64(least..=most)))?;
+    let guess =
+        rng.choice(&kind.examples).copied().or_else(|| (least <= most).then(|| rng.i64(least..=most)))?;
     Some(guess - guess % kind.step.unwrap_or(1)).filter(|&number| kind.fits(number) && !kind.symbol)
 }
 

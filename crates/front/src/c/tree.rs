@@ -59,7 +59,7 @@ pub enum Definition {
     /// Zero, unless a later declaration has an initializer.
     Tentative,
     Data(Data),
-    Function(Body),
+    Function(Box<Body>),
 }
 
 /// The first bytes of an object. The rest are zero.

@@ -52,6 +52,8 @@ enum Flag {
     NoContract,
     Wrapv,
     NoStrictAliasing,
+    /// Always so
+    NoMathErrno,
 }
 
 impl SourceArguments {

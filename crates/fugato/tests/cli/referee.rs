@@ -1,4 +1,4 @@
-//! The kernels and the traps under QEMU, with the referee's harness, for every core.
+//! The kernels and the traps under QEMU, with the referee's harness. Cores and compilers take turns.
 
 use std::path::Path;
 use std::process::Command;
@@ -6,7 +6,8 @@ use std::process::Command;
 fn verify(options: &[&str]) {
     let bench = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../bench");
     let output = Command::new("python3")
-        .args(["verify.py", "--fugato", env!("CARGO_BIN_EXE_fugato"), "kernels", "traps"])
+        .args(["verify.py", "--fugato", env!("CARGO_BIN_EXE_fugato"), "--sample"])
+        .args(["kernels", "traps"])
         .args(options)
         .current_dir(bench)
         .output()

@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 use super::expand::{Counters, Expander};
 use crate::Context;
 use crate::analysis::alias::{Aliases, Extent, Line, Touch};
+use crate::analysis::dependence::{Bytes, may_meet};
 use crate::analysis::nest::{Nest, runs_once};
 use crate::analysis::polynomial::Polynomial;
 use crate::edit::{Substitution, always_finishes, append, at_start, before_end, carry, carry_on, rewrite};
@@ -37,9 +38,9 @@ pub fn run(function: &mut Function, context: Context) -> bool {
         return false;
     }
     let counters = Counters::add_to(function);
-    let (aliases, users) = (Aliases::new(function), users(function));
+    let (mut aliases, users) = (Aliases::new(function), users(function));
     let mut plans: FxHashMap<Op, Vec<Reuse>> =
-        loops.into_iter().map(|op| (op, plan(function, &aliases, op, context))).collect();
+        loops.into_iter().map(|op| (op, plan(function, &mut aliases, op, context))).collect();
     let (expander, mut substitution) =
         (Expander { evolution: &aliases.evolution, counters: &counters }, Substitution::default());
     rewrite(function, |builder, op| {
@@ -93,7 +94,7 @@ struct Reuse {
     from_store: bool,
 }
 
-fn plan(function: &Function, aliases: &Aliases, op: Op, context: Context) -> Vec<Reuse> {
+fn plan(function: &Function, aliases: &mut Aliases, op: Op, context: Context) -> Vec<Reuse> {
     let body = function[op].regions[0];
     let mut lines = IndexMap::<Line, Vec<Visit>>::new();
     for &inner in &function[body].ops {
@@ -115,13 +116,17 @@ fn plan(function: &Function, aliases: &Aliases, op: Op, context: Context) -> Vec
         .filter(|visits| (2..=MOST_ACCESSES).contains(&visits.len()) && writes.len() <= MOST_ACCESSES)
     {
         let is_foreign = |write: &&(Op, Touch)| !visits.iter().any(|visit| visit.op == write.0);
-        let is_disturbed = |load: &Visit| {
-            writes.iter().filter(is_foreign).any(|write| aliases.may_overlap(load.touch.anywhere(), write.1))
-        };
-        let loads = (0..visits.len())
-            .filter(|&number| !visits[number].touch.writes && !is_disturbed(&visits[number]));
-        let mut reuses: Vec<Reuse> =
-            loads.filter_map(|number| Reuse::find(function, aliases, op, visits, number)).collect();
+        let loads = (0..visits.len()).filter(|&number| !visits[number].touch.writes);
+        let mut reuses = Vec::new();
+        for number in loads {
+            let mut foreign = writes.iter().filter(is_foreign);
+            let reuse = Reuse::find(function, aliases, op, visits, number);
+            reuses.extend(reuse.filter(|reuse| {
+                !foreign.any(|write| {
+                    disturbs(function, aliases, op, [write.1, visits[number].touch], reuse.distance)
+                })
+            }));
+        }
         if reuses.iter().map(|reuse| reuse.distance).sum::<i64>() > room {
             reuses.retain(|reuse| reuse.from_store);
         }
@@ -132,6 +137,26 @@ fn plan(function: &Function, aliases: &Aliases, op: Op, context: Context) -> Vec
         }
     }
     chosen
+}
+
+/// Whether the write may change what the load reads in the same iteration, or up to `distance` later.
+fn disturbs(
+    function: &Function,
+    aliases: &mut Aliases,
+    op: Op,
+    [write, load]: [Touch; 2],
+    distance: i64,
+) -> bool {
+    let may_overlap = aliases.may_overlap(load.anywhere(), write);
+    let Some(extents) = write.extent.zip(load.extent).filter(|_| may_overlap) else { return may_overlap };
+    let [written, read] = [extents.0, extents.1].map(|extent| aliases.place(extent));
+    let bytes = [
+        Bytes { offset: &written.offset, size: extents.0.size },
+        Bytes { offset: &read.offset, size: extents.1.size },
+    ];
+    written.base != read.base
+        || !aliases.evolution.nest.is_invariant(read.base, op)
+        || may_meet(function, &mut aliases.evolution, op, bytes, 0..=distance)
 }
 
 impl Reuse {

@@ -1,6 +1,7 @@
 //! Rules for the operations that move lanes.
 
 use fugato_ir::{Flags, Op, OpKind, Value};
+use indexmap::IndexMap;
 
 use super::Simplifier;
 
@@ -34,10 +35,61 @@ impl Simplifier<'_> {
                 (source != Source::Lane(operands[0], lane)).then(|| self.scalar(source, result))
             }
             OpKind::Insert | OpKind::Shuffle(_) if ty.lanes <= super::MOST_FOLDED_LANES => {
-                self.rebuilt(result)
+                self.rebuilt(result).or_else(|| self.without_reversals(result))
             }
             _ => None,
         }
+    }
+
+    /// The vector of which this one is the reverse.
+    fn reversed(&self, vector: Value) -> Option<Value> {
+        let data = &self.function[self.function.defining_op(vector)?];
+        let OpKind::Shuffle(lanes) = &data.kind else { return None };
+        let count = self.ty(data.operands[0]).lanes;
+        (count > 1 && lanes.iter().copied().eq((0..count).rev())).then_some(data.operands[0])
+    }
+
+    /// A loop that runs downwards reverses what it loads and what it stores. Work on lanes needs neither.
+    fn without_reversals(&mut self, vector: Value) -> Option<Value> {
+        let (inner, mut mirrored) = (self.reversed(vector)?, IndexMap::new());
+        self.find_mirrored(inner, &mut mirrored, LONGEST_TRACE)?;
+        for at in 0..mirrored.len() {
+            if let Some((&value, None)) = mirrored.get_index(at) {
+                let data = self.function[self.function.defining_op(value)?].clone();
+                let operands: Vec<Value> =
+                    data.operands.iter().map(|it| mirrored[it]).collect::<Option<_>>()?;
+                mirrored[at] = Some(self.make(data.kind, data.flags, &operands, self.ty(value)));
+            }
+        }
+        mirrored[&inner]
+    }
+
+    /// Lists the values that `value` is made from, operands first, with their reverses where those exist already.
+    fn find_mirrored(
+        &self,
+        value: Value,
+        found: &mut IndexMap<Value, Option<Value>>,
+        depth: usize,
+    ) -> Option<()> {
+        use OpKind::*;
+        if found.contains_key(&value) {
+            return Some(());
+        }
+        let data = self.function.defining_op(value).map(|op| &self.function[op]);
+        let is_uniform = !self.ty(value).is_vector() || matches!(data?.kind, Constant(_) | Splat);
+        let known = if is_uniform { Some(value) } else { self.reversed(value) };
+        if known.is_none() {
+            let keeps_lanes = |it: &Value| [1, self.ty(value).lanes].contains(&self.ty(*it).lanes);
+            let data = data.filter(|data| match data.kind {
+                Convert(_) => self.ty(data.operands[0]).lanes == self.ty(value).lanes,
+                Unary(_) | Binary(_) | Compare(_) | Select | Fma => data.operands.iter().all(keeps_lanes),
+                _ => false,
+            })?;
+            (found.len() < LONGEST_TRACE).then_some(())?;
+            data.operands.iter().try_for_each(|&it| self.find_mirrored(it, found, depth.checked_sub(1)?))?;
+        }
+        found.insert(value, known);
+        Some(())
     }
 
     /// Rebuilds a vector whose lanes are all scalars, or all of one other vector in order.

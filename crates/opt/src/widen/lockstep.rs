@@ -147,10 +147,10 @@ impl Writer<'_> {
                 .iter()
                 .filter(|term| term.link == op)
                 .for_each(|term| self.dot(builder, dots, term));
-        } else if data.kind.is_pure() || matches!(data.kind, OpKind::Load(_)) {
-            if !plan.body.varies(data.results[0]) {
-                return self.shared.copy(builder, op);
-            }
+        } else if (data.kind.is_pure() || matches!(data.kind, OpKind::Load(_)))
+            && !plan.body.varies(data.results[0])
+        {
+            return self.shared.copy(builder, op);
         }
         self.for_each_iteration(builder, op, work.scalars);
         let vector = match data.kind {

@@ -58,7 +58,7 @@ pub struct Task {
 
 /// What a step will do to its loop.
 enum Change {
-    Widen(Gang),
+    Widen(Box<Gang>),
     Unroll(u32),
     Interchange(Interchange),
     Distribute(Distribution),
@@ -69,7 +69,7 @@ impl Change {
         let (op, step) = (task.op, task.steps[0]);
         match step.action {
             Action::Lanes | Action::Copies => {
-                Gang::new(function, aliases, target, op, step, &task.apart).map(Self::Widen)
+                Gang::new(function, aliases, target, op, step, &task.apart).map(Box::new).map(Self::Widen)
             }
             Action::Unroll => Some(Self::Unroll(step.factor)),
             Action::Interchange => Interchange::plan(function, aliases, op).map(Self::Interchange),

@@ -137,7 +137,7 @@ impl Checker<'_> {
         self.function = None;
         let global = &mut self.unit.globals[id.0];
         global.definition =
-            Definition::Function(Body { parameters: parameters.locals, block, label_count, jumps });
+            Definition::Function(Box::new(Body { parameters: parameters.locals, block, label_count, jumps }));
         (global.at, global.references) = (name.at, std::mem::take(&mut self.references));
         Ok(())
     }
