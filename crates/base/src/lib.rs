@@ -6,4 +6,4 @@ mod remark;
 
 pub use diagnostic::{Diagnostic, Span};
 pub use layout::DataLayout;
-pub use remark::{LoopRemark, LoopStatus, PipelineFigures, Widening, figure};
+pub use remark::{LoopRemark, LoopStatus, PipelineFigures, RegionRemark, RegionStatus, Widening, figure};

@@ -69,6 +69,32 @@ pub struct PipelineFigures {
     pub assumptions: Vec<String>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RegionStatus {
+    Reordered,
+    Kept,
+}
+
+/// The outcome for one region of `fugato superloop`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct RegionRemark {
+    pub function: String,
+    /// Where the region starts, or where the expression is for which it was kept. Both count from 1.
+    pub line: usize,
+    pub column: usize,
+    pub status: RegionStatus,
+    /// Why it was kept, or what was done to it.
+    pub reason: String,
+    /// Who proposed the order: `superloop` or `isl`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub method: Option<&'static str>,
+    /// For each statement, as `S1(i,j,k) = (i,1,k,j)`.
+    pub schedule: Vec<String>,
+    /// Whether the seven steps found a legal order other than the original one, be it used or not.
+    pub has_new_order: bool,
+}
+
 /// A number of cycles as remarks print it: with at most two decimals, and none that are not needed.
 pub fn figure(cycles: f64) -> String {
     format!("{cycles:.2}").trim_end_matches('0').trim_end_matches('.').to_owned()

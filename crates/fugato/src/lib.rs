@@ -26,13 +26,18 @@ mod compile;
 pub mod host;
 mod optimize;
 mod source;
+mod superloop;
 
 pub use compile::{compile, compile_module};
 pub use fugato_asm::{Include, Source, SourceError, SourceFile};
-pub use fugato_base::{Diagnostic, LoopRemark, LoopStatus, PipelineFigures, Span};
+pub use fugato_base::{
+    Diagnostic, LoopRemark, LoopStatus, PipelineFigures, RegionRemark, RegionStatus, Span,
+};
 pub use fugato_driver::{CompileSettings, Compiled, Dump, Optimized, Pass, Settings};
 pub use fugato_ir as ir;
 pub use fugato_machine::Machine;
+pub use fugato_poly::{Method, Options as SuperloopOptions, Step, Trace};
 pub use fugato_sched as sched;
 pub use optimize::{optimize, optimize_source};
 pub use source::{Language, SourceOptions, error_at, translate};
+pub use superloop::{Reordered, superloop};

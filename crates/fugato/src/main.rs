@@ -36,6 +36,8 @@ enum Command {
     Run(cli::run::Arguments),
     /// Solve scheduling problems, one JSON object a line
     Schedule(cli::schedule::Arguments),
+    /// Reorder the loop nests of a C file, and write OpenMP C
+    Superloop(cli::superloop::Arguments),
     /// List the built-in cores and the limits of their models, or check a description
     Targets(cli::targets::Arguments),
 }
@@ -48,6 +50,7 @@ fn run(command: Command) -> Result<ExitCode, Failure> {
         Command::Optimize(arguments) => cli::optimize::run(&arguments),
         Command::Run(arguments) => cli::run::run(&arguments),
         Command::Schedule(arguments) => cli::schedule::run(&arguments),
+        Command::Superloop(arguments) => cli::superloop::run(&arguments),
         Command::Targets(arguments) => cli::targets::run(&arguments),
     };
     done.map(|()| ExitCode::SUCCESS)

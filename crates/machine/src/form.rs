@@ -177,7 +177,8 @@ impl Forms {
     pub fn with_meaning_of(&self, id: FormId) -> &[FormId] {
         let text = |id| {
             let (entry, expand) = self.source(id);
-            expand(&entry.meaning).ok().filter(|_| entry.when.is_none())
+            let text = expand(&entry.meaning).ok().filter(|_| entry.when.is_none())?;
+            Some(Vec::from_iter(text.split_whitespace()).join(" "))
         };
         let index = self.by_meaning.get_or_init(|| {
             let mut index: FxHashMap<String, Vec<FormId>> = FxHashMap::default();

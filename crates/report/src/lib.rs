@@ -1,6 +1,6 @@
 //! Remarks as text and JSON. This crate does not know how any decision was made.
 
-use fugato_base::{LoopRemark, Widening, figure};
+use fugato_base::{LoopRemark, RegionRemark, Widening, figure};
 
 /// One line that says what became of a loop of the named file.
 pub fn line(file: &str, remark: &LoopRemark) -> String {
@@ -51,4 +51,23 @@ pub fn json_with_files<'a>(loops: impl Iterator<Item = (&'a str, &'a LoopRemark)
         object
     };
     format!("{:#}\n", serde_json::json!({ "loops": Vec::from_iter(loops.map(with_file)) }))
+}
+
+/// One line that says what became of a region of the named file.
+pub fn region_line(file: &str, remark: &RegionRemark) -> String {
+    let RegionRemark { function, line, column, reason, .. } = remark;
+    let place = format!(
+        "{file}:{line}:{column}:{}",
+        if function.is_empty() { String::new() } else { format!(" {function}:") }
+    );
+    match remark.method {
+        Some(method) => {
+            format!("{place} reordered by {method}{}{reason}", if reason.is_empty() { "" } else { ": " })
+        }
+        None => format!("{place} kept: {reason}"),
+    }
+}
+
+pub fn regions_json(regions: &[RegionRemark]) -> String {
+    format!("{:#}\n", serde_json::json!({ "regions": regions }))
 }

@@ -9,6 +9,7 @@ mod error;
 mod headers;
 mod literal;
 mod lower;
+pub mod regions;
 mod syntax;
 mod tree;
 mod types;

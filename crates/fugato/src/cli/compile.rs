@@ -1,6 +1,5 @@
 //! `fugato compile`: compiles C, MLIR or LLVM IR to assembly.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValue, PossibleValuesParser};
@@ -9,7 +8,7 @@ use fugato_ir::Module;
 use fugato_machine::Machine;
 
 use super::optimize::{SearchOptions, back_end_passes};
-use super::{Failure, SourceArguments, TargetOptions, write_text};
+use super::{Failure, SourceArguments, TargetOptions, tell, write_text};
 
 /// Sets the passes over the kernel IR apart from those of the same name over machine code.
 const IR_PREFIX: &str = "ir-";
@@ -116,11 +115,6 @@ impl CompileOptions {
         compiled.warnings.iter().for_each(|warning| tell(&format!("warning: {}: {warning}\n", file.name)));
         Ok(compiled)
     }
-}
-
-/// Nobody is left to tell if standard error is closed.
-fn tell(text: &str) {
-    let _ = std::io::stderr().write_all(text.as_bytes());
 }
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {

@@ -13,6 +13,7 @@ mod preprocessor;
 pub mod run;
 pub mod schedule;
 mod source;
+pub mod superloop;
 mod target;
 pub mod targets;
 
@@ -21,6 +22,6 @@ use fugato::host::encoding;
 pub use assembly::AssemblyOptions;
 pub use failure::Failure;
 pub use input::Input;
-pub use output::{write_bytes, write_text};
+pub use output::{tell, write_bytes, write_text};
 pub use source::{SourceArguments, with_long_std};
 pub use target::{TargetOptions, load_core};

@@ -23,6 +23,11 @@ pub fn write_bytes(path: Option<&Path>, bytes: &[u8]) -> Result<(), Failure> {
     outcome.map_err(|error| Failure::new(format!("cannot write {name}: {}", describe(&error))))
 }
 
+/// Writes to standard error. Nobody is left to tell if that is closed.
+pub fn tell(text: &str) {
+    let _ = io::stderr().write_all(text.as_bytes());
+}
+
 fn write_stream(mut stream: impl Write, bytes: &[u8]) -> io::Result<()> {
     match stream.write_all(bytes).and_then(|()| stream.flush()) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),

@@ -31,13 +31,23 @@ pub fn translate(
             .as_deref()
             .is_some_and(|name| name.ends_with("89") || name.ends_with("90")),
     };
+    let text = preprocess(file, &file.text, Some(predefined_macros(layout, &options)), source)?;
+    c::translate(&text, layout, &options).map_err(|error| located(file, &error.location, error.message))
+}
+
+/// Preprocesses `text` as if it were the file's. Without `predefined` macros, the host's own and its headers serve.
+pub fn preprocess(
+    file: &SourceFile,
+    text: &str,
+    predefined: Option<Vec<String>>,
+    source: &SourceOptions,
+) -> Result<String, SourceError> {
     let cannot = |reason| {
         let program = source.preprocessor.as_deref().unwrap_or("cc");
         error_in(file.clone(), Diagnostic::new(format!("cannot preprocess it with `{program}`: {reason}")))
     };
-    match preprocess(file, predefined_macros(layout, &options), source) {
-        Ok(Outcome::Output(text)) => c::translate(&with_octal_escapes(&text), layout, &options)
-            .map_err(|error| located(file, &error.location, error.message)),
+    match invoke(&SourceFile { name: file.name.clone(), text: text.to_owned() }, predefined, source) {
+        Ok(Outcome::Output(text)) => Ok(with_octal_escapes(&text)),
         Ok(Outcome::Complaint(errors)) => Err(match errors.lines().find_map(read_complaint) {
             Some((location, message)) => located(file, &location, message),
             None => cannot(format!("it failed\n{errors}")),
@@ -46,13 +56,14 @@ pub fn translate(
     }
 }
 
-fn preprocess(file: &SourceFile, predefined: Vec<String>, source: &SourceOptions) -> io::Result<Outcome> {
-    let mut words = source.preprocessor.as_deref().unwrap_or("cc -undef -nostdinc").split_whitespace();
+fn invoke(file: &SourceFile, predefined: Option<Vec<String>>, source: &SourceOptions) -> io::Result<Outcome> {
+    let usual = if predefined.is_some() { "cc -undef -nostdinc" } else { "cc" };
+    let mut words = source.preprocessor.as_deref().unwrap_or(usual).split_whitespace();
     let program = words.next().unwrap_or_default().to_owned();
     let mut arguments =
         Vec::from_iter(words.chain(["-E", "-x", "c", "-w", "-Wfatal-errors"]).map(OsString::from));
     let headers = tempfile::tempdir()?;
-    if source.preprocessor.is_none() {
+    if let Some(predefined) = predefined.filter(|_| source.preprocessor.is_none()) {
         write_headers(headers.path())?;
         arguments.extend(["-isystem".into(), headers.path().into()]);
         arguments.extend(predefined.into_iter().map(|definition| format!("-D{definition}").into()));

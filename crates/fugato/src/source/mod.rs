@@ -1,6 +1,6 @@
 //! Reads C, MLIR or LLVM IR into the kernel IR.
 
-mod c;
+pub(crate) mod c;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -83,7 +83,7 @@ pub fn translate(
 }
 
 /// The front ends recurse as deeply as their limits on nesting allow.
-fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+pub(crate) fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
         thread
@@ -123,7 +123,7 @@ fn error_in(file: SourceFile, diagnostic: Diagnostic) -> SourceError {
 }
 
 /// The place may be in a file that `main` includes, or after a `#line` in none at all.
-fn located(main: &SourceFile, location: &Location, message: String) -> SourceError {
+pub(crate) fn located(main: &SourceFile, location: &Location, message: String) -> SourceError {
     let text = match Path::new(&location.file) {
         _ if location.file == main.name => main.text.clone(),
         path if path.is_file() => decode(&std::fs::read(path).unwrap_or_default()),

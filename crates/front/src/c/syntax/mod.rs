@@ -12,8 +12,9 @@ use lang_c::span::Node;
 
 use super::error::{At, Error, Mistake};
 pub use dialect::{ALIGNAS, OMITTED};
+pub use nesting::pair_brackets;
 pub use pragmas::Pragmas;
-pub use tokens::{TokenKind, Tokens, split};
+pub use tokens::{Pragma, TokenKind, Tokens, split};
 
 /// The tokens of a file, and which of them each node of its tree begins with.
 pub struct Syntax<'a> {
@@ -23,26 +24,31 @@ pub struct Syntax<'a> {
 }
 
 pub fn parse(text: &str) -> Result<(Syntax<'_>, TranslationUnit), Error> {
-    let mut syntax = Syntax { tokens: Tokens::new(text), pragmas: Pragmas::default(), pieces: Vec::new() };
-    let partners = nesting::pair_brackets(&syntax.tokens).map_err(|mistake| syntax.locate(mistake))?;
+    let mut syntax = Syntax::new(Tokens::new(text));
+    let partners = pair_brackets(&syntax.tokens).map_err(|mistake| syntax.locate(mistake))?;
     syntax.pragmas = Pragmas::read(&syntax.tokens, &partners)?;
-    let respelled = dialect::respell(&syntax.tokens, &partners).map_err(|mistake| syntax.locate(mistake))?;
-    syntax.pieces = respelled.pieces;
-    match parse_preprocessed(&Config::with_clang(), respelled.text) {
-        Ok(mut parsed) => {
-            // The first declaration is our own, of the built-in types.
-            parsed.unit.0.remove(0);
-            Ok((syntax, parsed.unit))
-        }
-        Err(error) => Err(syntax.locate(complaint::explain(
-            &syntax.tokens,
-            syntax.at_offset(error.offset),
-            &error.expected,
-        ))),
-    }
+    let tree = syntax.parse(&partners).map_err(|mistake| syntax.locate(mistake))?;
+    Ok((syntax, tree))
 }
 
 impl<'a> Syntax<'a> {
+    pub fn new(tokens: Tokens<'a>) -> Self {
+        Self { tokens, pragmas: Pragmas::default(), pieces: Vec::new() }
+    }
+
+    /// `partners` are those of [`pair_brackets`].
+    pub fn parse(&mut self, partners: &[usize]) -> Result<TranslationUnit, Mistake> {
+        let respelled = dialect::respell(&self.tokens, partners)?;
+        self.pieces = respelled.pieces;
+        let parsed = parse_preprocessed(&Config::with_clang(), respelled.text);
+        let mut tree = parsed
+            .map_err(|error| complaint::explain(&self.tokens, self.at_offset(error.offset), &error.expected))?
+            .unit;
+        // The first declaration is our own, of the built-in types.
+        tree.0.remove(0);
+        Ok(tree)
+    }
+
     pub fn at<T>(&self, node: &Node<T>) -> At {
         self.at_offset(node.span.start)
     }

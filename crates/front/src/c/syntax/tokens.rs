@@ -38,6 +38,7 @@ pub struct Pragma<'a> {
 }
 
 /// Ends with an empty token, so that the end of the file has a place.
+#[derive(Clone)]
 pub struct Tokens<'a> {
     pub tokens: Vec<Token<'a>>,
     pub pragmas: Vec<Pragma<'a>>,
@@ -89,6 +90,15 @@ impl<'a> Tokens<'a> {
             self.files.push(name.into_owned());
             self.files.len() - 1
         })
+    }
+
+    /// Keeps the tokens at some indices, and each pragma before the next one that is kept.
+    pub fn retain(&mut self, is_kept: impl Fn(usize) -> bool) {
+        let kept = Vec::from_iter((0..self.tokens.len()).filter(|&index| is_kept(index)));
+        for pragma in &mut self.pragmas {
+            pragma.before = At::new(kept.partition_point(|&index| index < pragma.before.index()));
+        }
+        self.tokens = kept.into_iter().map(|index| self.tokens[index]).collect();
     }
 
     pub fn get(&self, at: At) -> &Token<'a> {

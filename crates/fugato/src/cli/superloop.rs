@@ -1,0 +1,90 @@
+//! `fugato superloop`: reorders the loop nests of a C file.
+
+use std::path::PathBuf;
+
+use clap::ValueEnum;
+use clap::builder::{PossibleValue, PossibleValuesParser};
+use fugato::{Language, Method, Step, SuperloopOptions};
+
+use super::{Failure, SourceArguments, tell, write_text};
+
+const ALL_STEPS: &str = "all";
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A C file, or - for standard input
+    input: PathBuf,
+    /// Write the C here, not to standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Who proposes orders
+    #[arg(long, default_value = "auto")]
+    method: MethodName,
+    /// The original code runs when a region has fewer statement instances than this
+    #[arg(long, value_name = "N", default_value_t = SuperloopOptions::default().least_work)]
+    least_work: u64,
+    /// Write what became of each region here, as JSON
+    #[arg(long, value_name = "FILE")]
+    remarks: Option<PathBuf>,
+    /// Print on standard error what a step leaves, by its name or its number; may repeat
+    #[arg(long, value_name = "STEP", value_delimiter = ',', num_args = 0..=1, default_missing_value = ALL_STEPS)]
+    #[arg(value_parser = step_parser())]
+    dump: Vec<String>,
+    #[command(flatten)]
+    source: SourceArguments,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum MethodName {
+    /// The seven steps and isl's scheduler; a cost model picks
+    Auto,
+    /// The seven steps alone
+    Superloop,
+}
+
+fn step_parser() -> PossibleValuesParser {
+    let step = |(number, (_, name, help)): (u32, (Step, &'static str, &'static str))| {
+        PossibleValue::new(name).alias(number.to_string()).help(help)
+    };
+    PossibleValuesParser::new((1..).zip(Step::ALL).map(step).chain([PossibleValue::new(ALL_STEPS)]))
+}
+
+pub fn run(arguments: &Arguments) -> Result<(), Failure> {
+    if arguments.source.language_of(&arguments.input).is_some_and(|language| language != Language::C) {
+        return Err(Failure::usage(
+            "`fugato superloop` takes C; `fugato compile` takes MLIR and LLVM IR too",
+        ));
+    }
+    let (file, source) = arguments.source.read(&arguments.input, Language::C)?;
+    let is_dumped = |number: u32, name: &str| {
+        arguments.dump.iter().any(|it| [ALL_STEPS, name, &number.to_string()].contains(&it.as_str()))
+    };
+    let options = SuperloopOptions {
+        method: if matches!(arguments.method, MethodName::Auto) { Method::Auto } else { Method::Superloop },
+        least_work: arguments.least_work,
+        dumped: (1..)
+            .zip(Step::ALL)
+            .filter(|(number, step)| is_dumped(*number, step.1))
+            .map(|(_, step)| step.0)
+            .collect(),
+        ..SuperloopOptions::default()
+    };
+    let mut reordered = fugato::superloop(&file, &source, &options)?;
+    reordered.dumps.sort_by_key(|(region, step, _)| (*region, *step));
+    for parts in reordered.dumps.chunk_by(|first, second| (first.0, first.1) == (second.0, second.1)) {
+        let (region, step) = (&reordered.regions[parts[0].0], parts[0].1 as usize);
+        tell(&format!("== {}. {} {}:{}\n", step + 1, Step::ALL[step].1, region.function, region.line));
+        parts.iter().for_each(|(_, _, text)| tell(text));
+    }
+    if reordered.regions.is_empty() {
+        tell(&format!("{}: kept: it has no loop nest\n", file.name));
+    }
+    reordered
+        .regions
+        .iter()
+        .for_each(|remark| tell(&(fugato_report::region_line(&file.name, remark) + "\n")));
+    if let Some(path) = &arguments.remarks {
+        write_text(Some(path), &fugato_report::regions_json(&reordered.regions))?;
+    }
+    write_text(arguments.output.as_deref(), &reordered.text)
+}
