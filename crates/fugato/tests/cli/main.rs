@@ -14,6 +14,7 @@ mod referee;
 mod run;
 mod schedule;
 mod shave;
+mod superloop;
 
 use std::io::{Seek, Write};
 use std::process::Command;

@@ -55,7 +55,8 @@ impl<'a> Syntax<'a> {
 
     /// The last token of a node.
     pub fn end_of<T>(&self, node: &Node<T>) -> At {
-        self.at_offset(node.span.end.saturating_sub(1))
+        // A span may end with the blank that starts the next piece.
+        self.pieces[self.pieces.partition_point(|&(end, _)| end <= node.span.end).saturating_sub(1)].1
     }
 
     /// The first token of a node, as the user wrote it.
