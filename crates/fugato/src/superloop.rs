@@ -121,9 +121,15 @@ fn replacement(text: &str, span: Span, rewrite: &Rewrite) -> String {
     };
     let account = Vec::from_iter(rewrite.schedule.iter().map(|line| format!("     {line}")));
     let (account, original) = (lines(&account), &text[span.range()]);
-    // A blank after a splice would become part of a token.
-    let original =
-        if original.contains('\\') { original.to_owned() } else { original.replace('\n', "\n    ") };
+    // Tabs must keep their columns, and a blank after a splice would become part of a token.
+    let deeper = if original.contains('\t') { "\t" } else { "    " };
+    let original = if original.contains('\\') {
+        original.to_owned()
+    } else {
+        original.replace('\n', &format!("\n{deeper}"))
+    };
     let (before, after) = (lines(&rewrite.before), lines(&rewrite.after));
-    format!("{{ /* Reordered by fugato.{account} */{before}{end}{indent}    {original}{after}{end}{indent}}}")
+    format!(
+        "{{ /* Reordered by fugato.{account} */{before}{end}{deeper}{indent}{original}{after}{end}{indent}}}"
+    )
 }

@@ -15,7 +15,8 @@ const WARNINGS: [&str; 5] = ["-Wall", "-Wextra", "-Wshadow", "-pedantic", "-Werr
 
 fn reordered(text: &str, options: &[&str]) -> (String, Vec<Value>) {
     let remarks = tempfile::NamedTempFile::new().unwrap();
-    let outcome = fugato(&[&["superloop", "-", "--remarks", remarks.path().to_str().unwrap()], options].concat(), text);
+    let outcome =
+        fugato(&[&["superloop", "-", "--remarks", remarks.path().to_str().unwrap()], options].concat(), text);
     assert_eq!(outcome.status, 0, "{}", outcome.stderr);
     let remarks: Value = serde_json::from_slice(&fs::read(remarks.path()).unwrap()).unwrap();
     (outcome.stdout, remarks["regions"].as_array().unwrap().clone())
@@ -26,10 +27,17 @@ fn printed(text: &str, compiler: &[&str]) -> String {
     let (source, program) = (folder.path().join("in.c"), folder.path().join("program"));
     fs::write(&source, text).unwrap();
     let mut build = Command::new(compiler[0]);
-    let built = build.args(&compiler[1..]).arg(&source).args(["-ffp-contract=off", "-lm", "-o"]).arg(&program).output().unwrap();
+    let built = build
+        .args(&compiler[1..])
+        .arg(&source)
+        .args(["-ffp-contract=off", "-lm", "-o"])
+        .arg(&program)
+        .output()
+        .unwrap();
     assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
     // Threads that spin would starve the other tests.
-    let output = Command::new(program).env("OMP_NUM_THREADS", "3").env("OMP_WAIT_POLICY", "passive").output().unwrap();
+    let output =
+        Command::new(program).env("OMP_NUM_THREADS", "3").env("OMP_WAIT_POLICY", "passive").output().unwrap();
     assert!(output.status.success(), "{}", output.status);
     String::from_utf8(output.stdout).unwrap()
 }
@@ -51,17 +59,30 @@ fn the_seven_steps_find_the_textbook_order_of_a_matrix_product() {
         "      c[i][j] += a[i][k] * b[k][j];\n",
         "matmul: reordered by superloop: tiled, parallel, vectorized, unrolled and jammed\n",
     ];
-    expected.iter().for_each(|part| assert!(outcome.stderr.contains(part), "{part} is not in {}", outcome.stderr));
-    assert!(["S1(i,j,k) = (i,1,k,j) */", "#pragma omp parallel for", "#pragma omp simd"].iter().all(|it| outcome.stdout.contains(it)));
+    expected
+        .iter()
+        .for_each(|part| assert!(outcome.stderr.contains(part), "{part} is not in {}", outcome.stderr));
+    assert!(
+        ["S1(i,j,k) = (i,1,k,j) */", "#pragma omp parallel for", "#pragma omp simd"]
+            .iter()
+            .all(|it| outcome.stdout.contains(it))
+    );
 }
 
 #[test]
 fn every_kind_of_region_keeps_its_results_and_builds_without_warnings() {
     let (text, remarks) = reordered(FEATURES, &["--least-work", "0"]);
-    let of_kernels = Vec::from_iter(remarks.into_iter().filter(|it| !["show", "main"].contains(&it["function"].as_str().unwrap())));
+    let of_kernels = Vec::from_iter(
+        remarks.into_iter().filter(|it| !["show", "main"].contains(&it["function"].as_str().unwrap())),
+    );
     assert_eq!((count_reordered(&of_kernels), of_kernels.len()), (6, 6), "{of_kernels:#?}");
     let expected = printed(FEATURES, &["gcc"]);
-    for compiler in [&["gcc", "-O2", "-fopenmp"][..], &["gcc"], &["clang-22", "-O2", "-fopenmp"], &["clang-22", "-fsanitize-trap=all", "-fsanitize=undefined"]] {
+    for compiler in [
+        &["gcc", "-O2", "-fopenmp"][..],
+        &["gcc"],
+        &["clang-22", "-O2", "-fopenmp"],
+        &["clang-22", "-fsanitize-trap=all", "-fsanitize=undefined"],
+    ] {
         assert_eq!(printed(&text, &[compiler, &WARNINGS].concat()), expected, "{compiler:?}");
     }
     assert_eq!(printed(&text, &["gcc", "-DSIZE=101"]), printed(FEATURES, &["gcc", "-DSIZE=101"]));
@@ -69,20 +90,23 @@ fn every_kind_of_region_keeps_its_results_and_builds_without_warnings() {
 
 #[test]
 fn random_nests_keep_their_results() {
-    let (first, count) = std::env::var("EFFORT").map_or((0, 24), |effort| (100 * effort.parse::<u64>().unwrap(), 100));
+    let (first, count) =
+        std::env::var("EFFORT").map_or((0, 24), |effort| (100 * effort.parse::<u64>().unwrap(), 100));
     let names = Vec::from_iter((first..first + count).map(|seed| format!("nest{seed}"))).join(", ");
     let nests = String::from_iter((first..first + count).map(random::function));
     let source = format!("{nests}#define NESTS {names}\n{}", include_str!("main.c"));
     let (text, remarks) = reordered(&source, &["--least-work", "0"]);
     assert!(count_reordered(&remarks) > remarks.len() / 3, "{remarks:#?}");
-    let [expected, found] = [(&source, "-O0"), (&text, "-fopenmp")].map(|(text, flag)| printed(text, &["gcc", flag]));
+    let [expected, found] =
+        [(&source, "-O0"), (&text, "-fopenmp")].map(|(text, flag)| printed(text, &["gcc", flag]));
     assert_eq!(found.lines().count(), expected.lines().count());
     assert_eq!(found.lines().zip(expected.lines()).find(|(found, expected)| found != expected), None);
 }
 
 #[test]
 fn text_outside_a_region_stays_however_it_was_saved() {
-    let (before, after) = (MATMUL.split("#pragma scop").next().unwrap(), MATMUL.rsplit("endscop").next().unwrap());
+    let (before, after) =
+        (MATMUL.split("#pragma scop").next().unwrap(), MATMUL.rsplit("endscop").next().unwrap());
     let (clean, _) = reordered(MATMUL, &[]);
     assert!(clean.starts_with(before) && clean.ends_with(after));
     let saved = |text: &str| format!("\u{feff}/* caf\u{e9} */\n{}", text.trim_end()).replace('\n', "\r\n");
@@ -96,7 +120,11 @@ fn a_region_that_cannot_be_reordered_is_kept_and_the_remark_points_at_the_cause(
         ("a[index[i]][j] = 0;", "index[i]", "`index[i]` is not affine"),
         ("a[j][i] = outside(i);", "outside", "`outside` is not known to be a pure function"),
         ("if (a[j][i] > 0) break;", "break", "`break` is not static control"),
-        ("rows[j][i] = 0;", "rows", "`rows[j][i]` is reached through a table of pointers, whose rows may overlap"),
+        (
+            "rows[j][i] = 0;",
+            "rows",
+            "`rows[j][i]` is reached through a table of pointers, whose rows may overlap",
+        ),
         ("a[j][i] = j++;", "", "`j` is a counter, and is also assigned elsewhere"),
         ("a[0][0] = a[0][0] * 2 + 1;", "", "no legal order is modelled to be faster"),
     ];
@@ -108,7 +136,10 @@ fn a_region_that_cannot_be_reordered_is_kept_and_the_remark_points_at_the_cause(
         let (output, remarks) = reordered(&text, &[]);
         assert_eq!((&output, remarks[0]["reason"].as_str()), (&text, Some(reason)));
         if !culprit.is_empty() {
-            assert_eq!((&remarks[0]["line"], &remarks[0]["column"]), (&5.into(), &(statement.find(culprit).unwrap() + 1).into()));
+            assert_eq!(
+                (&remarks[0]["line"], &remarks[0]["column"]),
+                (&5.into(), &(statement.find(culprit).unwrap() + 1).into())
+            );
         }
     }
 }
@@ -125,7 +156,11 @@ fn only_fast_math_splits_a_sum() {
 fn bad_input_is_located() {
     let cases = [
         ("void f(void) {\n#pragma scop\n}\n", "no `#pragma endscop` after it", ":2:"),
-        ("void f(int n) {\n#pragma scop\nif (n) {\n#pragma endscop\n} }\n", "does not hold whole statements", ":2:"),
+        (
+            "void f(int n) {\n#pragma scop\nif (n) {\n#pragma endscop\n} }\n",
+            "does not hold whole statements",
+            ":2:",
+        ),
         ("void f(int n) {\nfor (int i = 0; i < n i++);\n}\n", "expected", ":2:"),
         ("\n\n#include \"gone.h\"\n", "cannot find `gone.h`", ":3:"),
     ];

@@ -5,7 +5,8 @@ use fastrand::Rng;
 /// A subscript adds this, which keeps it within a row of twice that.
 const MARGIN: i64 = 160;
 
-pub const PARAMETERS: &str = "int n, int m, unsigned a[][320], unsigned b[][320], unsigned *v, unsigned *flat, int pitch";
+pub const PARAMETERS: &str =
+    "int n, int m, unsigned a[][320], unsigned b[][320], unsigned *v, unsigned *flat, int pitch";
 
 struct Maker {
     rng: Rng,
@@ -77,13 +78,17 @@ impl Maker {
     fn statement(&mut self) -> String {
         self.statements += 1;
         let [target, first, second] = [(); 3].map(|()| self.element());
-        let value = format!("{first} * 3 + {}", if self.rng.bool() { second.clone() } else { self.counter() });
+        let value =
+            format!("{first} * 3 + {}", if self.rng.bool() { second.clone() } else { self.counter() });
         match self.rng.u32(..12) {
             0 => format!("if ({} < {} + 2) {target} = {value};\n", self.counter(), self.counter()),
             1 => format!("if ({second} & 1) {target} ^= {value};\n"),
             2 => format!("t = {value};\n{target} += t * t;\n"),
             3 if self.counters.len() < 3 => {
-                format!("t = {first};\nfor (k = 0; k < m; k++) t = t * 5 + v[k + {}];\n{target} = t;\n", self.counter())
+                format!(
+                    "t = {first};\nfor (k = 0; k < m; k++) t = t * 5 + v[k + {}];\n{target} = t;\n",
+                    self.counter()
+                )
             }
             4 => format!("{target} = {first} > {second} ? {first} : {value};\n"),
             5..9 => format!("{target} = {target} * 7 + {value};\n"),

@@ -213,7 +213,7 @@ impl<'a> Printer<'a> {
         let is_bare = match value.terms.first_key_value() {
             None => value.constant >= 0,
             Some((atom, &factor)) => {
-                let is_infix = matches!(atom, Atom::Apply(operator, _) if !matches!(operator, Operator::Min | Operator::Max | Operator::Floor(_)));
+                let is_infix = matches!(atom, Atom::Apply(operator, _) if !matches!(operator, Operator::Min | Operator::Max | Operator::Floor(_) | Operator::Select));
                 (value.terms.len(), factor, value.constant) == (1, 1, 0) && !is_infix
             }
         };
@@ -302,7 +302,7 @@ impl<'a> Printer<'a> {
             Operator::Remainder(divisor) => format!("{} % {divisor}", joined("")),
             Operator::Product => format!("(long){}", joined(" * ")),
             Operator::Select => format!(
-                "{} ? {} : {}",
+                "({} ? {} : {})",
                 self.operand(&operands[0]),
                 self.operand(&operands[1]),
                 self.operand(&operands[2])
@@ -315,7 +315,7 @@ impl<'a> Printer<'a> {
     }
 
     pub fn conjunct(&self, condition: &Expr) -> String {
-        if matches!(condition.as_applied(), Some((Operator::Or | Operator::Select, _))) {
+        if matches!(condition.as_applied(), Some((Operator::Or, _))) {
             self.operand(condition)
         } else {
             self.value(condition)
