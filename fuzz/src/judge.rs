@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use fugato_asm::Module;
 use fugato_base::PipelineFigures;
-use fugato_driver::{Optimized, Pass, Settings, optimize};
+use fugato_driver::{Counsel, Optimized, Pass, Settings, optimize};
 use fugato_machine::Machine;
 use fugato_sim::Program;
 
@@ -47,7 +47,9 @@ fn examine(machine: &Machine, case: &Case, verdict: &mut Verdict) -> Result<(), 
     with_program(machine, &case.text, Flaw::Unusable, |original| {
         let mut settings = case.settings.clone();
         settings.dumped.extend([Pass::Borrow, Pass::Spill]);
-        let rewrite = |settings: &Settings| optimize(&case.text, machine, settings);
+        let rewrite = |settings: &Settings| {
+            optimize(&case.text, machine, &Settings { advice: Counsel::None, ..settings.clone() })
+        };
         let (optimized, complaint) = match rewrite(&settings) {
             Ok(optimized) if optimized.warnings.is_empty() => (optimized, None),
             refused => {

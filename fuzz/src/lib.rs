@@ -12,6 +12,7 @@ mod failure;
 mod generate;
 mod judge;
 pub mod kernels;
+pub mod parsers;
 pub mod programs;
 mod shrink;
 

@@ -14,6 +14,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 enum Command {
     /// Optimize random loops, and compare them with their originals in the simulator
     Fuzz(cli::loops::Arguments),
+    /// Feed damaged files to the parsers, and see that none panics or hangs
+    FuzzParsers(cli::parsers::Arguments),
     /// Compile random programs, and compare them in the simulator with their meaning in the interpreter
     FuzzPrograms(cli::programs::Arguments),
     /// Compile kernels, and compare them in the simulator with their meaning in the interpreter
@@ -25,6 +27,7 @@ enum Command {
 fn main() -> ExitCode {
     let is_well = match Command::parse() {
         Command::Fuzz(arguments) => cli::loops::run(&arguments),
+        Command::FuzzParsers(arguments) => cli::parsers::run(&arguments),
         Command::FuzzPrograms(arguments) => cli::programs::run(&arguments),
         Command::Kernels(arguments) => cli::kernels::run(&arguments),
         Command::Shares(arguments) => cli::shares::run(&arguments),

@@ -1,5 +1,6 @@
-//! `cargo xtask fuzz`, `fuzz-programs`, `kernels` and `shares`: build the fuzzer with optimization and overflow checks,
-//! and run it.
+//! `cargo xtask fuzz` and its like: builds the fuzzer with optimization and overflow checks, and runs it.
+
+use std::process::Command;
 
 use anyhow::Result;
 
@@ -14,9 +15,11 @@ pub struct Arguments {
 }
 
 pub fn run(command: &str, arguments: &Arguments) -> Result<()> {
-    execute(
-        cargo()
-            .args(["run", "--profile", "fuzz", "--package", "fugato-fuzz", "--", command])
-            .args(&arguments.options),
-    )
+    execute(fuzzer(command).args(&arguments.options))
+}
+
+pub fn fuzzer(command: &str) -> Command {
+    let mut fuzzer = cargo();
+    fuzzer.args(["run", "--profile", "fuzz", "--package", "fugato-fuzz", "--", command]);
+    fuzzer
 }

@@ -4,6 +4,7 @@ mod bench;
 mod corpus;
 mod engines;
 mod fuzz;
+mod install;
 mod mutate;
 mod process;
 mod setup;
@@ -19,7 +20,7 @@ use clap::Parser;
 enum Command {
     /// Install the tools that are missing, then run every linter and test
     Test,
-    /// Measure `fugato optimize` and `fugato run` with the referee
+    /// Measure fugato with the referee, or write the benchmark page
     Bench(bench::Arguments),
     /// Build real libraries through fugato, compare their results, and count loops, cycles and seconds
     Corpus(corpus::Arguments),
@@ -27,8 +28,12 @@ enum Command {
     Engines(engines::Arguments),
     /// Optimize random loops, and compare them with their originals in the simulator
     Fuzz(fuzz::Arguments),
+    /// Feed damaged files to the parsers, and see that none panics or hangs
+    FuzzParsers(fuzz::Arguments),
     /// Compile random programs, and compare them in the simulator with their meaning in the interpreter
     FuzzPrograms(fuzz::Arguments),
+    /// Install the last commit from git and from its packages, outside the checkout, and try both
+    InstallCheck,
     /// Compile the benchmark's kernels for any core, and compare them in the simulator with the interpreter
     Kernels(fuzz::Arguments),
     /// Break optimized kernels in small ways, and see that the checker accepts none that differs
@@ -44,7 +49,11 @@ fn run() -> anyhow::Result<()> {
         Command::Corpus(arguments) => corpus::run(&arguments),
         Command::Engines(arguments) => engines::run(&arguments),
         Command::Fuzz(arguments) => fuzz::run("fuzz", &arguments),
+        Command::FuzzParsers(arguments) => {
+            process::release_binary().and_then(|_| fuzz::run("fuzz-parsers", &arguments))
+        }
         Command::FuzzPrograms(arguments) => fuzz::run("fuzz-programs", &arguments),
+        Command::InstallCheck => install::run(),
         Command::Kernels(arguments) => fuzz::run("kernels", &arguments),
         Command::Mutate(arguments) => mutate::run(&arguments),
         Command::Shares(arguments) => fuzz::run("shares", &arguments),

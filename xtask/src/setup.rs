@@ -19,6 +19,10 @@ const PACKAGES: &[(&str, &str)] = &[
     ("gcc-aarch64-linux-gnu", "command -v aarch64-linux-gnu-gcc"),
     ("libc6-dev-arm64-cross", "echo '#include <stdio.h>' | aarch64-linux-gnu-gcc -E -"),
     ("libomp-22-dev", "echo '#include <omp.h>' | clang-22 -fopenmp -E -"),
+    ("chromium", "command -v chromium"),
+    ("cmake", "command -v cmake"),
+    ("make", "command -v make"),
+    ("npm", "command -v npm"),
     ("python3-venv", "python3 -c 'import ensurepip, venv'"),
     ("time", "env time --format=%M true"),
 ];
@@ -44,7 +48,7 @@ fn is_on_offer(package: &str) -> bool {
     policy.is_some_and(|text| text.contains("Candidate:") && !text.contains("Candidate: (none)"))
 }
 
-/// The cross compilers, LLVM's tools, QEMU, Python and GNU time.
+/// The cross compilers, LLVM's tools, QEMU, a browser, build systems, Python, npm and GNU time.
 pub fn system_packages() -> Result<()> {
     let missing = missing_packages();
     if missing.is_empty() {
@@ -91,4 +95,19 @@ pub fn python_linters() -> Result<PathBuf> {
         fs::copy(&requirements, &stamp).context("cannot record what was installed")?;
     }
     Ok(python)
+}
+
+/// The folder of the pinned linter and type checker for JavaScript.
+pub fn script_linters() -> Result<PathBuf> {
+    let (manifest, folder) = (root().join("xtask/package.json"), target_folder().join("node"));
+    let (copy, programs) = (folder.join("package.json"), folder.join("node_modules/.bin"));
+    if !programs.exists() || fs::read(&copy).ok() != fs::read(&manifest).ok() {
+        fs::create_dir_all(&folder)
+            .and_then(|()| fs::copy(&manifest, &copy))
+            .context("cannot prepare for npm")?;
+        execute(
+            command("npm").args(["install", "--silent", "--no-audit", "--no-fund", "--prefix"]).arg(&folder),
+        )?;
+    }
+    Ok(programs)
 }

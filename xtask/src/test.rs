@@ -16,11 +16,11 @@ pub fn run() -> Result<()> {
     execute(cargo().args(["fmt", "--all", "--check"]))?;
     // Installing mostly waits, so compiling goes on meanwhile.
     let programs = thread::scope(|scope| {
-        let python = scope.spawn(check_python);
+        let scripts = scope.spawn(|| check_python().and_then(|()| check_javascript()));
         let programs =
             execute(cargo().args(["clippy", "--workspace", "--all-targets", "--", "-D", "warnings"]))
                 .and_then(|()| build_tests());
-        python.join().expect("the checks do not panic").and(programs)
+        scripts.join().expect("the checks do not panic").and(programs)
     })?;
     // Side by side, so that no processor idles while a program's last test runs.
     let failed = programs.iter().par_bridge().filter(|program| !program.passes()).count();
@@ -35,6 +35,20 @@ fn check_python() -> Result<()> {
     execute(command(&python).args(["-m", "ruff", "format", "--check"]))?;
     execute(command(&python).args(["-m", "mypy", "--strict"]))?;
     execute(command(&python).args(["-m", "unittest", "discover", "--start-directory", "bench"]))
+}
+
+fn check_javascript() -> Result<()> {
+    let programs = setup::script_linters()?;
+    execute(command(programs.join("eslint")).args([
+        "--config",
+        "xtask/eslint.json",
+        "--max-warnings",
+        "0",
+        "crates",
+    ]))?;
+    let options =
+        "--noEmit --strict --allowJs --checkJs --target es2022 --lib es2022,dom,dom.iterable".split(' ');
+    execute(command(programs.join("tsc")).args(options).arg("crates/report/src/html/page.js"))
 }
 
 struct TestProgram {

@@ -11,7 +11,8 @@ use crate::{Edit, FlowGraph, Function, Loop, Module};
 const MARK: &str = "fugato:";
 /// Stands before a fact that a rewrite has used up: the loop that is left no longer has that trip count.
 const USED: &str = "assumed ";
-const GREATEST_COUNT: u64 = 1 << 30;
+/// The most that a fact may say of a trip count.
+pub const GREATEST_COUNT: u64 = 1 << 30;
 
 #[derive(Clone, Debug)]
 pub struct Fact {

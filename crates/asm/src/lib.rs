@@ -28,7 +28,7 @@ mod unwind;
 
 pub use code::{Item, branch_label, print_bundle, print_items};
 pub use edit::{Edit, apply_edits};
-pub use facts::{Claim, Fact, LoopFacts};
+pub use facts::{Claim, Fact, GREATEST_COUNT, LoopFacts};
 pub use flow::{Block, Exit, FlowGraph};
 pub use functions::Function;
 pub use hardware_loops::HardwareLoop;

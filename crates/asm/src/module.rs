@@ -198,7 +198,16 @@ impl<'a> Module<'a> {
             StatementKind::Directive(_) => [std::slice::from_ref(span), &[]],
             StatementKind::Bundle(bundle) => [&bundle.spans, &bundle.undescribed],
         };
-        let names = spans.into_iter().flatten().flat_map(|&span| lexer::names(self.code(span)));
+        // A function may be named like a mnemonic. What is described has its symbols as operands.
+        let is_symbol = move |name: &&str| match kind {
+            StatementKind::Bundle(bundle) if bundle.undescribed.is_empty() => {
+                let mut operands = bundle.instructions.iter().flat_map(|instruction| &instruction.operands);
+                operands.any(|operand| operand.symbol().is_some()) || !name.starts_with(char::is_alphabetic)
+            }
+            _ => true,
+        };
+        let names =
+            spans.into_iter().flatten().flat_map(|&span| lexer::names(self.code(span))).filter(is_symbol);
         let starts_loop = self.hardware_loops.binary_search_by_key(&statement, |found| found.start).is_ok();
         names
             .filter_map(move |name| self.resolve(name, statement))
@@ -227,6 +236,15 @@ impl<'a> Module<'a> {
     pub fn describe_member(&self, statement: usize, member: usize) -> String {
         let words = Vec::from_iter(self.code(self.member_span(statement, member)).split_whitespace());
         format!("`{}` on line {}", words.join(" "), self.statements[statement].line)
+    }
+
+    /// Those that are not described count too. The end of a hardware loop, which is only a mark, does not.
+    pub fn instruction_count(&self, function: &Function) -> usize {
+        let bundles = function.statements.iter().filter_map(|&at| self.statements[at].bundle());
+        let is_written = |own: &&Instruction| !self.machine.form(own.form).suffix;
+        bundles
+            .map(|bundle| bundle.instructions.iter().filter(is_written).count() + bundle.undescribed.len())
+            .sum()
     }
 
     /// The line ending that the file uses.

@@ -1,9 +1,12 @@
 //! What every other crate shares: source positions, diagnostics and remarks.
 
 mod diagnostic;
+pub mod explanation;
 mod layout;
+mod names;
 mod remark;
 
 pub use diagnostic::{Diagnostic, Span};
 pub use layout::DataLayout;
+pub use names::{no_such_name, suggestion};
 pub use remark::{LoopRemark, LoopStatus, PipelineFigures, RegionRemark, RegionStatus, Widening, figure};

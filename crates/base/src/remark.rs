@@ -2,6 +2,8 @@
 
 use serde::Serialize;
 
+use crate::explanation::{Advice, Explanation};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum LoopStatus {
@@ -28,6 +30,22 @@ pub struct LoopRemark {
     pub pipeline: Option<PipelineFigures>,
     #[serde(flatten)]
     pub widening: Option<Widening>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub advice: Vec<Advice>,
+    #[serde(skip)]
+    pub explanation: Explanation,
+}
+
+impl LoopRemark {
+    /// The iterations of the user's loop in one of the loop that the figures are about.
+    pub fn source_iterations(&self) -> f64 {
+        self.widening.map_or(1.0, |widening| f64::from(widening.width) * f64::from(widening.jam))
+    }
+
+    /// Modelled cycles for an iteration of the user's loop, as it is in the output.
+    pub fn source_pace(&self) -> Option<f64> {
+        Some(self.explanation.pace? / self.source_iterations())
+    }
 }
 
 /// What a compiled loop does of its source in each iteration, where that is more than one iteration.

@@ -27,7 +27,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use fugato_ir::{Function, FunctionId, Linkage, LoopHints, Module, OpKind, Position, Symbol, UnaryOp};
-use fugato_machine::{Machine, Reg};
+use fugato_machine::{Instruction, Machine, Reg};
 use fugato_regalloc::{AllocationError, allocate_routine};
 use rayon::prelude::*;
 
@@ -65,6 +65,8 @@ pub struct Generated {
     pub text: String,
     /// Where the source has each loop and what has been made of it, by the label that starts it.
     pub loops: BTreeMap<String, (Position, LoopHints)>,
+    /// By the same label, the instructions that follow it up to the next loop, each with its place in the source.
+    pub origins: BTreeMap<String, Vec<(Instruction, Position)>>,
     /// The functions whose accesses must keep their number, width and order.
     pub volatile: BTreeSet<String>,
     /// Each function after selection, with virtual registers.
@@ -144,6 +146,7 @@ impl<'m> Generator<'m> {
             let part = part?;
             whole.text += &part.text;
             whole.loops.extend(part.loops);
+            whole.origins.extend(part.origins);
             whole.volatile.extend(part.volatile);
             whole.selected.extend(part.selected);
             whole.constants.extend(part.constants);
@@ -231,6 +234,8 @@ impl<'m> Generator<'m> {
         let label = |found: &emit::SelectedLoop| selected.routine.blocks[found.header.0].label.clone();
         generated.loops =
             selected.loops.iter().map(|found| (label(found), (found.position, found.hints))).collect();
+        generated.origins =
+            selected.loops.iter().map(|found| (label(found), selected.origins(found))).collect();
         generated.volatile.extend(selected.routine.ops().any(|op| op.memory.is_volatile).then_some(name));
         generated.constants = selected
             .constants

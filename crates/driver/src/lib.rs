@@ -2,17 +2,19 @@
 //!
 //! Each pass reads text and writes text, so what is proven is exactly what the user gets.
 
+mod advice;
 mod compile;
+mod growth;
 mod rewrite;
 mod timed;
 mod variants;
 
 use fugato_asm::{Function, Module};
-use fugato_base::{Diagnostic, LoopRemark};
+use fugato_base::{Diagnostic, LoopRemark, no_such_name};
 use fugato_check::{Comparison, Proof};
 use fugato_machine::Machine;
+pub use fugato_pipeline::{Comments, Counsel, Pass, Settings};
 use fugato_pipeline::{LoopOutcome, pipeline_function};
-pub use fugato_pipeline::{Pass, Settings};
 use rayon::prelude::*;
 
 pub use compile::{
@@ -51,7 +53,21 @@ pub struct Dump {
 pub fn optimize(text: &str, machine: &Machine, settings: &Settings) -> Result<Optimized, Diagnostic> {
     match machine.exposes_timing() {
         true => timed::optimize(text, machine, settings),
-        false => optimize_sequential(text, machine, settings),
+        false => {
+            let input = Module::parse(text, machine)?;
+            check_selection(&input, settings)?;
+            run_passes(&input, &growth::with_limits(settings, &input), None)
+        }
+    }
+}
+
+fn check_selection(input: &Module, settings: &Settings) -> Result<(), Diagnostic> {
+    let names = || input.functions.iter().map(|function| &*function.name);
+    match settings.functions.iter().find(|&wanted| names().all(|name| name != wanted)) {
+        Some(unknown) => {
+            Err(Diagnostic::new(format!("this file has {}", no_such_name("function", unknown, names()))))
+        }
+        None => Ok(()),
     }
 }
 
@@ -72,7 +88,9 @@ pub fn optimize_sequential(
 }
 
 fn run_passes(input: &Module, settings: &Settings, timed: Option<&Timed>) -> Result<Optimized, Diagnostic> {
-    let is_open = |function: &Function| timed.is_none_or(|timed| timed.obstacle(&function.name).is_none());
+    let is_open = |function: &Function| {
+        settings.selects(&function.name) && timed.is_none_or(|timed| timed.obstacle(&function.name).is_none())
+    };
     let pipelines =
         |function| if is_open(function) { pipeline_function(input, function, settings) } else { Vec::new() };
     let mut loops: Vec<Vec<LoopOutcome>> = input.functions.par_iter().map(pipelines).collect();
@@ -98,6 +116,11 @@ fn run_passes(input: &Module, settings: &Settings, timed: Option<&Timed>) -> Res
         if let Ok(rewritten) = rewritten
             && verdicts.iter().all(Result::is_ok)
         {
+            let core = timed.map_or(input.machine, |timed| timed.core);
+            if growth::shrink(input, (&rewritten.finished, core), (&mut loops, &mut reaches), settings) {
+                continue;
+            }
+            advice::for_assembly(input, &mut loops, settings);
             let proofs: Vec<Proof> = verdicts.into_iter().flatten().collect();
             let dumps = dumps(&loops, &rewritten, &proofs, settings);
             let remarks = loops.into_iter().flatten().map(|outcome| final_remark(outcome.remark, settings));

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use fugato_asm::{Edit, Module, apply_edits};
-use fugato_base::{Diagnostic, LoopStatus};
+use fugato_base::Diagnostic;
 use fugato_pipeline::{LoopOutcome, Pass, Settings, schedule_function};
 use rayon::prelude::*;
 
@@ -39,9 +39,8 @@ pub(crate) fn retreat(loops: &mut [LoopOutcome], reach: &mut Reach, objection: &
     };
     let mut was_pipelined = false;
     for outcome in undone.iter_mut().filter(|outcome| outcome.kernel_label.is_some()) {
-        (outcome.edits, outcome.kernel_label, was_pipelined) = (Vec::new(), None, true);
-        (outcome.remark.status, outcome.remark.pipeline) = (LoopStatus::Kept, None);
-        outcome.remark.reason = "its pipeline failed its proof".to_owned();
+        outcome.undo("its pipeline failed its proof");
+        was_pipelined = true;
     }
     was_pipelined || std::mem::replace(reach, Reach::Nothing) != Reach::Nothing
 }

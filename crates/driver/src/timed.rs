@@ -11,18 +11,20 @@ use fugato_pipeline::{Pass, Settings, expose_function};
 use rayon::prelude::*;
 
 use crate::rewrite::Objection;
-use crate::{Optimized, run_passes, verdicts};
+use crate::{Optimized, check_selection, growth, run_passes, verdicts};
 
 /// What the passes started from.
 pub(crate) struct Timed<'a> {
-    core: &'a Machine,
+    pub core: &'a Machine,
     input: Sequential<'a>,
 }
 
 /// Optimizes timed text. A function that has no sequential meaning stays as it is.
 pub(crate) fn optimize(text: &str, core: &Machine, settings: &Settings) -> Result<Optimized, Diagnostic> {
     let written = Module::parse(text, core)?;
-    let timed = Timed { core, input: Sequential::new(&written)? };
+    check_selection(&written, settings)?;
+    let settings = &growth::with_limits(settings, &written);
+    let timed = Timed { core, input: Sequential::of_functions(&written, |name| settings.selects(name))? };
     if let Some(finding) =
         timed.input.findings.first().filter(|finding| finding.severity == Severity::Collision)
     {
@@ -36,8 +38,10 @@ pub(crate) fn optimize(text: &str, core: &Machine, settings: &Settings) -> Resul
         true => Optimized { text: text.to_owned(), ..Optimized::default() },
         false => run_passes(&module, settings, Some(&timed))?,
     };
-    optimized.loops.iter_mut().for_each(|remark| restore_line(remark, &module, &written));
+    restore_lines(&mut optimized.loops, &module, &written);
     let obstacles = written.functions.iter().filter_map(|function| timed.input.obstacle(&function.name));
+    let obstacles = obstacles
+        .filter(|finding| settings.selects(&finding.function) || finding.severity == Severity::Escapes);
     optimized.warnings.extend(obstacles.map(|finding| warning(finding, text)));
     Ok(optimized)
 }
@@ -62,14 +66,17 @@ fn warning(Finding { function, severity, diagnostic }: &Finding, text: &str) -> 
     format!("{what} is left as it is, because of line {line}: {diagnostic}")
 }
 
-/// The sequential text has lost lines, but it has the same labels.
-fn restore_line(remark: &mut LoopRemark, sequential: &Module, written: &Module) {
+/// The sequential text has lost lines, but it has the same labels. Within a loop, its lines say nothing.
+fn restore_lines(remarks: &mut [LoopRemark], sequential: &Module, written: &Module) {
     let lines = |module: &Module| {
         Vec::from_iter(module.statements.iter().filter(|own| own.label().is_some()).map(|own| own.line))
     };
-    let pairs = lines(sequential).into_iter().zip(lines(written));
-    remark.line =
-        pairs.take_while(|&(line, _)| line <= remark.line).last().map_or(remark.line, |(_, line)| line);
+    let (ours, theirs) = (lines(sequential), lines(written));
+    for remark in remarks {
+        let label = ours.partition_point(|&line| line <= remark.line).checked_sub(1);
+        remark.line = label.and_then(|label| theirs.get(label).copied()).unwrap_or(remark.line);
+        remark.explanation.map_lines(|_| None);
+    }
 }
 
 impl Timed<'_> {
@@ -99,7 +106,8 @@ impl Timed<'_> {
             return Ok(exposed.into_iter().map(verdict).collect());
         }
         *text = apply_edits(module.text, exposed.iter().flatten().flatten());
-        let output = Sequential::new(&self.input.module.parse_rewrite(text)?)?;
+        let output =
+            Sequential::of_functions(&self.input.module.parse_rewrite(text)?, |name| settings.selects(name))?;
         let mut all = match settings.allows(Pass::Prove) {
             true => verdicts(input, &Comparison::new(&self.input.module, &output.module)),
             false => vec![Ok(Proof::default()); input.functions.len()],

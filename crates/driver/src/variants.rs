@@ -34,28 +34,34 @@ const LEAST_GAIN: f64 = 0.03;
 /// How many variants of a loop are scheduled.
 const MOST_SCHEDULED: usize = 4;
 
-/// Gives the choices for each function, and an account of them.
-pub(crate) fn choose(
-    all: &[Candidates],
-    generator: &Generator,
-    settings: &CompileSettings,
-) -> (Vec<Choices>, String) {
+#[derive(Default)]
+pub(crate) struct Verdict {
+    /// For each function.
+    pub choices: Vec<Choices>,
+    pub account: String,
+    /// By function and line, the cycles for an iteration of each loop that became several.
+    pub distributed: BTreeMap<(String, usize), f64>,
+}
+
+pub(crate) fn choose(all: &[Candidates], generator: &Generator, settings: &CompileSettings) -> Verdict {
     if let Some(seed) = settings.variant_seed {
         let mut random = fastrand::Rng::with_seed(seed);
         let mut any = |site: &Site| random.usize(..site.variants.len());
-        return (
-            all.iter().map(|candidates| candidates.sites.iter().map(&mut any).collect()).collect(),
-            String::new(),
-        );
+        let choices = all.iter().map(|candidates| candidates.sites.iter().map(&mut any).collect()).collect();
+        return Verdict { choices, ..Verdict::default() };
     }
     let settings =
-        Settings { effort: Effort::Quick, dumped: Default::default(), ..settings.back_end.clone() };
+        Settings { effort: Effort::Quick, size_limits: BTreeMap::new(), ..settings.back_end.for_measuring() };
     let core = generator.machine();
     let view = core.exposes_timing().then(|| timed::view_of(core, &settings));
     let bench = Bench { generator, machine: view.as_ref().unwrap_or(core), settings };
     let contests: Vec<Contest> = all.par_iter().map(|candidates| Contest::run(candidates, &bench)).collect();
     let winners = |contest: &Contest| (0..contest.timings.len()).map(|site| contest.winner(site)).collect();
-    (contests.iter().map(winners).collect(), contests.iter().map(Contest::account).collect())
+    Verdict {
+        choices: contests.iter().map(winners).collect(),
+        account: contests.iter().map(Contest::account).collect(),
+        distributed: contests.iter().flat_map(Contest::distributed).collect(),
+    }
 }
 
 /// What compiles and times the variants.
@@ -143,7 +149,7 @@ impl<'a> Contest<'a> {
     /// Modelled cycles for an iteration of the source, with its share of starting the loop and of what is left over.
     fn cost(&self, site: usize, variant: usize) -> Option<f64> {
         let (timing, plain) = (self.timings[site][variant]?, self.timings[site][0]?);
-        let Site { trips, variants, .. } = &self.candidates.sites[site];
+        let Site { trips, variants, expected_trips, .. } = &self.candidates.sites[site];
         let (steps, mut trips) = (&variants[variant].steps, trips.clone());
         if steps.iter().any(|step| step.action == Action::Interchange) {
             trips.swap(0, 1);
@@ -151,7 +157,8 @@ impl<'a> Contest<'a> {
         let usual = if trips.len() > 1 { USUAL_TRIPS_IN_NEST } else { USUAL_TRIPS };
         // Whoever has a very wide unit has long arrays too.
         let widest = variants.iter().flat_map(|variant| &variant.steps).map(|step| step.factor).max();
-        let usual = usual * (f64::from(widest.unwrap_or(1)) / USUAL_LANES).max(1.0);
+        let usual =
+            (usual * (f64::from(widest.unwrap_or(1)) / USUAL_LANES).max(1.0)).max((*expected_trips).into());
         let count = |height: usize| trips[height].map_or(usual, |trips| trips as f64).max(1.0);
         let on_its_own = |timing: Timing| timing.source_pace + timing.entry / count(0);
         let left_over = |height: usize| {
@@ -195,6 +202,17 @@ impl<'a> Contest<'a> {
 
     fn winner(&self, site: usize) -> usize {
         self.best(site, |variant, timing| variant == 0 || timing.scrutiny == Scrutiny::Schedule)
+    }
+
+    fn distributed(&self) -> Vec<((String, usize), f64)> {
+        let Candidates { module, function, sites, .. } = self.candidates;
+        let pace = |(at, site): (usize, &Site)| {
+            let winner = self.winner(at);
+            site.variants[winner].steps.iter().find(|step| step.action == Action::Distribute)?;
+            let place = (module.functions[*function].name.clone(), site.position.line as usize);
+            Some((place, self.timings[at][winner]?.source_pace))
+        };
+        sites.iter().enumerate().filter_map(pace).collect()
     }
 
     fn account(&self) -> String {
@@ -243,7 +261,7 @@ impl Bench<'_> {
         for outcome in outcomes {
             let (site, hints) = by_line[&outcome.remark.line];
             let timing = timings.entry(site).or_insert(Some(Timing::nothing(scrutiny)));
-            *timing = timing.zip(outcome.pace).map(|(mut timing, pace)| {
+            *timing = timing.zip(outcome.remark.explanation.pace).map(|(mut timing, pace)| {
                 timing.add_loop(pace, hints);
                 timing
             });

@@ -1,7 +1,7 @@
 //! Compiles a source file: translates it, and runs the passes.
 
 use fugato_asm::{SourceError, SourceFile};
-use fugato_driver::{CompileSettings, Compiled};
+use fugato_driver::{Comments, CompileSettings, Compiled};
 use fugato_ir::Module;
 use fugato_machine::Machine;
 
@@ -42,6 +42,11 @@ pub fn compile_module(
     settings: &CompileSettings,
 ) -> Result<Compiled, SourceError> {
     let files = module.files.clone();
-    fugato_driver::compile(module, machine, settings)
-        .map_err(|error| error_at(file, &files, error.position, error.message))
+    let mut compiled = fugato_driver::compile(module, machine, settings)
+        .map_err(|error| error_at(file, &files, error.position, error.message))?;
+    if settings.back_end.comments != Comments::None {
+        let loops = compiled.loop_files.iter().map(String::as_str).zip(&compiled.loops);
+        compiled.text = fugato_report::annotate(&compiled.text, &machine.syntax.comment, loops);
+    }
+    Ok(compiled)
 }

@@ -6,9 +6,9 @@ mod cli;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
-use cli::Failure;
+use cli::{Failure, examples};
 
 /// The passes make many small allocations, on which the system's allocator spends a sixth of a run.
 #[global_allocator]
@@ -16,8 +16,12 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Software-pipelines hot loops for cores that do not reorder instructions.
 #[derive(Parser)]
-#[command(version, arg_required_else_help = true)]
+#[command(version, arg_required_else_help = true, after_help = examples::PROGRAM)]
 struct Arguments {
+    /// Work on so many threads; the result is the same on any number [default: one for each core]
+    #[arg(long, short = 'j', global = true, value_name = "N", value_parser = clap::value_parser!(u8).range(1..))]
+    #[arg(help_heading = "General")]
+    threads: Option<u8>,
     #[command(subcommand)]
     command: Command,
 }
@@ -25,20 +29,31 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// Stand in for clang or gcc in a build, and optimize each object
+    #[command(after_help = examples::CC)]
     Cc(cli::cc::Arguments),
     /// Prove that two assembly files do the same, or check the bundles of one
+    #[command(after_help = examples::CHECK)]
     Check(cli::check::Arguments),
     /// Compile C, MLIR or LLVM IR to assembly with pipelined loops
+    #[command(after_help = examples::COMPILE)]
     Compile(cli::compile::Arguments),
+    /// Print a script that completes commands in a shell
+    #[command(after_help = examples::COMPLETIONS)]
+    Completions(cli::completions::Arguments),
     /// Pipeline the loops of an assembly file
+    #[command(after_help = examples::OPTIMIZE)]
     Optimize(cli::optimize::Arguments),
     /// Call a function in the simulator, and print its cycles and results
+    #[command(after_help = examples::RUN)]
     Run(cli::run::Arguments),
     /// Solve scheduling problems, one JSON object a line
+    #[command(after_help = examples::SCHEDULE)]
     Schedule(cli::schedule::Arguments),
     /// Reorder the loop nests of a C file, and write OpenMP C
+    #[command(after_help = examples::SUPERLOOP)]
     Superloop(cli::superloop::Arguments),
     /// List the built-in cores and the limits of their models, or check a description
+    #[command(after_help = examples::TARGETS)]
     Targets(cli::targets::Arguments),
 }
 
@@ -47,6 +62,7 @@ fn run(command: Command) -> Result<ExitCode, Failure> {
         Command::Cc(arguments) => return cli::cc::run(&arguments),
         Command::Check(arguments) => cli::check::run(&arguments),
         Command::Compile(arguments) => cli::compile::run(&arguments),
+        Command::Completions(arguments) => cli::completions::run(&arguments, Arguments::command()),
         Command::Optimize(arguments) => cli::optimize::run(&arguments),
         Command::Run(arguments) => cli::run::run(&arguments),
         Command::Schedule(arguments) => cli::schedule::run(&arguments),
@@ -61,6 +77,10 @@ fn main() -> ExitCode {
         Ok(arguments) => arguments,
         Err(error) => error.exit(),
     };
+    if let Some(threads) = arguments.threads {
+        // If threads cannot be started, the passes fall back on fewer.
+        let _ = rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global();
+    }
     match run(arguments.command) {
         Ok(status) => status,
         Err(failure) => failure.report(),

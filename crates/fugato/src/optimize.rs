@@ -2,7 +2,7 @@
 
 use fugato_asm::{Source, SourceError, SourceFile};
 use fugato_base::Diagnostic;
-use fugato_driver::{Optimized, Settings};
+use fugato_driver::{Comments, Optimized, Settings};
 use fugato_machine::Machine;
 
 /// Software-pipelines the loops of an assembly file, and schedules the rest.
@@ -25,7 +25,21 @@ pub fn optimize_source(source: &Source, settings: &Settings) -> Result<Optimized
     // Only the source's own parser knows which lines an error should mention.
     let located = |mistake| source.parse().err().unwrap_or_else(|| source.locate(mistake));
     let mut optimized = fugato_driver::optimize(source.plain(), source.machine, settings).map_err(located)?;
-    optimized.loops.iter_mut().for_each(|remark| remark.line = source.user_line(remark.line));
+    for remark in &mut optimized.loops {
+        remark.line = source.user_line(remark.line);
+        remark.explanation.map_lines(|operation| Some(source.user_line(operation.line?)));
+    }
+    if settings.comments != Comments::None {
+        let told = optimized
+            .loops
+            .iter()
+            .filter(|remark| remark.pipeline.is_some() || settings.comments == Comments::All);
+        optimized.text = fugato_report::annotate(
+            &optimized.text,
+            &source.machine.syntax.comment,
+            told.map(|remark| ("", remark)),
+        );
+    }
     match source.carry_back(&optimized.text) {
         Some(text) => optimized.text = text,
         None => optimized

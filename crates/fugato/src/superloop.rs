@@ -1,21 +1,25 @@
 //! Rewrites the loop nests of a C file as OpenMP C.
 
+use std::collections::BTreeSet;
+
 use fugato_asm::{SourceError, SourceFile};
-use fugato_base::{RegionRemark, RegionStatus, Span};
+use fugato_base::{RegionRemark, RegionStatus, Span, no_such_name};
 use fugato_front::c::regions::{self, Found, SourceMap};
 use fugato_poly::{Options, Outcome, Rewrite, Step, Trace};
 use rayon::prelude::*;
 
-use crate::SourceOptions;
 use crate::source::{c, located, on_large_stack};
+use crate::{SourceOptions, error_at};
 
 /// A C file with its regions reordered.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Reordered {
     pub text: String,
     pub regions: Vec<RegionRemark>,
     /// For each region, the instances of a small case before and after. It is empty for one that was kept.
     pub traces: Vec<Trace>,
+    /// For each region, its text and what replaces that, which is empty if it was kept.
+    pub codes: Vec<[String; 2]>,
     /// Each with the number of its region.
     pub dumps: Vec<(usize, Step, String)>,
 }
@@ -44,18 +48,26 @@ pub fn superloop(
 ) -> Result<Reordered, SourceError> {
     let map = SourceMap::new(&file.text);
     let preprocessed = c::preprocess(file, &map.marked(), None, source)?;
-    let found = on_large_stack(|| regions::find(&map, &preprocessed))
+    let mut found = on_large_stack(|| regions::find(&map, &preprocessed))
         .map_err(|error| located(file, &error.location, error.message))?;
+    let names = BTreeSet::from_iter(found.iter().map(|found| &*found.function));
+    if let Some(unknown) = options.functions.iter().find(|name| !names.contains(name.as_str())) {
+        let message = format!("this file has {}", no_such_name("loop nest in", unknown, names));
+        return Err(error_at(file, &[], Default::default(), message));
+    }
+    found.retain(|found| options.functions.is_empty() || options.functions.contains(&found.function));
     let options = Options { fast_math: options.fast_math || source.fast_math, ..options.clone() };
     let outcomes: Vec<Outcome> = found.par_iter().map(|found| reorder(found, source, &options)).collect();
     let mut edits = Vec::new();
-    let mut reordered =
-        Reordered { text: String::new(), regions: Vec::new(), traces: Vec::new(), dumps: Vec::new() };
+    let mut reordered = Reordered::default();
     for (number, (found, outcome)) in found.iter().zip(outcomes).enumerate() {
         reordered.regions.push(remark(&file.text, found, &outcome));
         reordered.dumps.extend(outcome.dumps.into_iter().map(|(step, text)| (number, step, text)));
-        if let Ok(rewrite) = &outcome.rewrite {
-            edits.push((found.span, replacement(&file.text, found.span, rewrite)));
+        let new = outcome.rewrite.as_ref().ok().map(|rewrite| replacement(&file.text, found.span, rewrite));
+        let old = start_of_line(&file.text, found.span).to_owned() + &file.text[found.span.range()];
+        reordered.codes.push([old, new.clone().unwrap_or_default()]);
+        if let Some(new) = new {
+            edits.push((found.span, new));
             edits.extend(found.pragmas.iter().map(|&pragma| (pragma, String::new())));
         }
         reordered.traces.push(outcome.rewrite.map(|rewrite| rewrite.trace).unwrap_or_default());

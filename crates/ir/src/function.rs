@@ -78,6 +78,17 @@ pub enum Inlining {
     Never,
 }
 
+/// How a C source declares a function. It is for messages and headers, and no pass reads it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Spelling {
+    /// By parameter of the signature. It is empty where there is none.
+    pub parameter_names: Vec<String>,
+    /// None if the source is not C, or has a type that only its own declarations can name.
+    pub prototype: Option<String>,
+    /// Such as `struct point`: what a header must declare first.
+    pub tags: Vec<String>,
+}
+
 #[derive(Clone, Debug)]
 pub struct Function {
     pub name: String,
@@ -85,6 +96,7 @@ pub struct Function {
     pub linkage: Linkage,
     pub inlining: Inlining,
     pub position: Position,
+    pub spelling: Spelling,
     /// The same as the module's.
     pub pointer_bits: u32,
     /// None if another module defines it. Its parameters are the function's.
@@ -103,6 +115,7 @@ impl Function {
             linkage: Linkage::External,
             inlining: Inlining::Auto,
             position: Position::default(),
+            spelling: Spelling::default(),
             pointer_bits,
             body: None,
             values: PrimaryMap::new(),

@@ -24,8 +24,8 @@ pub use builder::Builder;
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 pub use evaluate::{Datum, evaluate, float};
 pub use function::{
-    Definition, Function, Inlining, Op, OpData, Position, Region, RegionData, Slot, SlotData, Value,
-    ValueData,
+    Definition, Function, Inlining, Op, OpData, Position, Region, RegionData, Slot, SlotData, Spelling,
+    Value, ValueData,
 };
 pub use interpret::{Fault, Interpreter, Problem};
 pub use library::math_operation;

@@ -2,7 +2,7 @@
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 
-use crate::{Function, Type};
+use crate::{Flags, Function, Type};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FunctionId(u32);
@@ -48,6 +48,12 @@ impl Module {
     /// Adds a function without a body. [`crate::Builder::new`] gives it one.
     pub fn declare(&mut self, name: impl Into<String>, signature: Signature) -> FunctionId {
         self.functions.push(Function::new(name, signature, self.pointer_bits))
+    }
+
+    /// Adds to what each floating-point operation already allows.
+    pub fn relax_floats(&mut self, allowed: Flags) {
+        let ops = self.functions.values_mut().flat_map(|function| function.ops.values_mut());
+        ops.filter(|op| op.kind.is_float_arithmetic()).for_each(|op| op.flags = op.flags | allowed);
     }
 
     pub fn function_named(&self, name: &str) -> Option<FunctionId> {

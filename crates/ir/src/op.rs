@@ -106,6 +106,15 @@ pub enum OpKind {
 }
 
 impl OpKind {
+    pub fn is_float_arithmetic(&self) -> bool {
+        match self {
+            Self::Unary(operator) => operator.is_float(),
+            Self::Binary(operator) | Self::Reduce(operator) => operator.is_float(),
+            Self::Fma | Self::Math(_) => true,
+            _ => false,
+        }
+    }
+
     pub fn is_terminator(&self) -> bool {
         use OpKind::*;
         matches!(self, Yield | Break(_) | Continue(_) | Return | Unreachable | Trap)
@@ -217,6 +226,8 @@ pub struct LoopHints {
     pub unroll: Unroll,
     /// The body runs at least this often. A `For` with 1 or more needs no test before it.
     pub least_trips: u32,
+    /// Unless it is 0, the body is expected to run at least this often. Only speed depends on it.
+    pub expected_trips: u32,
     /// Unless it is 0, the loop only does what a wider one leaves over, and runs at most this often.
     pub most_trips: u32,
     /// How many iterations of the source's loop each of its own does.
@@ -233,6 +244,7 @@ impl Default for LoopHints {
             independent: false,
             unroll: Unroll::Auto,
             least_trips: 0,
+            expected_trips: 0,
             most_trips: 0,
             width: 1,
             jam: 1,

@@ -4,6 +4,7 @@
 //! time about proportional to the size of the function times the depth of its loops. Passes recurse
 //! over regions, so run them on a stack of [`fugato_ir::STACK_BYTES`].
 
+mod align;
 mod analysis;
 mod candidates;
 mod contract;

@@ -31,6 +31,7 @@ const ACTIONS: [(Action, &str); 5] = [
     (Action::Interchange, "interchange"),
     (Action::Distribute, "distribute"),
 ];
+const ALIGN: Pass = Pass { name: "align", run: crate::align::run };
 const PACK: Pass = Pass { name: "pack", run: pack::run };
 const STRIDE: Pass = Pass { name: "stride", run: loops::stride::run };
 const SHORTEN: Pass = Pass { name: "shorten", run: loops::shorten::run };
@@ -65,7 +66,7 @@ const CANONICAL: &[Pass] = &[
 ];
 
 /// These take out of loops all that can go before they are widened. `keep` leaves slots for `promote`.
-const BEFORE_WIDENING: &[Pass] = &[ROTATE, HOIST, KEEP, PROMOTE, MEMORY, IF_CONVERT, STRIDE];
+const BEFORE_WIDENING: &[Pass] = &[ROTATE, HOIST, KEEP, PROMOTE, MEMORY, IF_CONVERT, STRIDE, ALIGN];
 
 /// These follow each step of widening, whose loops for what is left over may not run at all.
 const AFTER_WIDENING: &[Pass] = &[FINALS, GUARD, UNROLL, MEMORY, HOIST];

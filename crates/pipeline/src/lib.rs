@@ -9,6 +9,7 @@ mod analysis;
 mod body;
 mod bundles;
 mod emit;
+mod explain;
 mod expose;
 mod flow;
 mod kernel;
@@ -29,7 +30,7 @@ mod variant;
 pub use expose::expose_function;
 pub use loops::{Dump, LoopOutcome, Scrutiny, examine_loops, pipeline_function};
 use refusal::Refusal;
-pub use settings::{Pass, Settings};
+pub use settings::{Comments, Counsel, Pass, Settings};
 pub use straight::schedule_function;
 
 /// Bundles in order. On a core without bundles each holds one instruction.

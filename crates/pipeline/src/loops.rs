@@ -1,7 +1,8 @@
 //! Pipelines the innermost loops of a function, and says what became of each.
 
-use fugato_asm::{Edit, FlowGraph, Function, Liveness, Loop, LoopFacts, Module, innermost_loops};
-use fugato_base::{LoopRemark, LoopStatus, PipelineFigures};
+use fugato_asm::{Edit, FlowGraph, Function, Liveness, Loop, LoopFacts, Module, Statement, innermost_loops};
+use fugato_base::explanation::Explanation;
+use fugato_base::{LoopRemark, LoopStatus, PipelineFigures, Span};
 use fugato_machine::Instruction;
 use fugato_sched::Bounds;
 use rayon::prelude::*;
@@ -13,7 +14,7 @@ use crate::search::{Pipeline, Search};
 use crate::site::{self, Site};
 use crate::straight::{self, Surroundings};
 use crate::timer::Timer;
-use crate::{Code, Pass, Refusal, Settings};
+use crate::{Code, Pass, Refusal, Settings, explain};
 
 /// A loop with branches is charged no more than this times its quickest path, which may be the usual one.
 const RARE_PATH_ALLOWANCE: f64 = 1.1;
@@ -33,8 +34,23 @@ pub struct LoopOutcome {
     /// The label of the new kernel, which needs no further scheduling.
     pub kernel_label: Option<String>,
     pub dumps: Vec<Dump>,
-    /// The modelled cycles of an iteration, as the loop will be once the rest is scheduled.
-    pub pace: Option<f64>,
+    /// The label and the pace of the original loop.
+    original: Explanation,
+}
+
+impl LoopOutcome {
+    /// Takes the pipeline back.
+    pub fn undo(&mut self, reason: &str) {
+        (self.edits, self.kernel_label) = (Vec::new(), None);
+        let remark = &mut self.remark;
+        (remark.status, remark.pipeline, remark.reason) = (LoopStatus::Kept, None, reason.to_owned());
+        remark.explanation = Explanation { graph: remark.explanation.graph.take(), ..self.original.clone() };
+    }
+
+    /// Takes it back because its function has grown too much.
+    pub fn undo_for_size(&mut self) {
+        self.undo(&Refusal::Growth.to_string());
+    }
 }
 
 /// How far a loop is taken.
@@ -84,6 +100,9 @@ impl Context<'_> {
     }
 
     fn outcome(&self, found: &Loop, facts: &LoopFacts) -> LoopOutcome {
+        let first = &self.module.statements[self.graph.blocks[found.header].statements[0]];
+        let original =
+            Explanation { label: first.label().unwrap_or_default().to_owned(), ..Default::default() };
         let remark = LoopRemark {
             function: self.function.name.clone(),
             line: self.line_of(found),
@@ -94,9 +113,11 @@ impl Context<'_> {
             rec_mii: None,
             pipeline: None,
             widening: None,
+            advice: Vec::new(),
+            explanation: original.clone(),
         };
         let mut outcome =
-            LoopOutcome { remark, edits: Vec::new(), kernel_label: None, dumps: Vec::new(), pace: None };
+            LoopOutcome { remark, edits: Vec::new(), kernel_label: None, dumps: Vec::new(), original };
         if let Err(refusal) = self.pipeline(found, facts, &mut outcome) {
             outcome.remark.reason = refusal.to_string();
         }
@@ -114,7 +135,7 @@ impl Context<'_> {
         let periods =
             [true, false].map(|takes_branches| timer.period(&timer.prepare(&setting.path(takes_branches))));
         let mean = (periods[0] + periods[1]) / 2.0;
-        (outcome.remark.cycles_before, outcome.pace) = (Some(mean), Some(mean));
+        (outcome.remark.cycles_before, outcome.remark.explanation.pace) = (Some(mean), Some(mean));
         if let Some(pass) = [Pass::Pipeline, Pass::Modulo].into_iter().find(|&pass| !settings.allows(pass)) {
             return Err(Refusal::Disabled(pass));
         } else if code.iter().flatten().all(|member| module.machine.is_buffered(member)) {
@@ -128,26 +149,58 @@ impl Context<'_> {
             1 => self.fallback_cycles(&timer, code.clone()),
             _ => mean.min(RARE_PATH_ALLOWANCE * periods[0].min(periods[1])),
         };
-        outcome.pace = Some(fallback);
+        (outcome.remark.explanation.pace, outcome.original.pace) = (Some(fallback), Some(fallback));
         let layout = Layout::new(setting)?;
         let site = Site::new(setting, &code, facts, layout.unwind.as_ref(), settings)?;
         let mut search = Search::new((&site, &layout.labels), settings, &timer, fallback);
         if scrutiny == Scrutiny::Bounds {
-            outcome.pace = Some(search.least_pace()?.min(fallback));
+            outcome.remark.explanation.pace = Some(search.least_pace()?.min(fallback));
             return Ok(());
         }
-        let result = search.run();
-        if let Some(bounds) = &search.bounds {
+        if let Some(limit) = settings.size_limits.get(&function.name) {
+            search.room = limit.saturating_sub(module.instruction_count(function));
+        }
+        let result = search.run().and_then(|pipeline| Ok((layout.edits(&site, &pipeline)?, pipeline)));
+        if let Some((bounds, ..)) = &search.base {
             note_bounds(&mut outcome.remark, bounds, 1);
         }
-        let pipeline = result?;
-        outcome.edits = layout.edits(&site, &pipeline)?;
-        outcome.pace = Some(pipeline.pace.cycles_per_iteration);
+        if !settings.frugal {
+            let winner = result.as_ref().ok().map(|(_, pipeline)| pipeline);
+            self.explain(found, &search, winner, &mut outcome.remark.explanation);
+        }
+        let pipeline;
+        (outcome.edits, pipeline) = result?;
+        outcome.remark.explanation.pace = Some(pipeline.pace.cycles_per_iteration);
+        outcome.remark.explanation.label = layout.labels.kernel.clone();
         outcome.kernel_label = Some(layout.labels.kernel.clone());
         let stated = facts.spans.iter().map(|span| module.text[span.range()].to_owned());
         note_pipeline(&mut outcome.remark, &site, &pipeline, stated.collect());
         outcome.dumps = self.dumps(&outcome.remark, pipeline);
         Ok(())
+    }
+
+    fn explain(
+        &self,
+        found: &Loop,
+        search: &Search,
+        winner: Option<&Pipeline>,
+        explanation: &mut Explanation,
+    ) {
+        let (module, machine) = (self.module, self.module.machine);
+        let bundles = found.blocks.iter().flat_map(|&block| self.graph.blocks[block].bundles(module));
+        let input = Vec::from_iter(bundles.flat_map(|(at, bundle)| {
+            let Statement { line, span, .. } = module.statements[at];
+            let line_of = move |own: &Span| {
+                line + module.text[span.start.min(own.start)..own.start].matches('\n').count()
+            };
+            bundle.instructions.iter().zip(bundle.spans.iter().map(line_of))
+        }));
+        let base = search.base.as_ref().map(|(bounds, problem, outline)| (bounds, problem, outline));
+        let body = winner.map(|won| (&won.bounds, &won.problem, &won.outline)).or(base);
+        explanation.graph =
+            body.map(|body| explain::graph(machine, body, winner.map(|won| &won.schedule), &input));
+        explanation.pipeline = winner.map(|won| explain::account(machine, won, input.len()));
+        explanation.attempts = explain::attempts(winner, &search.trials);
     }
 
     /// What an iteration takes without a pipeline, once the block scheduler has been over it.

@@ -43,6 +43,7 @@ pub(crate) enum Refusal {
         cycles: f64,
     },
     FewIterations(u64),
+    Growth,
 }
 
 impl Refusal {
@@ -81,6 +82,7 @@ impl fmt::Display for Refusal {
             Self::NoGain { limit, cycles } => {
                 write!(f, "a pipeline would not beat {} cycles; {limit}", fugato_base::figure(*cycles))
             }
+            Self::Growth => write!(f, "a pipeline would make its function larger than --max-growth allows"),
             Self::FewIterations(count) => write!(f, "it runs only {count} times"),
         }
     }

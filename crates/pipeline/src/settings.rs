@@ -1,6 +1,6 @@
 //! The passes by name, and what the user may choose about them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::str::FromStr;
 
@@ -78,6 +78,26 @@ impl FromStr for Pass {
     }
 }
 
+/// Which loops get a comment that explains them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Comments {
+    /// Those that we wrote.
+    #[default]
+    Auto,
+    All,
+    None,
+}
+
+/// Which assumptions are changed, to measure what each would gain. Each is one more run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Counsel {
+    /// Those that what limits a loop points to.
+    #[default]
+    Auto,
+    All,
+    None,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub engine: Engine,
@@ -88,10 +108,30 @@ pub struct Settings {
     pub frugal: bool,
     pub disabled: BTreeSet<Pass>,
     pub dumped: BTreeSet<Pass>,
+    pub comments: Comments,
+    pub advice: Counsel,
+    /// Unless it is empty, only these functions are worked on.
+    pub functions: BTreeSet<String>,
+    /// How many times its instructions a function may come to have.
+    pub max_growth: Option<f64>,
+    /// The most instructions for a function, by its name. It overrides `max_growth`.
+    pub size_limits: BTreeMap<String, usize>,
 }
 
 impl Settings {
     pub fn allows(&self, pass: Pass) -> bool {
         !self.disabled.contains(&pass)
+    }
+
+    pub fn selects(&self, function: &str) -> bool {
+        self.functions.is_empty() || self.functions.contains(function)
+    }
+
+    /// For a run whose figures alone are wanted.
+    pub fn for_measuring(&self) -> Self {
+        let mut settings =
+            Self { comments: Comments::None, advice: Counsel::None, dumped: BTreeSet::new(), ..self.clone() };
+        settings.disabled.insert(Pass::Prove);
+        settings
     }
 }

@@ -1,5 +1,7 @@
 //! One way to present a loop to the scheduler.
 
+use std::fmt;
+
 use fugato_machine::{FormId, Reg};
 use fugato_sched::Bounds;
 
@@ -35,6 +37,8 @@ pub(crate) struct Shape {
 
 pub(crate) struct Variant<'m> {
     pub shape: Shape,
+    /// What the body's first operations were lifted from.
+    pub steps: Vec<sequence::Step>,
     pub body: Body<'m>,
     pub webs: Webs,
     pub accesses: Accesses,
@@ -62,6 +66,24 @@ impl Shape {
             spills: 0,
             relays: None,
         }
+    }
+}
+
+impl fmt::Display for Shape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let copies = format!("{} iterations a body", self.copies);
+        let features = [
+            (self.copies > 1, &*copies),
+            (!self.split.is_empty(), "instructions split"),
+            (self.speculation != Speculation::None, "loads ahead of exits"),
+            (self.forwards, "loads forwarded"),
+            (self.stepping == Stepping::SideEffect, "stepping accesses"),
+            (!self.guards, "no guards"),
+            (self.spills > 0, "invariants reloaded"),
+            (self.relays.is_some(), "copies for renaming"),
+        ];
+        let present = Vec::from_iter(features.into_iter().filter(|it| it.0).map(|it| it.1));
+        f.write_str(&if present.is_empty() { "the plain body".to_owned() } else { present.join(", ") })
     }
 }
 
@@ -160,7 +182,7 @@ impl<'m> Variant<'m> {
         let bounds = fugato_sched::bounds(&problem.problem).map_err(|error| {
             if site.exits > 0 { Refusal::ExitAfterStore } else { Refusal::Unschedulable(error.to_string()) }
         })?;
-        Ok(Self { shape, body, webs, accesses, alignment, waits, problem, bounds, dumps })
+        Ok(Self { shape, steps, body, webs, accesses, alignment, waits, problem, bounds, dumps })
     }
 
     /// Whether an exit of the first iteration needs the registers as they came: a narrow induction that is

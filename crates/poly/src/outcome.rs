@@ -1,4 +1,5 @@
 //! What is asked of superloop scheduling, and what comes of it.
+pub use fugato_base::explanation::Trace;
 
 /// Who proposes orders.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -37,6 +38,8 @@ impl Step {
 
 #[derive(Clone, Debug)]
 pub struct Options {
+    /// Unless it is empty, the regions of other functions are left alone.
+    pub functions: Vec<String>,
     pub method: Method,
     /// Whether a sum may be split among the lanes of a vector.
     pub fast_math: bool,
@@ -47,7 +50,13 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { method: Method::Auto, fast_math: false, least_work: 16_384, dumped: Vec::new() }
+        Self {
+            functions: Vec::new(),
+            method: Method::Auto,
+            fast_math: false,
+            least_work: 16_384,
+            dumped: Vec::new(),
+        }
     }
 }
 
@@ -79,12 +88,4 @@ pub struct Rewrite {
     /// What was done with that order, in words.
     pub features: Vec<&'static str>,
     pub trace: Trace,
-}
-
-/// The instances of a small case, each as its statement and its counters.
-#[derive(Clone, Debug, Default)]
-pub struct Trace {
-    pub instances: Vec<(usize, Vec<i64>)>,
-    /// Their numbers, in the new order.
-    pub reordered: Vec<usize>,
 }

@@ -22,7 +22,7 @@ pub use clock::{Clock, Prepared, Stalls};
 pub use convention::{Kind, Value};
 pub use fault::{Fault, FaultKind};
 pub use memory::{Memory, Region};
-pub use profile::Profile;
+pub use profile::{Issue, Profile};
 pub use program::Program;
 pub use simulator::Simulator;
 pub use state::{State, Touch};

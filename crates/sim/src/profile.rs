@@ -21,6 +21,16 @@ pub struct Profile {
     pub assumed_cycles: u64,
 }
 
+/// One bundle of a timed run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Issue {
+    pub cycle: u64,
+    /// Its number in the module.
+    pub statement: usize,
+    /// What it waited for.
+    pub stalls: Stalls,
+}
+
 impl Profile {
     fn note_call(&mut self, name: &str, cycles: Option<u32>) {
         let calls = if cycles.is_some() { &mut self.assumed_calls } else { &mut self.outside_calls };
@@ -32,6 +42,16 @@ impl Profile {
 impl Simulator<'_> {
     /// Like [`Self::run`], on a core whose pipeline starts empty.
     pub fn run_timed(&mut self, entry: u64, step_limit: u64) -> Result<Profile, Fault> {
+        self.run_traced(entry, step_limit, |_| {})
+    }
+
+    /// The same, and tells of each bundle as it issues.
+    pub fn run_traced(
+        &mut self,
+        entry: u64,
+        step_limit: u64,
+        mut trace: impl FnMut(Issue),
+    ) -> Result<Profile, Fault> {
         let (slots, machine) = (&self.program.slots, self.state.machine);
         let mut profile = Profile::default();
         let mut clock = Clock::new(self.state.machine);
@@ -41,19 +61,22 @@ impl Simulator<'_> {
         let mut previous: Option<usize> = None;
         self.observe(entry, step_limit, |event| match event {
             // Nothing stalls, and the cycles that the program spends waiting are its own.
-            Event::Bundle(_, instructions) if !machine.issue.interlocks => {
-                clock.issue(&[]);
+            Event::Bundle(slot, instructions) if !machine.issue.interlocks => {
+                let cycle = clock.issue(&[]) + profile.assumed_cycles;
+                trace(Issue { cycle, statement: slots[slot].statement, stalls: Stalls::default() });
                 profile.instructions +=
                     instructions.iter().filter(|own| !machine.only_waits(own)).count() as u64;
             }
             Event::Bundle(slot, instructions) => {
-                let before = clock.stalls().total();
+                let before = clock.stalls();
                 if let Some(left) = previous.replace(slot).filter(|&previous| previous + 1 != slot) {
                     prepared[left].iter().for_each(|bundle| clock.leave(bundle));
                 }
                 let bundle = prepared[slot].get_or_insert_with(|| shadows.prepare(instructions));
-                clock.issue_prepared(bundle);
-                stalls[slot] += clock.stalls().total() - before;
+                let cycle = clock.issue_prepared(bundle) + profile.assumed_cycles;
+                let waited = clock.stalls().since(&before);
+                stalls[slot] += waited.total();
+                trace(Issue { cycle, statement: slots[slot].statement, stalls: waited });
                 profile.instructions += instructions.len() as u64;
             }
             Event::Outside(name) => profile.note_call(name, machine.routine_cycles(name)),

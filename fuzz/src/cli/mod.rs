@@ -2,6 +2,7 @@
 
 pub mod kernels;
 pub mod loops;
+pub mod parsers;
 pub mod programs;
 pub mod shares;
 

@@ -41,7 +41,7 @@ pub fn run(arguments: &Arguments) -> Result<bool> {
 fn print_table(machine: &Machine, kernels: &[Kernel]) -> Result<()> {
     let (none, all) = (mean_cycles(machine, kernels, |_| false)?, mean_cycles(machine, kernels, |_| true)?);
     println!(
-        "## {}\n\nSpeed-ups in modelled cycles, as geometric means over {} kernels.\n",
+        "### {}\n\nSpeed-ups in modelled cycles, as geometric means over {} kernels.\n",
         machine.name,
         kernels.len()
     );

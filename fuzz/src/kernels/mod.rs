@@ -9,7 +9,7 @@ mod script;
 
 use fugato_base::LoopRemark;
 use fugato_codegen::Generator;
-use fugato_driver::{CompileSettings, compile_with};
+use fugato_driver::{CompileSettings, Counsel, compile_with};
 use fugato_ir::Module;
 use fugato_machine::Machine;
 use fugato_sim::Program;
@@ -82,7 +82,9 @@ impl Sizes {
 
 impl<'m> Judge<'m> {
     pub fn new(machine: &'m Machine, sizes: Sizes) -> Self {
-        Self { machine, generator: Generator::new(machine), sizes, settings: CompileSettings::default() }
+        let mut settings = CompileSettings::default();
+        settings.back_end.advice = Counsel::None;
+        Self { machine, generator: Generator::new(machine), sizes, settings }
     }
 
     /// One for each kernel. Each is compiled once.

@@ -1,7 +1,7 @@
 //! Optimizes and compiles one module, and decides whether the results are right.
 
 use fugato_codegen::Generator;
-use fugato_driver::{CompileSettings, compile_with, prepare_with};
+use fugato_driver::{CompileSettings, Counsel, compile_with, prepare_with};
 use fugato_ir::{Module, verify};
 use fugato_machine::Machine;
 use fugato_sched::Effort;
@@ -70,6 +70,7 @@ impl<'m> Judge<'m> {
             difference.map_or(Ok(()), |difference| Err(flaw.because(difference)))
         };
         let (mut settings, mut module) = (CompileSettings::default(), module.clone());
+        settings.back_end.advice = Counsel::None;
         (settings.opt.verify, settings.back_end.effort) = (true, Effort::Quick);
         if stage != Stage::Generate {
             // The seeds depend on what shrinking leaves alone. The last is compiled.

@@ -1,7 +1,8 @@
-//! Tests of both fuzzers and of the kernels' harness, and with them of `optimize` and `compile`.
+//! Tests of the fuzzers and of the kernels' harness, and with them of `optimize` and `compile`.
 
 mod kernels;
 mod loops;
+mod parsers;
 mod programs;
 
 use std::collections::BTreeMap;

@@ -46,10 +46,18 @@ pub struct Sequential<'a> {
 impl<'a> Sequential<'a> {
     /// On a core that does not expose its timing, this is the file as it is.
     pub fn new(timed: &Module<'a>) -> Result<Self, Diagnostic> {
+        Self::of_functions(timed, |_| true)
+    }
+
+    /// The functions that are not `wanted` stay as they are, each with a finding that says so.
+    pub fn of_functions(timed: &Module<'a>, wanted: impl Fn(&str) -> bool) -> Result<Self, Diagnostic> {
         let (mut findings, mut changes) = (Vec::new(), BTreeMap::<usize, Vec<Bundle>>::new());
         for function in timed.functions.iter().filter(|_| timed.machine.exposes_timing()) {
             let mut found = paths::follow(timed, function);
             match translate(timed, function) {
+                _ if !wanted(&function.name) => {
+                    found.push((Severity::Untranslatable, Diagnostic::new("it was not asked for")))
+                }
                 Ok(own) if found.is_empty() => changes.extend(own),
                 Ok(_) => {}
                 Err(obstacle) => found.push((Severity::Untranslatable, obstacle)),

@@ -36,6 +36,21 @@ pub struct Selected {
     pub positions: Vec<Position>,
 }
 
+impl Selected {
+    /// The instructions from a loop's header to the next header, each with its place in the source.
+    pub fn origins(&self, found: &SelectedLoop) -> Vec<(fugato_machine::Instruction, Position)> {
+        let later = self.loops.iter().map(|other| other.header.0).filter(|&header| header > found.header.0);
+        let blocks = &self.routine.blocks[found.header.0..later.min().unwrap_or(self.routine.blocks.len())];
+        let placed = |op: &Op| match &op.action {
+            Action::Instruction(instruction) => {
+                Some((instruction.clone(), *self.positions.get(op.origin as usize)?))
+            }
+            _ => None,
+        };
+        blocks.iter().flat_map(|block| &block.ops).filter_map(placed).collect()
+    }
+}
+
 #[derive(Debug)]
 pub struct SelectedLoop {
     pub header: BlockId,

@@ -5,7 +5,7 @@ mod frame;
 mod stepping;
 
 use fugato_asm::routine::{Action, BlockId, Routine};
-use fugato_asm::{Item, print_items};
+use fugato_asm::{GREATEST_COUNT, Item, print_items};
 use fugato_ir::LoopHints;
 use fugato_machine::{Instruction, Machine, Reg};
 use fugato_regalloc::Allocation;
@@ -103,7 +103,10 @@ fn facts(machine: &Machine, routine: &Routine, found: &SelectedLoop, is_innermos
     }
     // The back end takes a count to be that of the next innermost loop.
     let LoopHints { least_trips, most_trips, .. } = found.hints;
-    facts.extend((is_innermost && least_trips > 1).then(|| format!("fugato: least-trips {least_trips}")));
+    facts.extend(
+        (is_innermost && least_trips > 1)
+            .then(|| format!("fugato: least-trips {}", u64::from(least_trips).min(GREATEST_COUNT))),
+    );
     facts.extend((is_innermost && most_trips > 0).then(|| "fugato: keep".to_owned()));
     facts
 }

@@ -29,6 +29,10 @@ pub struct Unit<'a> {
 }
 
 pub struct Local {
+    /// A parameter's, and empty for any other.
+    pub name: String,
+    /// What a parameter is said to point to a multiple of.
+    pub pointee_align: u32,
     pub ty: Type,
     pub align: u32,
     pub address_is_taken: bool,

@@ -60,6 +60,10 @@ impl Assembly<'_> {
         &self.file.name
     }
 
+    pub fn file(&self) -> &SourceFile {
+        &self.file
+    }
+
     pub fn expand(&self) -> Result<Source<'_>, Failure> {
         Ok(match &self.preprocessed {
             Some((file, _)) => Source::expand_preprocessed(file, self.machine, &self.include)?,

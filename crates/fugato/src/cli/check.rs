@@ -2,16 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use fugato_asm::{Module, Source};
-use fugato_base::Diagnostic;
-use fugato_check::{Comparison, Counterexample, Proof, Sequential, Side, Trials, Unproven, hazards};
+use fugato::{Proof, Source};
 use fugato_machine::{Machine, Reg};
-use fugato_sim::Program;
 
+use super::progress::with_progress;
 use super::{AssemblyOptions, Failure, TargetOptions, write_text};
-
-/// Calls that are simulated in search of a counterexample.
-const TRIALS: u64 = 240;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -40,33 +35,14 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     if arguments.before == Path::new("-") && after == Path::new("-") {
         return Err(Failure::usage("only one of the two files can be standard input"));
     }
-    let results = result_registers(arguments.results.as_deref(), &machine)?;
+    let results = arguments.results.as_deref().map(|names| result_registers(names, &machine)).transpose()?;
     let (old, new) = (read(&arguments.before)?, read(after)?);
     let (old, new) = (old.expand()?, new.expand()?);
-    let (before, after) = (parse(&old)?, parse(&new)?);
-    let sequential =
-        |module, source: &Source| Sequential::new(module).map_err(|mistake| source.locate(mistake));
-    let (old_meaning, new_meaning) = (sequential(&before, &old)?, sequential(&after, &new)?);
-    match Comparison::of_timed(&old_meaning, &new_meaning).with_results(&results).prove_all() {
-        Ok(proofs) => write_text(None, &proofs.iter().map(summary).collect::<String>()),
-        Err(unproven) => {
-            let input = if unproven.side == Side::Before { &old } else { &new };
-            let message = verdict(&unproven, counterexample(&before, &after, &unproven, &results));
-            Err(input.locate(Diagnostic { message, ..unproven.reason }).into())
-        }
-    }
+    let proofs = with_progress("proving", || fugato::check(&old, &new, results.as_deref()))?;
+    write_text(None, &proofs.iter().map(summary).collect::<String>())
 }
 
-fn parse<'a>(input: &'a Source) -> Result<Module<'a>, Failure> {
-    let module = input.parse()?;
-    if module.functions.is_empty() {
-        return Err(input.locate(Diagnostic::new("this file has no code")).into());
-    }
-    Ok(module)
-}
-
-fn result_registers(names: Option<&[String]>, machine: &Machine) -> Result<Vec<Reg>, Failure> {
-    let Some(names) = names else { return Ok(machine.abi.results().collect()) };
+fn result_registers(names: &[String], machine: &Machine) -> Result<Vec<Reg>, Failure> {
     let mut results = Vec::new();
     for name in names.iter().map(|name| name.trim().to_ascii_lowercase()).filter(|name| name != "none") {
         let unknown = || Failure::usage(format!("{} has no register `{name}`", machine.name));
@@ -88,40 +64,10 @@ fn summary(proof: &Proof) -> String {
     format!("{}: proven{detail}{assumed}{}\n", proof.function, proof.assumptions.join("; "))
 }
 
-/// Tries the function that was not proven, or all of them if it is their surroundings that differ.
-fn counterexample(
-    before: &Module,
-    after: &Module,
-    unproven: &Unproven,
-    results: &[Reg],
-) -> Option<Counterexample> {
-    let (original, rewritten) = (Program::link(before).ok()?, Program::link(after).ok()?);
-    let names = before.functions.iter().map(|function| &function.name);
-    let mut names = names.filter(|&name| unproven.function.as_ref().is_none_or(|failed| failed == name));
-    names.find_map(|name| Trials::new(&original, name, results, TRIALS)?.counterexample(&rewritten))
-}
-
-fn verdict(unproven: &Unproven, counterexample: Option<Counterexample>) -> String {
-    match counterexample {
-        Some(counterexample) => {
-            format!("different: {counterexample}. The proof stops because {}", unproven.reason)
-        }
-        None => unproven.to_string(),
-    }
-}
-
 fn check_bundles(name: &str, input: &Source) -> Result<(), Failure> {
-    let module = parse(input)?;
-    let mut failures: Vec<Failure> =
-        hazards(&module).into_iter().map(|hazard| input.locate(hazard).into()).collect();
-    if let Some(last) = failures.pop() {
-        failures.iter().for_each(|failure| _ = failure.report());
-        return Err(last);
-    }
-    let bundles = || module.statements.iter().filter_map(|statement| statement.bundle());
-    let unchecked = bundles().filter(|bundle| !bundle.undescribed.is_empty()).count();
-    let checked = bundles().count() - unchecked;
-    let kind = if module.machine.syntax.has_bundles() { "bundle" } else { "instruction" };
+    let (checked, unchecked) = fugato::check_bundles(input)
+        .map_err(|hazards| Failure::all(hazards.into_iter().map(Failure::from)))?;
+    let kind = if input.machine.syntax.has_bundles() { "bundle" } else { "instruction" };
     let plural = if checked == 1 { "" } else { "s" };
     let note = if unchecked > 0 {
         format!("; {unchecked} more not described, so not checked")

@@ -7,7 +7,9 @@ use fugato::{CompileSettings, Compiled, Language, Pass, Settings, SourceFile};
 use fugato_ir::Module;
 use fugato_machine::Machine;
 
+use super::explain::{ExplainOptions, ScopeOptions, remark_lines};
 use super::optimize::{SearchOptions, back_end_passes};
+use super::progress::with_progress;
 use super::{Failure, SourceArguments, TargetOptions, tell, write_text};
 
 /// Sets the passes over the kernel IR apart from those of the same name over machine code.
@@ -30,8 +32,15 @@ pub struct Arguments {
     /// Write what became of each loop here, as JSON
     #[arg(long, value_name = "FILE")]
     remarks: Option<PathBuf>,
+    /// Write C prototypes for the compiled functions here
+    #[arg(long, value_name = "FILE.h")]
+    header: Option<PathBuf>,
     #[command(flatten)]
     passes: CompileOptions,
+    #[command(flatten)]
+    scope: ScopeOptions,
+    #[command(flatten)]
+    explain: ExplainOptions,
     #[command(flatten)]
     source: SourceArguments,
 }
@@ -65,7 +74,7 @@ fn pass_parser(more: &[&'static str]) -> PossibleValuesParser {
 }
 
 impl CompileOptions {
-    fn settings(&self) -> CompileSettings {
+    pub fn settings(&self) -> CompileSettings {
         let over_ir = |names: &[String]| {
             let is_named = |pass: &&str| {
                 names.iter().any(|name| name == ALL_IR_PASSES || name.strip_prefix(IR_PREFIX) == Some(pass))
@@ -106,8 +115,15 @@ impl CompileOptions {
     }
 
     /// Also prints the dumps and the warnings.
-    pub fn compile(&self, module: Module, file: &SourceFile, machine: &Machine) -> Result<Compiled, Failure> {
-        let compiled = fugato::compile_module(module, file, machine, &self.settings())?;
+    pub fn compile(
+        &self,
+        module: Module,
+        file: &SourceFile,
+        machine: &Machine,
+        settings: &CompileSettings,
+    ) -> Result<Compiled, Failure> {
+        let activity = format!("compiling {}", file.name);
+        let compiled = with_progress(&activity, || fugato::compile_module(module, file, machine, settings))?;
         let is_wanted = |title: &str| !CODE_GENERATION.contains(&title) || self.dumps(title);
         for (title, text) in compiled.dumps.iter().filter(|(title, _)| is_wanted(title)) {
             tell(&format!("== {title}\n{text}"));
@@ -122,12 +138,19 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let (file, options) = arguments.source.read(&arguments.input, language(arguments)?)?;
     let module = fugato::translate(&file, &machine, &options)?;
     arguments.passes.dump_translation(&module);
-    let compiled = arguments.passes.compile(module, &file, &machine)?;
-    let remarks = || compiled.loop_files.iter().map(String::as_str).zip(&compiled.loops);
-    remarks().for_each(|(file, remark)| tell(&(fugato_report::line(file, remark) + "\n")));
+    let mut settings = arguments.passes.settings();
+    arguments.scope.apply(&mut settings.back_end);
+    arguments.explain.apply(&mut settings.back_end);
+    let header =
+        arguments.header.as_ref().map(|path| (path, fugato::header(&module, &settings.back_end.functions)));
+    let compiled = arguments.passes.compile(module, &file, &machine, &settings)?;
+    let loops = Vec::from_iter(compiled.loop_files.iter().map(String::as_str).zip(&compiled.loops));
+    loops.iter().for_each(|(file, remark)| tell(&remark_lines(file, remark)));
     if let Some(path) = &arguments.remarks {
-        write_text(Some(path), &fugato_report::json_with_files(remarks()))?;
+        write_text(Some(path), &fugato_report::json_with_files(loops.iter().copied()))?;
     }
+    arguments.explain.write_report(&file, &machine.name, &loops)?;
+    header.map_or(Ok(()), |(path, text)| write_text(Some(path), &text))?;
     write_text(arguments.output.as_deref(), &compiled.text)
 }
 

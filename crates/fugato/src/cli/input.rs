@@ -10,6 +10,7 @@ use super::encoding::decode;
 use super::failure::{Failure, describe};
 
 const BLOCK_BYTES: u64 = 1 << 16;
+const MOST_MEGABYTES: usize = 32;
 
 /// A whole input. `write_text` turns `text` back into the bytes that were read, so line ends and a
 /// byte-order mark are still in it.
@@ -75,7 +76,7 @@ fn read_source_bytes(reader: &mut dyn Read) -> io::Result<Vec<u8>> {
         [0xfe, 0xff] => u16::from_be_bytes,
         _ => return read_text_bytes(bytes.chain(reader)),
     };
-    reader.read_to_end(&mut bytes)?;
+    reader.take((MOST_MEGABYTES as u64 + 1) << 21).read_to_end(&mut bytes)?;
     let units = Vec::from_iter(bytes.as_chunks().0.iter().copied().map(unit));
     read_text_bytes(String::from_utf16_lossy(&units).as_bytes())
 }
@@ -87,6 +88,8 @@ fn read_text_bytes(mut reader: impl Read) -> io::Result<Vec<u8>> {
         let start = bytes.len();
         if reader.by_ref().take(BLOCK_BYTES).read_to_end(&mut bytes)? == 0 {
             return Ok(bytes);
+        } else if bytes.len() > MOST_MEGABYTES << 20 {
+            return Err(io::Error::other(format!("it is larger than {MOST_MEGABYTES} MiB")));
         }
         if bytes[start..].contains(&0) {
             let reason = match bytes[..] {

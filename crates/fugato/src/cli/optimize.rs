@@ -1,14 +1,15 @@
 //! `fugato optimize`: pipelines the loops of an assembly file.
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use fugato::{Optimized, Pass, Settings};
+use fugato::{Comments, Counsel, Optimized, Pass, Settings};
 use fugato_sched::{Effort, Engine};
 
+use super::explain::{ExplainOptions, ScopeOptions, remark_lines};
+use super::progress::with_progress;
 use super::schedule::{effort_parser, engine_parser};
-use super::{AssemblyOptions, Failure, TargetOptions, write_text};
+use super::{AssemblyOptions, Failure, TargetOptions, tell, write_text};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -24,6 +25,10 @@ pub struct Arguments {
     remarks: Option<PathBuf>,
     #[command(flatten)]
     passes: PassOptions,
+    #[command(flatten)]
+    scope: ScopeOptions,
+    #[command(flatten)]
+    explain: ExplainOptions,
     #[command(flatten)]
     assembly: AssemblyOptions,
 }
@@ -55,11 +60,14 @@ pub struct SearchOptions {
 }
 
 impl SearchOptions {
+    /// They explain nothing.
     pub fn settings(&self) -> Settings {
         Settings {
             engine: self.engine,
             effort: self.effort,
             strict_memory: self.strict_memory,
+            comments: Comments::None,
+            advice: Counsel::None,
             ..Settings::default()
         }
     }
@@ -87,13 +95,18 @@ fn pass_parser() -> impl TypedValueParser<Value = Pass> {
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let machine = arguments.target.load()?;
     let input = arguments.assembly.read(&arguments.input, &machine)?;
-    let mut optimized = fugato::optimize_source(&input.expand()?, &arguments.passes.settings())?;
+    let (source, mut settings) = (input.expand()?, arguments.passes.settings());
+    arguments.scope.apply(&mut settings);
+    arguments.explain.apply(&mut settings);
+    let activity = format!("optimizing {}", input.name());
+    let mut optimized = with_progress(&activity, || fugato::optimize_source(&source, &settings))?;
     if !input.restore_directives(&mut optimized.text, arguments.output.as_deref()) {
         let warning = "the preprocessor would change the new code, so the result is written preprocessed";
         optimized.warnings.push(warning.to_owned());
     }
-    // Nobody is left to tell if standard error is closed.
-    let _ = std::io::stderr().write_all(account(input.name(), &optimized).as_bytes());
+    tell(&account(input.name(), &optimized));
+    let loops = Vec::from_iter(optimized.loops.iter().map(|remark| (input.name(), remark)));
+    arguments.explain.write_report(input.file(), &machine.name, &loops)?;
     if let Some(path) = &arguments.remarks {
         write_text(Some(path), &fugato_report::json(&optimized.loops))?;
     }
@@ -106,7 +119,7 @@ pub fn account(file: &str, optimized: &Optimized) -> String {
         .dumps
         .iter()
         .map(|dump| format!("== {}: {}\n{}", dump.pass, dump.subject.as_deref().unwrap_or(file), dump.text));
-    let loops = optimized.loops.iter().map(|remark| fugato_report::line(file, remark) + "\n");
+    let loops = optimized.loops.iter().map(|remark| remark_lines(file, remark));
     let warnings = optimized.warnings.iter().map(|warning| format!("warning: {file}: {warning}\n"));
     dumps.chain(loops).chain(warnings).collect()
 }

@@ -6,7 +6,8 @@ use clap::ValueEnum;
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use fugato::{Language, Method, Step, SuperloopOptions};
 
-use super::{Failure, SourceArguments, tell, write_text};
+use super::progress::with_progress;
+use super::{Failure, SourceArguments, tell, write_bytes, write_text};
 
 const ALL_STEPS: &str = "all";
 
@@ -26,6 +27,12 @@ pub struct Arguments {
     /// Write what became of each region here, as JSON
     #[arg(long, value_name = "FILE")]
     remarks: Option<PathBuf>,
+    /// Write a page that shows each region's instances, in their order before and after
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
+    /// Work only on this function; may repeat
+    #[arg(long = "function", value_name = "NAME", value_delimiter = ',')]
+    functions: Vec<String>,
     /// Print on standard error what a step leaves, by its name or its number; may repeat
     #[arg(long, value_name = "STEP", value_delimiter = ',', num_args = 0..=1, default_missing_value = ALL_STEPS)]
     #[arg(value_parser = step_parser())]
@@ -62,6 +69,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let options = SuperloopOptions {
         method: if matches!(arguments.method, MethodName::Auto) { Method::Auto } else { Method::Superloop },
         least_work: arguments.least_work,
+        functions: arguments.functions.clone(),
         dumped: (1..)
             .zip(Step::ALL)
             .filter(|(number, step)| is_dumped(*number, step.1))
@@ -69,7 +77,8 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
             .collect(),
         ..SuperloopOptions::default()
     };
-    let mut reordered = fugato::superloop(&file, &source, &options)?;
+    let mut reordered =
+        with_progress(&format!("reordering {}", file.name), || fugato::superloop(&file, &source, &options))?;
     reordered.dumps.sort_by_key(|(region, step, _)| (*region, *step));
     for parts in reordered.dumps.chunk_by(|first, second| (first.0, first.1) == (second.0, second.1)) {
         let (region, step) = (&reordered.regions[parts[0].0], parts[0].1 as usize);
@@ -85,6 +94,11 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         .for_each(|remark| tell(&(fugato_report::region_line(&file.name, remark) + "\n")));
     if let Some(path) = &arguments.remarks {
         write_text(Some(path), &fugato_report::regions_json(&reordered.regions))?;
+    }
+    if let Some(path) = &arguments.report {
+        let page =
+            fugato_report::regions_page(&file.name, &reordered.regions, &reordered.traces, &reordered.codes);
+        write_bytes(Some(path), page.as_bytes())?;
     }
     write_text(arguments.output.as_deref(), &reordered.text)
 }

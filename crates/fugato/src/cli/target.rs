@@ -38,7 +38,8 @@ pub fn load_core(target: &str) -> Result<Machine, Failure> {
     if is_bare_name && !path.is_file() {
         let cores = Vec::from_iter(builtin_names()).join(", ");
         return Err(Failure::usage(format!(
-            "no core is named `{target}`; give one of {cores}, or the path of a description"
+            "no core is named `{target}`; give one of {cores}, or the path of a description{}",
+            fugato_base::suggestion(target, builtin_names())
         )));
     }
     let input = Input::read_source(path)?;

@@ -9,7 +9,7 @@ use fugato_asm::{SourceError, SourceFile};
 use fugato_base::Diagnostic;
 use fugato_front::c::Location;
 use fugato_front::{llvm, mlir};
-use fugato_ir::{Flags, Module, OpKind, Position, STACK_BYTES};
+use fugato_ir::{Flags, Module, Position, STACK_BYTES};
 use fugato_machine::Machine;
 
 use crate::host::encoding::decode;
@@ -78,7 +78,7 @@ pub fn translate(
         }),
     };
     let mut module = translated.map_err(|diagnostic| error_in(file.clone(), diagnostic))?;
-    relax_floats(&mut module, options);
+    module.relax_floats(float_freedoms(options));
     Ok(module)
 }
 
@@ -93,20 +93,9 @@ pub(crate) fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     })
 }
 
-/// Adds what the options allow to what each operation already allows.
-fn relax_floats(module: &mut Module, options: &SourceOptions) {
+fn float_freedoms(options: &SourceOptions) -> Flags {
     let when = |is_set, flags| if is_set { flags } else { Flags::NONE };
-    let allowed = when(options.fast_math, Flags::FAST.without(Flags::CONTRACT))
-        | when(options.contract, Flags::CONTRACT);
-    for op in module.functions.values_mut().flat_map(|function| function.ops.values_mut()) {
-        let is_float = match op.kind {
-            OpKind::Unary(operator) => operator.is_float(),
-            OpKind::Binary(operator) | OpKind::Reduce(operator) => operator.is_float(),
-            OpKind::Fma | OpKind::Math(_) => true,
-            _ => false,
-        };
-        op.flags = op.flags | when(is_float, allowed);
-    }
+    when(options.fast_math, Flags::FAST.without(Flags::CONTRACT)) | when(options.contract, Flags::CONTRACT)
 }
 
 /// An error at a position of the module that `file` was translated to. `files` are that module's.

@@ -6,14 +6,19 @@ mod cc;
 mod check;
 mod compile;
 mod cores;
+mod explain;
 mod kv3;
+mod limits;
 mod loops;
 mod ntt;
 mod optimize;
 mod referee;
+mod report;
 mod run;
 mod schedule;
+mod scope;
 mod shave;
+mod shipping;
 mod superloop;
 
 use std::io::{Seek, Write};
@@ -38,6 +43,13 @@ fn fugato(arguments: &[&str], input: impl AsRef<[u8]>) -> Outcome {
         stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
         stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
     }
+}
+
+/// What a command prints. It must succeed.
+fn output_of(command: &mut Command) -> String {
+    let output = command.output().unwrap_or_else(|error| panic!("cannot start {command:?}: {error}"));
+    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8_lossy(&output.stdout).into_owned()
 }
 
 /// The output and the remarks of a command that must succeed without a warning.

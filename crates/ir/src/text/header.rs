@@ -73,6 +73,7 @@ impl<'t> Cursor<'t> {
             independent,
             unroll,
             least_trips: self.optional("least", 0)?,
+            expected_trips: self.optional("expect", 0)?,
             most_trips: self.optional("most", 0)?,
             width: self.optional("width", 1)?,
             jam: self.optional("jam", 1)?,

@@ -126,7 +126,8 @@ fn access(Access { align, volatile, class }: Access) -> String {
     format!(" align {align}{}{class}", word_if(volatile, "volatile"))
 }
 
-fn hints(LoopHints { independent, unroll, least_trips, most_trips, width, jam, tag }: LoopHints) -> String {
+fn hints(hints: LoopHints) -> String {
+    let LoopHints { independent, unroll, least_trips, expected_trips, most_trips, width, jam, tag } = hints;
     let unroll = match unroll {
         Unroll::Auto => String::new(),
         Unroll::Never => " unroll never".into(),
@@ -135,6 +136,7 @@ fn hints(LoopHints { independent, unroll, least_trips, most_trips, width, jam, t
     };
     let numbers = [
         ("least", least_trips, 0),
+        ("expect", expected_trips, 0),
         ("most", most_trips, 0),
         ("width", width, 1),
         ("jam", jam, 1),

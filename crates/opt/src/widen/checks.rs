@@ -2,6 +2,7 @@
 
 use fugato_ir::{BinaryOp, Builder, Conversion, Flags, Predicate, Type, Value};
 
+use crate::align::promised_alignment;
 use crate::analysis::evolution::Place;
 use crate::analysis::polynomial::Polynomial;
 use crate::loops::expand::Expander;
@@ -57,7 +58,9 @@ pub fn emit(builder: &mut Builder, expander: &Expander, checks: &[Check]) -> Val
                 tester.apply(BinaryOp::And, one, other)
             }
             Check::Aligned { base, offset, bytes } => {
-                let number = match *base {
+                let is_promised =
+                    |base| i64::from(promised_alignment(tester.builder.function, base)) >= *bytes;
+                let number = match base.filter(|&base| !is_promised(base)) {
                     Some(base) => tester.address(&Place { base, offset: offset.clone() }),
                     None => tester.number(offset),
                 };

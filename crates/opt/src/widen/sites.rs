@@ -25,6 +25,8 @@ pub struct Site {
     pub position: Position,
     /// From the innermost outwards, the trip count of each loop if it is constant.
     pub trips: Vec<Option<u64>>,
+    /// What the source expects the innermost count to be at least, or 0.
+    pub expected_trips: u32,
     /// The first leaves it as it is.
     pub variants: Vec<Variant>,
     pub(super) loops: Vec<Op>,
@@ -51,7 +53,14 @@ pub fn sites(function: &Function, target: &Costs, actions: &[Action]) -> Vec<Sit
             .iter()
             .map(|&op| function.constant(function[op].operands[0]).map(|trips| trips as u64))
             .collect();
-        (variants.len() > 1).then_some(Site { position: function[op].position, trips, variants, loops })
+        let OpKind::For(fugato_ir::LoopHints { expected_trips, .. }) = function[op].kind else { return None };
+        (variants.len() > 1).then_some(Site {
+            position: function[op].position,
+            trips,
+            expected_trips,
+            variants,
+            loops,
+        })
     };
     all.iter().filter_map(site).collect()
 }

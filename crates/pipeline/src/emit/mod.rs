@@ -71,7 +71,7 @@ pub(crate) struct Draft<'a> {
     tracked: Vec<Cursor>,
     /// At the positions at which they enter the kernel.
     cursors: Cursors<'a>,
-    rows: Rows,
+    pub rows: Rows,
     /// Cycles a pass.
     pub period: f64,
 }
@@ -221,6 +221,12 @@ impl<'a> Draft<'a> {
 }
 
 impl FastPath {
+    pub fn instruction_count(&self) -> usize {
+        let parts = [&self.guards, &self.prologue, &self.kernel, &self.epilogue, &self.results, &self.leave];
+        let code = parts.into_iter().chain(&self.departures).flatten().flatten();
+        code.count() + 2 * self.frame.slots.len()
+    }
+
     /// The last operand of each exit, in the order of the departures.
     pub fn exit_targets(&mut self) -> impl Iterator<Item = &mut Operand> {
         let instructions = self.prologue.iter_mut().chain(&mut self.kernel).flatten();

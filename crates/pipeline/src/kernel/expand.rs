@@ -242,6 +242,7 @@ impl<'a> Expansion<'a> {
                 iteration,
                 turn: operation.turn,
             }),
+            operation: Some(at),
             ..self.instruction(at, iteration).into()
         }
     }

@@ -27,6 +27,8 @@ pub(crate) struct Slot {
     pub skip: Option<Instruction>,
     /// If it is an exit, where the fast path then stands.
     pub stop: Option<Stop>,
+    /// The operation of the body that it is an instance of.
+    pub operation: Option<usize>,
 }
 
 /// Bundles of slots.
@@ -34,7 +36,7 @@ pub(crate) type Rows = Vec<Vec<Slot>>;
 
 impl From<Instruction> for Slot {
     fn from(instruction: Instruction) -> Self {
-        Self { instruction, access: None, steps: None, skip: None, stop: None }
+        Self { instruction, access: None, steps: None, skip: None, stop: None, operation: None }
     }
 }
 

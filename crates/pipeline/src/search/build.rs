@@ -6,6 +6,7 @@ use super::cost::Pace;
 use super::{Pipeline, Search};
 use crate::Refusal;
 use crate::emit::{self, Draft, FastPath};
+use crate::explain::{Outline, Trial};
 use crate::kernel::Timetable;
 use crate::variant::Variant;
 
@@ -62,10 +63,14 @@ impl<'a> Search<'a> {
             let schedule = match schedule_loop(&problem, &options) {
                 Ok(schedule) => schedule,
                 Err(Error::TooManyRegisters { class, .. }) => {
-                    self.failure = Some(Refusal::Registers(class));
+                    self.fail(variant, None, Refusal::Registers(class));
                     return true;
                 }
-                Err(_) => return false,
+                Err(_) => {
+                    let failure = Some("no schedule was found that beats the original loop".to_owned());
+                    self.trials.push(Trial { shape: variant.shape.clone(), ii: None, failure });
+                    return false;
+                }
             };
             let is_full = |(class, &held): (&RegisterClass, &u32)| {
                 class.limit.is_some_and(|limit| held > 0 && held + 1 >= limit)
@@ -82,15 +87,35 @@ impl<'a> Search<'a> {
                     for (class, &held) in classes.filter(|(class, _)| class.name == file) {
                         class.limit = Some(held.saturating_sub(1 + round as u32));
                     }
-                    self.failure = Some(Refusal::Registers(file));
+                    self.fail(variant, Some(schedule.ii), Refusal::Registers(file));
                 }
                 Err(refusal) => {
-                    self.failure = Some(refusal);
+                    self.fail(variant, Some(schedule.ii), refusal);
                     return false;
                 }
             }
         }
         true
+    }
+
+    fn fail(&mut self, variant: &Variant, ii: Option<u32>, refusal: Refusal) {
+        self.trials.push(Trial { shape: variant.shape.clone(), ii, failure: Some(refusal.to_string()) });
+        self.failure = Some(refusal);
+    }
+
+    /// Fewer stages make less code, so this raises the II until a pipeline fits its room.
+    pub(super) fn build_shallow(&mut self, variant: &Variant<'a>) {
+        let (problem, mut ii) = (&variant.problem.problem, variant.bounds.min_ii());
+        let Some(useful) = self.greatest_useful_ii(variant) else { return };
+        while self.best.is_none() && ii < useful {
+            ii = (ii + ii.div_ceil(3)).min(useful);
+            let options = Options { min_ii: Some(ii), ..self.options(variant) };
+            let Ok(schedule) = schedule_loop(problem, &options) else { return };
+            if let Err(refusal) = self.realize(variant, problem, &LoopSchedule { optimal: false, ..schedule })
+            {
+                self.fail(variant, Some(ii), refusal);
+            }
+        }
     }
 
     /// A short loop spends much of its time filling and draining, so a slower kernel with fewer stages may win.
@@ -146,6 +171,7 @@ impl<'a> Search<'a> {
             // A longer prologue can leave no remainder when the trip count is round.
             let depths = least_depth..least_depth + if self.site.exits == 0 { unroll } else { 1 };
             let in_flight = depths.min_by(|a, b| at_best(a).total_cmp(&at_best(b))).unwrap_or(least_depth);
+            let in_flight = if self.room == usize::MAX { in_flight } else { least_depth };
             if drafts.len() >= 2 && drafts.iter().any(|(score, _)| *score <= at_best(&in_flight)) {
                 continue;
             }
@@ -157,6 +183,7 @@ impl<'a> Search<'a> {
         drafts.sort_by(|a, b| a.0.total_cmp(&b.0));
         for (_, draft) in drafts.iter().take(3) {
             match draft.complete(&self.borrowable) {
+                Ok(path) if path.instruction_count() > self.room => failure = Refusal::Growth,
                 Ok(path) => return self.offer(draft, path, problem, schedule),
                 Err(refusal) => failure = refusal,
             }
@@ -176,7 +203,7 @@ impl<'a> Search<'a> {
         let is_affordable = |&(rank, unroll): &(usize, i64)| {
             let exits = self.site.exits * timetable.variant.shape.copies as usize;
             rank == 0
-                || (unroll as usize * size <= self.limits.largest_kernel
+                || (unroll as usize * size <= self.limits.largest_kernel.min(self.room / 2)
                     && unroll as usize * exits <= MOST_EXITS)
         };
         possible.enumerate().take_while(is_affordable).map(|(_, unroll)| unroll).collect()
@@ -198,14 +225,18 @@ impl<'a> Search<'a> {
         if let Some(best) = self.best.as_mut().filter(|best| is_proof_of(best)) {
             best.schedule.optimal = true;
         }
+        self.trials.push(Trial { shape: variant.shape.clone(), ii: Some(schedule.ii), failure: None });
         if self.best.as_ref().is_none_or(|best| score < best.score) {
+            let least_trip_count = self.costs.break_even(&pace, draft.least_trip_count());
             self.best = Some(Pipeline {
+                outline: Outline::new(variant, &draft.rows),
+                formula: self.costs.formula(&pace, least_trip_count),
                 path,
                 schedule: schedule.clone(),
                 problem: problem.clone(),
                 bounds: variant.bounds.clone(),
                 shape: variant.shape.clone(),
-                least_trip_count: self.costs.break_even(&pace, draft.least_trip_count()),
+                least_trip_count,
                 pace,
                 alignment: variant.alignment.clone(),
                 speculated_loads: timetable.speculated_loads(),

@@ -1,5 +1,7 @@
 //! What a whole run of a loop costs, when its trip count can only be guessed.
 
+use fugato_base::explanation::CycleFormula;
+
 use crate::emit::{Draft, FastPath};
 use crate::kernel::Timetable;
 use crate::site::Site;
@@ -161,6 +163,22 @@ impl Costs {
         let gains =
             |trips: i64| self.run(pace, trips).is_some_and(|cycles| cycles <= self.fallback * trips as f64);
         (least..least + 1024).find(|&trips| gains(trips)).unwrap_or(least + 1024)
+    }
+
+    pub fn formula(&self, pace: &Pace, least_trip_count: i64) -> CycleFormula {
+        let fast = pace.cycles_per_iteration;
+        let (fixed, period) = match self.has_exits {
+            true => (self.run_to_exit(pace, 0), 1),
+            false => (pace.overhead + pace.reserved as f64 * (self.fallback - fast), pace.unroll),
+        };
+        CycleFormula {
+            overhead: self.test + fixed,
+            pace: fast,
+            slow_pace: self.fallback,
+            phase: pace.least_trip_count().rem_euclid(period) as u64,
+            period: period as u64,
+            least: least_trip_count as u64,
+        }
     }
 
     /// The iteration that leaves is run again by the original loop.

@@ -5,11 +5,13 @@ mod cost;
 mod limits;
 mod shapes;
 
+use fugato_base::explanation::CycleFormula;
 use fugato_machine::Reg;
 use fugato_sched::{Bounds, Effort, LoopSchedule, Problem};
 
 use crate::body::Stepping;
 use crate::emit::{self, FastPath, Frame, Labels};
+use crate::explain::{Outline, Trial};
 use crate::site::Site;
 use crate::speculation::Alignment;
 use crate::timer::Timer;
@@ -37,6 +39,8 @@ pub(crate) struct Pipeline {
     pub removed_loads: usize,
     pub limit: String,
     pub dumps: Vec<Dump>,
+    pub outline: Outline,
+    pub formula: CycleFormula,
     score: f64,
 }
 
@@ -53,8 +57,11 @@ pub(crate) struct Search<'a> {
     borrowable: Vec<Reg>,
     best: Option<Pipeline>,
     failure: Option<Refusal>,
-    /// The bounds of the best variant that is not unrolled.
-    pub bounds: Option<Bounds>,
+    /// The most instructions that a fast path may have.
+    pub room: usize,
+    /// The best variant that is not unrolled.
+    pub base: Option<(Bounds, Problem, Outline)>,
+    pub trials: Vec<Trial>,
 }
 
 impl<'a> Search<'a> {
@@ -81,7 +88,9 @@ impl<'a> Search<'a> {
             borrowable,
             best: None,
             failure: None,
-            bounds: None,
+            room: usize::MAX,
+            base: None,
+            trials: Vec::new(),
         }
     }
 
@@ -97,7 +106,7 @@ impl<'a> Search<'a> {
             Some(forwarding) => (forwarding, Some(plain)),
             None => (plain, None),
         };
-        self.bounds = Some(base.bounds.clone());
+        self.base = Some((base.bounds.clone(), base.problem.problem.clone(), Outline::new(&base, &[])));
         let no_gain = Refusal::NoGain { limit: base.limit(), cycles: self.costs.fallback };
         let is_too_short = base.bound() < self.score_to_beat() && self.greatest_useful_ii(&base).is_none();
         let shape = base.shape.clone();
@@ -121,6 +130,9 @@ impl<'a> Search<'a> {
         }
         if self.failure == Some(Refusal::Offsets) && self.best.is_none() && shape.folds {
             self.consider(self.variant(Shape { folds: false, ..shape.clone() })?);
+        }
+        if self.failure == Some(Refusal::Growth) && self.best.is_none() {
+            self.build_shallow(&self.variant(shape.clone())?);
         }
         let tried = std::mem::replace(&mut self.effort, self.settings.effort);
         if self.effort != tried && self.best.as_ref().is_none_or(|best| !best.schedule.optimal) {

@@ -37,6 +37,16 @@ pub struct Stalls {
 }
 
 impl Stalls {
+    pub(crate) fn since(&self, earlier: &Self) -> Self {
+        Self {
+            operand: self.operand - earlier.operand,
+            resource: self.resource - earlier.resource,
+            write_back: self.write_back - earlier.write_back,
+            position: self.position - earlier.position,
+            branch: self.branch - earlier.branch,
+        }
+    }
+
     pub fn total(&self) -> u64 {
         self.operand + self.resource + self.write_back + self.position + self.branch
     }

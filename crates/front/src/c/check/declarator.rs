@@ -218,6 +218,7 @@ impl Checker<'_> {
         };
         let local = self.add_local(ty);
         if let Some(name) = &declared.name {
+            self.unit.locals[local.0].name = name.text.clone();
             self.bind(name, Entity::Value(self.local(local, name.at)))?;
         }
         Ok(local)

@@ -122,6 +122,7 @@ impl Checker<'_> {
         }
         self.begin_function(&name, &prototype, &parameters.locals)?;
         entry.extend(parameters.lengths.into_iter().map(Statement::Evaluate));
+        self.note_alignments(items, &parameters.locals);
         self.scopes.push(parameters.scope);
         let mut block = self.block_items(items, false)?;
         self.scopes.pop();

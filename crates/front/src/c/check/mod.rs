@@ -2,6 +2,7 @@
 //!
 //! It stops at the first error. Whatever it accepts can be lowered, but for a `long double` of 128 bits.
 
+mod alignment;
 mod assembly;
 mod attributes;
 mod builtins;
@@ -167,7 +168,15 @@ impl<'a> Checker<'a> {
 
     fn add_local(&mut self, ty: Type) -> LocalId {
         let align = self.types().align(&ty);
-        self.unit.locals.push(Local { ty, align, address_is_taken: false, known: None });
+        let name = String::new();
+        self.unit.locals.push(Local {
+            name,
+            pointee_align: 1,
+            ty,
+            align,
+            address_is_taken: false,
+            known: None,
+        });
         LocalId(self.unit.locals.len() - 1)
     }
 

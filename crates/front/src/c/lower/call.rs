@@ -35,6 +35,26 @@ impl Context<'_> {
         )
     }
 
+    /// Adds the alignments that the body assumes, and gives the function as a header would declare it.
+    pub(super) fn describe_parameters(
+        &self,
+        function: &Global,
+        body: &crate::c::tree::Body,
+        signature: &mut Signature,
+    ) -> ir::Spelling {
+        let locals = Vec::from_iter(body.parameters.iter().map(|&local| self.unit.local(local)));
+        let hidden = signature.parameters.len() - locals.len();
+        for (parameter, local) in signature.parameters[hidden..].iter_mut().zip(&locals) {
+            parameter.align = if local.ty.is_pointer() { local.pointee_align } else { 1 };
+        }
+        let parameters = Vec::from_iter(locals.iter().map(|local| (&*local.name, &local.ty)));
+        let mut tags = Vec::new();
+        let prototype =
+            self.unit.types.prototype_for_header(&function.name, &function.ty, &parameters, &mut tags);
+        let names = std::iter::repeat_n("", hidden).chain(parameters.iter().map(|parameter| parameter.0));
+        ir::Spelling { parameter_names: names.map(str::to_owned).collect(), prototype, tags }
+    }
+
     fn signature(
         &self,
         result: &Type,

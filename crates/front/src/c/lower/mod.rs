@@ -109,12 +109,16 @@ impl Context<'_> {
             global.linkage
         };
         if global.ty.is_function() {
-            let signature = self.own_signature(global)?;
+            let (mut signature, mut spelling) = (self.own_signature(global)?, ir::Spelling::default());
             self.signatures.insert(id, signature.clone());
+            if let Definition::Function(body) = &global.definition {
+                spelling = self.describe_parameters(global, body, &mut signature);
+            }
             let declared = module.declare(&global.name, signature);
             let function = &mut module.functions[declared];
             (function.linkage, function.inlining, function.position) =
                 (linkage, global.inlining, self.position(global.at));
+            function.spelling = spelling;
             return Ok(Symbol::Function(declared));
         }
         let qualifiers = global.ty.innermost().qualifiers;

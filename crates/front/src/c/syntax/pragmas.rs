@@ -87,6 +87,9 @@ fn add_hint(hints: &mut LoopHints, words: &[&str]) {
     };
     match *words.strip_prefix(&["GCC"]).unwrap_or(words) {
         ["ivdep"] => hints.independent = true,
+        ["MUST_ITERATE", count, ..] | ["loop_count", "min", count, ..] | ["loop_count", count] => {
+            hints.expected_trips = count.parse().unwrap_or(0);
+        }
         ["nounroll"] => hints.unroll = Unroll::Never,
         ["unroll"] => hints.unroll = Unroll::Full,
         ["unroll", count] => hints.unroll = times(count),

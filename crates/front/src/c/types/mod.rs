@@ -1,5 +1,6 @@
 //! C's types. An enumeration is its underlying integer type, and a typedef is what it names.
 
+mod header;
 mod layout;
 mod names;
 

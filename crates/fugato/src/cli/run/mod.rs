@@ -2,21 +2,22 @@
 
 mod array;
 mod call;
+mod compare;
 mod interpret;
 mod literal;
 mod npy;
 mod report;
 mod signature;
+mod trace;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use fugato::{Language, Source, SourceFile};
-use fugato_base::{Diagnostic, Span};
+use fugato::{Happening, Invocation, Language, Source, SourceFile};
+use fugato_base::{Diagnostic, Span, no_such_name};
 use fugato_ir::Linkage;
 use fugato_machine::Machine;
-use fugato_sim::{FaultKind, Kind, Program, Simulator, Value};
 
 use super::compile::CompileOptions;
 use super::failure::describe;
@@ -24,10 +25,7 @@ use super::{Failure, SourceArguments, TargetOptions, write_bytes, write_text};
 use array::Array;
 use call::{Argument, Buffer, Call, Contents};
 use report::{Cost, Outcome};
-
-const STEP_HINT: &str = "; --max-steps allows more";
-const STACK_BYTES: usize = 8 << 20;
-const MOST_NAMES_LISTED: usize = 20;
+use trace::Timeline;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -50,6 +48,14 @@ pub struct Arguments {
     #[arg(long)]
     json: bool,
 
+    /// Print each issue with its cycle, and each stall with its cause. With --json, on standard error
+    #[arg(long, conflicts_with = "interpret")]
+    trace: bool,
+
+    /// Make the same call in this file too, and set cycles and results side by side. Exit 1 if results differ
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["trace", "save"])]
+    compare: Option<PathBuf>,
+
     /// Write every buffer, as the call leaves it, to a .npy file in this folder
     #[arg(long, value_name = "DIR")]
     save: Option<PathBuf>,
@@ -69,89 +75,86 @@ pub struct Arguments {
     source: SourceArguments,
 }
 
-/// A buffer of the call, once it is in memory.
-struct Placed {
-    name: String,
-    address: u64,
-    array: Array,
-}
-
 pub fn run(options: &Arguments) -> Result<(), Failure> {
     let machine = options.target.load()?;
-    let call = Call::parse(&options.call, &machine).map_err(|mistake| options.in_call(mistake))?;
-    let outcome = match options.source.language_of(&options.input) {
-        Some(language) => run_source(options, call, language, &machine)?,
-        None if options.interpret => {
-            return Err(Failure::usage("--interpret is for C, MLIR and LLVM IR; -x names the language"));
-        }
-        None => {
-            let input = options.source.preprocessing.read(&options.input, &machine)?;
-            simulate(options, &call, input.name(), &input.expand()?)?
-        }
-    };
+    let mut call = Call::parse(&options.call, &machine).map_err(|mistake| options.in_call(mistake))?;
+    if let Some(other) = &options.compare {
+        return compare::compare(options, &mut call, [&options.input, other], &machine);
+    }
+    let outcome = run_file(options, &mut call, &options.input, &machine)?;
     if let Some(folder) = &options.save {
         save(folder, &outcome.buffers)?;
     }
     write_text(None, &if options.json { outcome.json() } else { outcome.text() })
 }
 
-fn run_source(
+/// A source gives the call its types.
+fn run_file(
     options: &Arguments,
-    mut call: Call,
-    language: Language,
+    call: &mut Call,
+    path: &Path,
     machine: &Machine,
 ) -> Result<Outcome, Failure> {
-    let (file, source_options) = options.source.read(&options.input, language)?;
+    match options.source.language_of(path) {
+        Some(language) => run_source(options, call, (path, language), machine),
+        None if options.interpret && options.compare.is_none() => {
+            Err(Failure::usage("--interpret is for C, MLIR and LLVM IR; -x names the language"))
+        }
+        None => simulate(options, call, &options.source.preprocessing.read(path, machine)?.expand()?),
+    }
+}
+
+fn run_source(
+    options: &Arguments,
+    call: &mut Call,
+    (path, language): (&Path, Language),
+    machine: &Machine,
+) -> Result<Outcome, Failure> {
+    let (file, source_options) = options.source.read(path, language)?;
     let mut module = fugato::translate(&file, machine, &source_options)?;
     options.passes.dump_translation(&module);
     let defined = || module.functions.iter().filter(|(_, function)| function.body.is_some());
     let Some((id, function)) = defined().find(|(_, function)| function.name == call.function) else {
-        return Err(no_such_function(
-            &file.name,
-            defined().map(|(_, function)| &*function.name),
-            call.function,
-        ));
+        let names = defined().map(|(_, function)| &*function.name);
+        return Err(Failure::new(format!(
+            "{} has {}",
+            file.name,
+            no_such_name("function", call.function, names)
+        )));
     };
-    signature::fit(&mut call, function).map_err(|mistake| options.in_call(mistake))?;
+    signature::fit(call, function).map_err(|mistake| options.in_call(mistake))?;
     if options.interpret {
-        return interpret::interpret(options, &call, &file, &module, id);
+        return interpret::interpret(options, call, &file, &module, id);
     }
     // A static function would be dropped.
     module.functions[id].linkage = Linkage::External;
-    let text = options.passes.compile(module, &file, machine)?.text;
+    let text = options.passes.compile(module, &file, machine, &options.passes.settings())?.text;
     let assembly = SourceFile { name: format!("<{} as assembly>", file.name), text };
     let no_includes = |name: &str| Err(format!("an `asm` statement cannot include `{name}`"));
-    simulate(options, &call, &file.name, &Source::expand(assembly, machine, &no_includes)?)
+    simulate(options, call, &Source::expand(assembly, machine, &no_includes)?)
 }
 
-fn simulate(options: &Arguments, call: &Call, name: &str, source: &Source) -> Result<Outcome, Failure> {
-    let module = source.parse()?;
-    let program = Program::link(&module).map_err(|mistake| source.locate(mistake))?;
-    let names = module.functions.iter().map(|function| &*function.name);
-    let entry = program.entry(call.function).ok_or_else(|| no_such_function(name, names, call.function))?;
-
-    let mut simulator = Simulator::with_stack(&program, STACK_BYTES);
-    let memory = &mut simulator.state.memory;
-    let mut buffers =
-        options.place(call, |name, bytes| memory.allocate(&format!("`{name}`"), bytes.to_vec()))?;
-    let arguments = argument_values(call, &buffers, Kind::pointer(source.machine));
-    simulator.state.pass_arguments(&arguments).map_err(|fault| Failure::new(fault.to_string()))?;
-    let profile = simulator.run_timed(entry, options.max_steps);
-    simulator.stale_reads.iter().for_each(|read| Failure::from(source.locate(read.clone())).warn());
-    let profile = profile.map_err(|fault| {
-        let hint = if matches!(fault.kind, FaultKind::StepLimit(_)) { STEP_HINT } else { "" };
-        source.locate(Diagnostic::at(fault.span, format!("{}{hint}", fault.kind)))
-    })?;
-
-    let state = &simulator.state;
-    let read_result =
-        |kind| state.result(kind).ok_or_else(|| Failure::new("the core has no register for that result"));
-    let result = call.result.map(read_result).transpose()?;
-    for buffer in &mut buffers {
-        let region = state.memory.regions().iter().find(|region| region.start == buffer.address);
-        buffer.array.bytes = region.map(|region| region.bytes.clone()).unwrap_or_default();
-    }
-    Ok(Outcome::new(Cost::simulated(profile, &module), result, buffers))
+fn simulate(options: &Arguments, call: &Call, source: &Source) -> Result<Outcome, Failure> {
+    let (module, mut buffers) = (source.parse()?, options.fill(call)?);
+    let invocation = Invocation {
+        function: call.function,
+        arguments: arguments(call, &buffers),
+        buffers: buffers
+            .iter_mut()
+            .map(|(name, array)| (name.clone(), std::mem::take(&mut array.bytes)))
+            .collect(),
+        result: call.result,
+        max_steps: Some(options.max_steps),
+    };
+    let mut timeline = options.trace.then(|| Timeline::new(source, &module, options.json));
+    let ran = fugato::run(source, invocation, |happening| match happening {
+        Happening::Issue(issue) => timeline.iter_mut().for_each(|timeline| timeline.add(issue)),
+        Happening::StaleRead(read) => Failure::from(read).warn(),
+    });
+    timeline.map_or(Ok(()), Timeline::finish)?;
+    let ran = ran?;
+    buffers.iter_mut().zip(ran.buffers).for_each(|((_, array), bytes)| array.bytes = bytes);
+    Ok(Outcome { cost: Cost::simulated(ran.profile, &module), result: ran.result, buffers })
 }
 
 impl Arguments {
@@ -159,46 +162,30 @@ impl Arguments {
         Failure::in_source("--call", &self.call, mistake)
     }
 
-    /// Fills the call's buffers. `allocate` takes the name and the bytes of one, and gives its address.
-    fn place(
-        &self,
-        call: &Call,
-        mut allocate: impl FnMut(&str, &[u8]) -> Option<u64>,
-    ) -> Result<Vec<Placed>, Failure> {
-        let at = |span: Span, message: String| self.in_call(Diagnostic::at(span, message));
-        let place = |buffer: &Buffer| {
+    /// The call's buffers, each with its name.
+    fn fill(&self, call: &Call) -> Result<Vec<(String, Array)>, Failure> {
+        let fill = |buffer: &Buffer| {
             let array = match buffer.contents {
                 Contents::Seeded { kind, count, bound } => Array::seeded(kind, count, bound, buffer.position),
-                Contents::File(path) => npy::read(Path::new(path))
-                    .map_err(|reason| at(buffer.span, format!("cannot read {path}: {reason}")))?,
+                Contents::File(path) => npy::read(Path::new(path)).map_err(|reason| {
+                    self.in_call(Diagnostic::at(buffer.span, format!("cannot read {path}: {reason}")))
+                })?,
             };
-            let address = allocate(&buffer.name, &array.bytes)
-                .ok_or_else(|| at(buffer.span, "the buffers do not fit in the simulator's memory".into()))?;
-            Ok(Placed { name: buffer.name.clone(), address, array })
+            Ok((buffer.name.clone(), array))
         };
-        call.buffers.iter().map(place).collect()
+        call.buffers.iter().map(fill).collect()
     }
 }
 
-fn no_such_function<'a>(file: &str, names: impl Iterator<Item = &'a str>, name: &str) -> Failure {
-    let mut names = Vec::from_iter(names);
-    if names.len() > MOST_NAMES_LISTED {
-        names.splice(MOST_NAMES_LISTED.., ["..."]);
-    }
-    let known = if names.is_empty() { "none at all".to_owned() } else { names.join(", ") };
-    Failure::new(format!("{file} has no function `{name}`; it has {known}"))
-}
-
-fn argument_values(call: &Call, buffers: &[Placed], pointer: Kind) -> Vec<Value> {
-    let value = |(argument, _): &(Argument, Span)| match *argument {
-        Argument::Scalar(value) => value,
-        Argument::Pointer { buffer, offset } => {
-            let Placed { address, array, .. } = &buffers[buffer];
-            let pattern = address.wrapping_add_signed(offset.wrapping_mul(array.kind.bytes() as i64));
-            Value { kind: pointer, pattern }
-        }
+fn arguments(call: &Call, buffers: &[(String, Array)]) -> Vec<fugato::Argument> {
+    let in_bytes = |(argument, _): &(Argument, Span)| match *argument {
+        Argument::Scalar(value) => fugato::Argument::Scalar(value),
+        Argument::Pointer { buffer, offset } => fugato::Argument::Pointer {
+            buffer,
+            offset: offset.wrapping_mul(buffers[buffer].1.kind.bytes() as i64),
+        },
     };
-    call.arguments.iter().map(value).collect()
+    call.arguments.iter().map(in_bytes).collect()
 }
 
 fn save(folder: &Path, buffers: &[(String, Array)]) -> Result<(), Failure> {

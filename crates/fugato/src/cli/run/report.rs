@@ -8,7 +8,6 @@ use fugato_sim::{Kind, Profile, Stalls, Value};
 use serde::{Serialize, Serializer};
 use serde_json::json;
 
-use super::Placed;
 use super::array::{Array, letter};
 use crate::cli::excerpt::printable;
 
@@ -16,8 +15,8 @@ const VALUES_SHOWN: usize = 6;
 const STALLING_LINES_SHOWN: usize = 5;
 
 pub struct Outcome {
-    cost: Cost,
-    result: Option<Value>,
+    pub cost: Cost,
+    pub result: Option<Value>,
     pub buffers: Vec<(String, Array)>,
 }
 
@@ -45,14 +44,6 @@ impl Serialize for Array {
 }
 
 impl Outcome {
-    pub(super) fn new(cost: Cost, result: Option<Value>, buffers: Vec<Placed>) -> Self {
-        Self {
-            cost,
-            result,
-            buffers: buffers.into_iter().map(|placed| (placed.name, placed.array)).collect(),
-        }
-    }
-
     pub fn json(&self) -> String {
         let (cycles, details) = match &self.cost {
             Cost::Simulated { profile, .. } => {
@@ -76,7 +67,7 @@ impl Outcome {
     pub fn text(&self) -> String {
         let mut rows = self.cost.rows();
         rows.extend(self.result.map(|value| ("result".to_owned(), text_number(value))));
-        rows.extend(self.buffers.iter().map(|(name, array)| (name.clone(), preview(array))));
+        rows.extend(self.buffers.iter().map(|(name, array)| (name.clone(), preview(array, VALUES_SHOWN))));
         let width = rows.iter().map(|(label, _)| label.chars().count()).max().unwrap_or(0);
         rows.iter().map(|(label, value)| printable(&format!("{label:width$}  {value}\n"))).collect()
     }
@@ -122,13 +113,22 @@ fn stalling_lines(profile: &Profile, module: &Module) -> Vec<Row> {
     stalled.sort_by_key(|&(_, stalls)| Reverse(stalls));
     let width = stalled.first().map_or(0, |(_, stalls)| stalls.to_string().len());
     let rows = stalled.into_iter().take(STALLING_LINES_SHOWN).map(move |(&statement, stalls)| {
-        let statement = &module.statements[statement];
-        let lines =
-            module.code(statement.span).lines().map(|line| Vec::from_iter(line.split_whitespace()).join(" "));
-        let code = Vec::from_iter(lines).join("; ").replace("{;", "{").replace("; }", " }");
-        (format!("  line {}", statement.line), format!("{stalls:width$}  {code}"))
+        (
+            format!("  line {}", module.statements[statement].line),
+            format!("{stalls:width$}  {}", on_one_line(module, statement)),
+        )
     });
     rows.collect()
+}
+
+pub fn on_one_line(module: &Module, statement: usize) -> String {
+    let code = module.code(module.statements[statement].span);
+    let lines = code.lines().map(|line| Vec::from_iter(line.split_whitespace()).join(" "));
+    Vec::from_iter(lines.filter(|line| !line.is_empty()))
+        .join("; ")
+        .replace("{;", "{")
+        .replace("; }", " }")
+        .replace("; ;;", " ;;")
 }
 
 fn causes(
@@ -144,7 +144,7 @@ fn causes(
     .into_iter()
 }
 
-fn stall_summary(stalls: &Stalls) -> String {
+pub fn stall_summary(stalls: &Stalls) -> String {
     let parts =
         causes(stalls).filter(|&(_, count)| count > 0).map(|(cause, count)| format!("{cause} {count}"));
     match stalls.total() {
@@ -153,15 +153,14 @@ fn stall_summary(stalls: &Stalls) -> String {
     }
 }
 
-fn preview(array: &Array) -> String {
+pub fn preview(array: &Array, most: usize) -> String {
     let count = array.values().len();
-    let shown: String =
-        array.values().take(VALUES_SHOWN).map(|value| format!(" {}", text_number(value))).collect();
-    let more = if count > VALUES_SHOWN { " ..." } else { "" };
+    let shown: String = array.values().take(most).map(|value| format!(" {}", text_number(value))).collect();
+    let more = if count > most { " ..." } else { "" };
     format!("{}{}[{count}]{shown}{more}", letter(array.kind), array.kind.bits())
 }
 
-fn text_number(value: Value) -> String {
+pub fn text_number(value: Value) -> String {
     match value.kind {
         Kind::Float(64) => format!("{:?}", f64::from_bits(value.pattern)),
         Kind::Float(bits) => format!("{:?}", float::to_f64(value.pattern.into(), bits) as f32),

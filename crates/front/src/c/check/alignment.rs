@@ -1,0 +1,68 @@
+//! What `__builtin_assume_aligned` says of parameters. It counts only in a function's first statements, which
+//! surely run and still see the arguments.
+
+use lang_c::ast::{BinaryOperator, BlockItem, Constant, DeclaratorKind, Expression, Initializer, Statement};
+use lang_c::ast::{InitDeclarator, IntegerBase};
+use lang_c::span::Node;
+
+use super::Checker;
+use crate::c::tree::LocalId;
+
+/// `target = __builtin_assume_aligned(pointer, bytes)`
+struct Assumption<'a> {
+    target: &'a str,
+    pointer: &'a str,
+    bytes: u32,
+}
+
+impl Checker<'_> {
+    pub(super) fn note_alignments(&mut self, items: &[Node<BlockItem>], parameters: &[LocalId]) {
+        let mut overwritten = Vec::new();
+        for Assumption { target, pointer, bytes } in
+            items.iter().map_while(|item| assumptions(&item.node)).flatten()
+        {
+            let named = parameters.iter().find(|local| self.unit.locals[local.0].name == pointer);
+            if let Some(local) = named.filter(|_| !overwritten.contains(&pointer) && !pointer.is_empty()) {
+                self.unit.locals[local.0].pointee_align = bytes;
+            }
+            overwritten.push(target);
+        }
+    }
+}
+
+/// None if the item does anything else.
+fn assumptions(item: &BlockItem) -> Option<Vec<Assumption<'_>>> {
+    match item {
+        BlockItem::Declaration(declaration) => {
+            declaration.node.declarators.iter().map(|declarator| initialized(&declarator.node)).collect()
+        }
+        BlockItem::Statement(Node { node: Statement::Expression(Some(expression)), .. }) => {
+            let Expression::BinaryOperator(binary) = &expression.node else { return None };
+            (binary.node.operator.node == BinaryOperator::Assign).then_some(())?;
+            Some(vec![assumption(name(&binary.node.lhs.node)?, &binary.node.rhs.node)?])
+        }
+        _ => None,
+    }
+}
+
+fn initialized(declarator: &InitDeclarator) -> Option<Assumption<'_>> {
+    let DeclaratorKind::Identifier(target) = &declarator.declarator.node.kind.node else { return None };
+    let Initializer::Expression(value) = &declarator.initializer.as_ref()?.node else { return None };
+    assumption(&target.node.name, &value.node)
+}
+
+fn assumption<'a>(target: &'a str, value: &'a Expression) -> Option<Assumption<'a>> {
+    let call = match value {
+        Expression::Cast(cast) => return assumption(target, &cast.node.expression.node),
+        Expression::Call(call) if name(&call.node.callee.node)? == "__builtin_assume_aligned" => &call.node,
+        _ => return None,
+    };
+    let [pointer, Node { node: Expression::Constant(bytes), .. }] = &call.arguments[..] else { return None };
+    let Constant::Integer(bytes) = &bytes.node else { return None };
+    let bytes = bytes.number.parse::<u32>().ok().filter(|_| bytes.base == IntegerBase::Decimal)?;
+    bytes.is_power_of_two().then_some(Assumption { target, pointer: name(&pointer.node)?, bytes })
+}
+
+fn name(expression: &Expression) -> Option<&str> {
+    if let Expression::Identifier(identifier) = expression { Some(&identifier.node.name) } else { None }
+}

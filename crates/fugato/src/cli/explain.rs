@@ -1,0 +1,94 @@
+//! The options that say what is worked on and what is told of it, for `optimize` and `compile`.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use clap::ValueEnum;
+use fugato::{Comments, Counsel, LoopRemark, Settings, SourceFile};
+
+use super::{Failure, Input, write_bytes};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Explaining")]
+pub struct ExplainOptions {
+    /// Which loops get a comment that explains them. For assembly, auto is those that were pipelined
+    #[arg(long, value_name = "LOOPS", default_value = "auto")]
+    explain: Extent,
+    /// Which assumptions are changed to measure their gain [default: auto, or all with --report]
+    #[arg(long, value_name = "ASSUMPTIONS")]
+    advice: Option<Extent>,
+    /// Write a page that shows each loop's pipeline, dependences and registers
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Extent {
+    Auto,
+    All,
+    None,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Scope")]
+pub struct ScopeOptions {
+    /// Work only on this function; may repeat
+    #[arg(long = "function", value_name = "NAME", value_delimiter = ',')]
+    functions: Vec<String>,
+    /// Let no function grow beyond this: a factor such as 2.5, or an increase such as 30%
+    #[arg(long, value_name = "GROWTH", value_parser = growth_factor)]
+    max_growth: Option<f64>,
+}
+
+fn growth_factor(text: &str) -> Result<f64, String> {
+    let factor = match text.trim().strip_suffix('%') {
+        Some(percent) => percent.trim().parse::<f64>().map(|percent| 1.0 + percent / 100.0),
+        None => text.trim().trim_end_matches(['x', 'X']).parse(),
+    };
+    let factor = factor.ok().filter(|factor| factor.is_finite() && *factor >= 1.0);
+    factor.ok_or_else(|| "give a factor of at least 1, such as 2.5, or an increase, such as 30%".to_owned())
+}
+
+impl ScopeOptions {
+    pub fn apply(&self, settings: &mut Settings) {
+        (settings.functions, settings.max_growth) =
+            (self.functions.iter().cloned().collect(), self.max_growth);
+    }
+}
+
+impl ExplainOptions {
+    pub fn apply(&self, settings: &mut Settings) {
+        settings.comments = match self.explain {
+            Extent::Auto => Comments::Auto,
+            Extent::All => Comments::All,
+            Extent::None => Comments::None,
+        };
+        settings.advice = match self.advice.or(self.report.as_ref().map(|_| Extent::All)) {
+            Some(Extent::Auto) | None => Counsel::Auto,
+            Some(Extent::All) => Counsel::All,
+            Some(Extent::None) => Counsel::None,
+        };
+    }
+
+    /// `loops` come with the names of their files, which are `main` or what it includes.
+    pub fn write_report(
+        &self,
+        main: &SourceFile,
+        core: &str,
+        loops: &[(&str, &LoopRemark)],
+    ) -> Result<(), Failure> {
+        let Some(path) = &self.report else { return Ok(()) };
+        let mut sources = BTreeMap::from([(main.name.clone(), main.text.clone())]);
+        for &(name, _) in loops.iter().filter(|(name, _)| Path::new(name).is_file()) {
+            let read = || Input::read_part(Path::new(name)).map(|input| input.text).unwrap_or_default();
+            sources.entry(name.to_owned()).or_insert_with(read);
+        }
+        let page = fugato_report::loops_page(&format!("{} on {core}", main.name), loops, &sources);
+        write_bytes(Some(path), page.as_bytes())
+    }
+}
+
+/// A loop's remark and its advice, for standard error.
+pub fn remark_lines(file: &str, remark: &LoopRemark) -> String {
+    fugato_report::line(file, remark) + "\n" + &fugato_report::advice_lines(file, remark)
+}
