@@ -120,6 +120,7 @@ pub struct Access {
     pub is_partial: bool,
 }
 
+#[cfg(feature = "isl")]
 impl Statement {
     pub(crate) fn map_integers(&self, change: impl Fn(&Expr) -> Expr) -> Self {
         let mut changed = self.clone();

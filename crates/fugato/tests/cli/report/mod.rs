@@ -24,13 +24,12 @@ fn shown(arguments: &[&str], source: &str, is_dark: bool) -> (String, Value) {
     )
     .unwrap();
     let mut browser = Command::new("chromium");
-    browser.args([
-        "--headless",
-        "--no-sandbox",
-        "--disable-gpu",
-        "--disable-background-networking",
-        "--window-size=1280,900",
-    ]);
+    browser.args(["--headless", "--disable-gpu", "--no-first-run", "--window-size=1280,900"]);
+    browser.args(["--disable-background-networking", "--disable-component-update", "--disable-quic"]);
+    browser.arg("--disable-sync");
+    // Chromium's sandbox does not start for root.
+    let is_root = output_of(Command::new("id").arg("-u")).trim() == "0";
+    browser.args(is_root.then_some("--no-sandbox"));
     browser.arg(format!("--blink-settings=preferredColorScheme={}", u8::from(!is_dark)));
     let document = output_of(
         browser.arg(format!("--user-data-dir={}", folder.path().display())).arg("--dump-dom").arg(&path),
