@@ -77,10 +77,7 @@ fn main() -> ExitCode {
         Ok(arguments) => arguments,
         Err(error) => error.exit(),
     };
-    if let Some(threads) = arguments.threads {
-        // If threads cannot be started, the passes fall back on fewer.
-        let _ = rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global();
-    }
+    cli::threads::start(arguments.threads);
     match run(arguments.command) {
         Ok(status) => status,
         Err(failure) => failure.report(),

@@ -42,7 +42,7 @@ fn facts_to_try(module: &Module, function: &Function) -> Vec<[Option<Fact>; 2]> 
     let of_loop = |found: &Loop| {
         let bundles = found.blocks.iter().flat_map(|&block| graph.blocks[block].bundles(module));
         let code = Vec::from_iter(bundles.flat_map(|(_, bundle)| &bundle.instructions));
-        let base = |own: &&Instruction| own.operands[machine.form(own.form).addressing?.base].reg();
+        let base = |own: &&Instruction| own.operands[machine.meaning(own).base_operand()?].reg();
         let mut bases = Vec::from_iter(code.iter().filter_map(base));
         bases.retain(|&reg| {
             reg != machine.abi.stack_pointer

@@ -20,6 +20,7 @@ mod source;
 pub mod superloop;
 mod target;
 pub mod targets;
+pub mod threads;
 
 use fugato::host::encoding;
 

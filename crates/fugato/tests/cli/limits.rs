@@ -38,15 +38,20 @@ fn what_is_too_large_too_deep_or_too_long_is_refused() {
         (compile, "deep.c", format!("int x = {}1{};", "(".repeat(9999), ")".repeat(9999)), "256"),
         (compile, "doubling.c", format!("#define M0 int x;\n{doubling}M40\n"), "preprocess"),
         (compile, "table.c", "char table[1u << 31] = { [(1u << 31) - 1] = 1 };".to_owned(), "table.c:1"),
-        (compile, "deep.ll", format!("@x = global {}i8", "[1 x ".repeat(9999)), "256"),
-        (compile, "deep.mlir", "module {".repeat(9999), "256"),
+        (
+            compile,
+            "deep.ll",
+            format!("@x = global {}i8{} undef", "[1 x ".repeat(9999), "]".repeat(9999)),
+            "256",
+        ),
+        (compile, "deep.mlir", "module {".repeat(9999) + &"}".repeat(9999), "256"),
         (
             "run --target cortex-a55 --call 'f()' --max-steps 9999",
             "endless.s",
             "f: b f\n".to_owned(),
             "--max-steps",
         ),
-        ("run --target cortex-a55 --call 'f(u8[9999999999])'", "f.s", "f: ret\n".to_owned(), "buffer"),
+        ("run --target cortex-a55 --call 'f(u8[9999999999])'", "f.s", "f: ret\n".to_owned(), "268435456"),
     ];
     for (command, name, input, reason) in cases {
         let (status, messages) = capped(command, name, &input);

@@ -17,7 +17,8 @@ fn every_help_has_examples_and_the_reference_has_every_flag() {
         let help = fugato(&[command, "-h"], "").stdout;
         let (options, examples) = help.split_once("Examples:").unwrap();
         assert!(examples.contains(&format!("fugato {command}")), "{help}");
-        let flags = options.split([' ', ',', '\n']).filter(|word| word.len() > 2 && word.starts_with("--"));
+        let flags =
+            options.split([' ', ',', '=', '\n']).filter(|word| word.len() > 2 && word.starts_with("--"));
         for flag in flags.map(|flag| flag.trim_end_matches(|last: char| !last.is_alphanumeric())) {
             assert!(reference.contains(flag), "docs/commands.md lacks {flag} of {command}");
         }

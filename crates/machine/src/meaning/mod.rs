@@ -198,6 +198,16 @@ impl Meaning {
         self.accesses.iter().all(|access| access.address == address).then_some(address)
     }
 
+    /// The operand that the address of its accesses starts from, whatever offset or index is added.
+    pub fn base_operand(&self) -> Option<usize> {
+        let mut term = self.sole_address()?;
+        while let Node::Apply(Operator::Add, [left, ..]) = self.node(term) {
+            term = left;
+        }
+        let Node::Read(port) = self.node(term) else { return None };
+        self.reads[port].operand()
+    }
+
     pub fn calls(&self) -> bool {
         self.branches.iter().any(|branch| branch.kind == BranchKind::Call)
     }

@@ -1,8 +1,8 @@
 //! What `__builtin_assume_aligned` says of parameters. It counts only in a function's first statements, which
 //! surely run and still see the arguments.
 
-use lang_c::ast::{BinaryOperator, BlockItem, Constant, DeclaratorKind, Expression, Initializer, Statement};
-use lang_c::ast::{InitDeclarator, IntegerBase};
+use lang_c::ast::{BinaryOperator, BlockItem, Constant, DeclaratorKind, Expression};
+use lang_c::ast::{InitDeclarator, Initializer, Statement};
 use lang_c::span::Node;
 
 use super::Checker;
@@ -12,7 +12,7 @@ use crate::c::tree::LocalId;
 struct Assumption<'a> {
     target: &'a str,
     pointer: &'a str,
-    bytes: u32,
+    bytes: &'a Node<Constant>,
 }
 
 impl Checker<'_> {
@@ -23,7 +23,11 @@ impl Checker<'_> {
         {
             let named = parameters.iter().find(|local| self.unit.locals[local.0].name == pointer);
             if let Some(local) = named.filter(|_| !overwritten.contains(&pointer) && !pointer.is_empty()) {
-                self.unit.locals[local.0].pointee_align = bytes;
+                // The parser's own copy of a number is a placeholder.
+                let digits = self.syntax.spelling(bytes).trim_end_matches(['u', 'U', 'l', 'L']);
+                let bytes = digits.parse::<u32>().ok().filter(|_| !digits.starts_with('0'));
+                self.unit.locals[local.0].pointee_align =
+                    bytes.filter(|it| it.is_power_of_two()).unwrap_or(1);
             }
             overwritten.push(target);
         }
@@ -58,9 +62,7 @@ fn assumption<'a>(target: &'a str, value: &'a Expression) -> Option<Assumption<'
         _ => return None,
     };
     let [pointer, Node { node: Expression::Constant(bytes), .. }] = &call.arguments[..] else { return None };
-    let Constant::Integer(bytes) = &bytes.node else { return None };
-    let bytes = bytes.number.parse::<u32>().ok().filter(|_| bytes.base == IntegerBase::Decimal)?;
-    bytes.is_power_of_two().then_some(Assumption { target, pointer: name(&pointer.node)?, bytes })
+    Some(Assumption { target, pointer: name(&pointer.node)?, bytes })
 }
 
 fn name(expression: &Expression) -> Option<&str> {
