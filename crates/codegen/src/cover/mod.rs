@@ -85,6 +85,16 @@ impl<'p> Cover<'p> {
         self.label(id).iter().find(|way| way.place == place).map(|way| (way.cost, way.choice.clone()))
     }
 
+    /// [`Self::choice`], after forgetting all failures: some were only due to the order in which nodes were asked for.
+    pub fn choice_afresh(&mut self, id: Id, place: Option<Place>) -> Option<(Cost, Choice)> {
+        for label in &mut self.labels {
+            if !matches!(label, Label::Done(ways) if !ways.is_empty()) {
+                *label = Label::Unknown(0);
+            }
+        }
+        self.choice(id, place)
+    }
+
     /// Names the operation that is at fault when a node has no code.
     pub fn blame(&mut self, id: Id) -> String {
         let term = self.build.program.graph[id];

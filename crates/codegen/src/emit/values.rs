@@ -178,7 +178,7 @@ impl Emitter<'_, '_> {
     }
 
     fn choice(&mut self, id: Id, place: Option<Place>) -> Result<Choice, Error> {
-        match self.cover.choice(id, place) {
+        match self.cover.choice(id, place).or_else(|| self.cover.choice_afresh(id, place)) {
             Some((_, choice)) => Ok(choice),
             None => {
                 let what = self.cover.blame(id);

@@ -30,7 +30,8 @@ impl Builder<'_> {
             Op::Concat => self.concat_alternatives(term),
             Op::Select => self.select_alternatives(term, is_covered),
             Op::Shuffle(lanes) if !is_covered => self.shuffle_alternatives(term, lanes),
-            Op::Branch if !is_covered => {
+            // Testing a test's word again would never end.
+            Op::Branch if !is_covered && !self.tests_word(term[0]) => {
                 let condition = self.test_word(term[0]);
                 vec![self.graph().verbatim(Op::Branch, Shape::BIT, &[condition])]
             }
@@ -269,11 +270,16 @@ impl Builder<'_> {
 
     /// The condition in a form that an instruction can test: on a core without flags, a comparison with zero.
     pub fn testable(&mut self, condition: Id) -> Id {
+        let is_ready = self.tests_word(condition) || !self.patterns.tests.is_empty();
+        if is_ready { condition } else { self.test_word(condition) }
+    }
+
+    /// Whether it compares an integer of a register's width with zero.
+    fn tests_word(&self, condition: Id) -> bool {
         let (graph, term) = (&self.program.graph, self.program.graph[condition]);
-        let is_with_zero = matches!(term.op, Op::Compare(relation) if !relation.is_float)
+        matches!(term.op, Op::Compare(relation) if !relation.is_float)
             && graph.value(term[1]) == Some(0)
-            && (self.widths.least_integer..=self.widths.integer).contains(&graph.bits(term[0]));
-        if is_with_zero || !self.patterns.tests.is_empty() { condition } else { self.test_word(condition) }
+            && (self.widths.least_integer..=self.widths.integer).contains(&graph.bits(term[0]))
     }
 
     /// Some cores have only unsigned immediates.

@@ -182,7 +182,7 @@ impl<'m> Patterns<'m> {
             }
             _ => {}
         }
-        if file == self.banks.integer && bits < self.banks.word && guard.is_none() {
+        if file == self.banks.integer && bits < self.banks.word && (guard.is_none() || loads) {
             roots.push(self.graph.make(Op::Extend(Sign::Unsigned), Shape::scalar(self.banks.word), &[value]));
         }
         for root in roots {

@@ -226,3 +226,19 @@ fn a_mistake_is_shown_and_nothing_is_written() {
         assert_eq!(fugato(&[arguments, &["--target", "cortex-a55"]].concat(), "").status, 2, "{arguments:?}");
     }
 }
+
+#[test]
+fn tests_of_overlap_that_share_their_comparisons_are_selected() {
+    let source = "void *get(int);
+    void f(void) {
+        double (*rows)[28] = get(0), *sum = get(1), *squares = get(2);
+        for (int j = 0; j < 28; j++) { sum[j] = 0; for (int i = 0; i < 32; i++) sum[j] += rows[i][j]; }
+        for (int j = 0; j < 28; j++) {
+            squares[j] = 0;
+            for (int i = 0; i < 32; i++) squares[j] += (rows[i][j] - sum[j]) * (rows[i][j] - sum[j]);
+        }
+        for (int i = 0; i < 32; i++)
+            for (int j = 0; j < 28; j++) { rows[i][j] -= sum[j]; rows[i][j] /= squares[j]; }
+    }";
+    assert!(compiled("cortex-a55", &[], source).0.contains("fdiv"));
+}

@@ -74,3 +74,9 @@ fn a_clamped_distance_is_two_instructions() {
     let mnemonics = Vec::from_iter(words.filter(|word| word.chars().all(char::is_alphabetic)));
     assert_eq!(mnemonics, ["sbfsw", "absw", "ret"]);
 }
+
+#[test]
+fn a_conditional_load_extends_to_the_whole_register() {
+    let source = "void f(int c, const unsigned short *p, long *q) { if (c) *q = *p; }";
+    assert!(compiled("kv3-2", &[], source).0.contains("lhz.wnez"));
+}
