@@ -12,7 +12,7 @@ const CARRIED_LATENESS: u32 = 1000;
 
 pub fn run(function: &mut Function, context: Context) -> bool {
     let (nest, lateness) = (Nest::new(function), lateness(function));
-    let is_needed = needed_unfused(function);
+    let (is_needed, circuits) = (needed_unfused(function), Circuits::new(function, &nest));
     let mut changed = false;
     rewrite(function, |builder, op| {
         let function = &*builder.function;
@@ -27,10 +27,15 @@ pub fn run(function: &mut Function, context: Context) -> bool {
                     && !is_needed[product]
                     && nest.depth(product) == nest.depth(sum)
             };
-            // Of two products the later is fused, but a subtracted one unless the other is on a recurrence.
+            // Of two products, one on the sum's own recurrence is fused. Else the later is, but a subtracted one
+            // unless the other is on a recurrence.
             let urgency = |&side: &usize| {
+                let product = function[op].operands[side];
                 let subtracted = side == 1 && function[op].kind == OpKind::Binary(BinaryOp::FSub);
-                lateness[function[op].operands[side]] + if subtracted { CARRIED_LATENESS / 2 } else { 0 }
+                (
+                    circuits.join(product, sum),
+                    lateness[product] + if subtracted { CARRIED_LATENESS / 2 } else { 0 },
+                )
             };
             if let Some(side) = (0..2).filter(is_fusible).max_by_key(urgency) {
                 fuse(builder, op, side, &lateness);
@@ -71,6 +76,40 @@ fn lateness(function: &Function) -> SecondaryMap<Value, u32> {
         data.results.iter().for_each(|&result| lateness[result] = ready);
     }
     lateness
+}
+
+/// For each value, the carried floats that it comes from and those that it goes into, as sets of bits.
+#[derive(Default)]
+struct Circuits {
+    sources: SecondaryMap<Value, u64>,
+    sinks: SecondaryMap<Value, u64>,
+}
+
+impl Circuits {
+    fn new(function: &Function, nest: &Nest) -> Self {
+        let (mut circuits, ops) = (Self::default(), function.all_ops());
+        let innermost = nest.loops.iter().filter(|&&op| nest.height(op) == 0);
+        let parameters = innermost.flat_map(|&op| &function[function[op].regions[0]].parameters);
+        for (number, &parameter) in (0..).zip(parameters.filter(|&&value| function.ty(value).is_float())) {
+            let Some(carried) = nest.carried(parameter) else { continue };
+            circuits.sources[parameter] = 1_u64.rotate_left(number);
+            circuits.sinks[carried.next] |= circuits.sources[parameter];
+        }
+        for data in ops.iter().map(|&op| &function[op]) {
+            let sources = data.operands.iter().fold(0, |all, &operand| all | circuits.sources[operand]);
+            data.results.iter().for_each(|&result| circuits.sources[result] = sources);
+        }
+        for data in ops.iter().rev().map(|&op| &function[op]) {
+            let sinks = data.results.iter().fold(0, |all, &result| all | circuits.sinks[result]);
+            data.operands.iter().for_each(|&operand| circuits.sinks[operand] |= sinks);
+        }
+        circuits
+    }
+
+    /// Whether `late` feeds `early` in the next iteration.
+    fn join(&self, early: Value, late: Value) -> bool {
+        self.sources[early] & self.sinks[late] != 0
+    }
 }
 
 /// Turns `op` into a multiply-add of the product that is its operand `side`.

@@ -195,9 +195,11 @@ impl<'p> Cover<'p> {
 
     fn price_of_argument(&mut self, id: Id, place: Place, user: Id) -> Option<Cost> {
         let is_shared = self.usage.of(&self.build.program, id).users > 1;
-        // All the users of a splat may be able to take its one lane instead, so it is never quite there anyway.
-        let for_splat = cost::FOR_REGISTER * Cost::from(self.build.program.graph[id].op == Op::Splat);
-        Some(self.price(id, Some(place), user, is_shared)? + for_splat)
+        // All the users of a splat or of extended lanes may be able to take the source instead, so such a node is
+        // never quite there anyway.
+        let term = self.build.program.graph[id];
+        let is_avoidable = term.shape.is_vector() && matches!(term.op, Op::Splat | Op::Extend(_));
+        Some(self.price(id, Some(place), user, is_shared)? + cost::FOR_REGISTER * Cost::from(is_avoidable))
     }
 
     /// Whether an instruction that overwrites the node must first copy it.
@@ -220,7 +222,9 @@ impl<'p> Cover<'p> {
             [banks.integer, banks.float].into_iter().take(if banks.integer == banks.float { 1 } else { 2 })
         {
             let widest = self.build.widest(file) * if self.build.is_long_file(file) { 2 } else { 1 };
-            if term.shape.bits > widest || term.shape.bits == 1 {
+            let is_table =
+                term.op == Op::Concat && file == banks.float && self.build.has_table_of(term.shape.bits);
+            if (term.shape.bits > widest && !is_table) || term.shape.bits == 1 {
                 continue;
             }
             let (place, unit) = (Place::Register(file), machine.registers.file(file).bits);

@@ -48,7 +48,11 @@ impl Usage {
             } else {
                 nodes[at].users.min(1)
             };
-            term.arguments().iter().for_each(|argument| nodes[argument.index()].users += users);
+            for (number, argument) in term.arguments().iter().enumerate() {
+                if !term.arguments()[..number].contains(argument) {
+                    nodes[argument.index()].users += users;
+                }
+            }
         }
         let mut usage = Self { nodes };
         (0..graph.len()).for_each(|at| usage.inherit(program, at));

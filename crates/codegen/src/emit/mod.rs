@@ -360,10 +360,16 @@ impl Emitter<'_, '_> {
         let header = self.numbers[found.header];
         let mut watched = Vec::new();
         let mut watch = |pointer: &Id| {
-            let base = self.base_of(*pointer);
-            let reg = self.arriving.get(&base).copied().filter(|_| self.is_defined_in(base, found.header));
-            watched.push(Some(reg.or_else(|| self.available(base, found.preheader))?));
-            Some(watched.len() - 1)
+            // An access with an index has no room for an offset, and so takes the pointer itself.
+            let mut held = vec![self.base_of(*pointer), *pointer];
+            held.dedup();
+            let register = |id: Id| {
+                let reg = self.arriving.get(&id).copied().filter(|_| self.is_defined_in(id, found.header));
+                reg.or_else(|| self.available(id, found.preheader))
+            };
+            let first = watched.len();
+            watched.extend(held.into_iter().filter_map(register).map(Some));
+            first..watched.len()
         };
         let is_sound = |groups: &&Vec<Vec<Id>>| {
             let mut owners = FxHashMap::default();
@@ -375,7 +381,7 @@ impl Emitter<'_, '_> {
         };
         let lines = found.disjoint.iter().filter(is_sound);
         let disjoint = lines
-            .map(|groups| groups.iter().map(|group| group.iter().filter_map(&mut watch).collect()).collect())
+            .map(|groups| groups.iter().map(|group| group.iter().flat_map(&mut watch).collect()).collect())
             .collect();
         self.routine.blocks[header.0].watched = watched;
         SelectedLoop { header, position: found.position, hints: found.hints, disjoint }

@@ -48,6 +48,9 @@ impl Graph {
         {
             return Some(self.make(Op::Compare(Relation::float(Relation::UNORDERED)), term.shape, &[a, b]));
         }
+        if let Some(range) = self.find_range(term) {
+            return Some(range);
+        }
         let second = if first.arguments() == second.arguments() { second } else { second.commuted()? };
         let (Op::Compare(one), Op::Compare(other)) = (first.op, second.op) else { return None };
         let outcomes = match term.op {
@@ -60,6 +63,34 @@ impl Graph {
             both.is_float || both.order().is_some() || both == Relation::EQ || both == Relation::NE;
         (first.arguments() == second.arguments() && one.is_float == other.is_float && is_expressible)
             .then(|| self.make(Op::Compare(both), term.shape, first.arguments()))
+    }
+
+    /// Tests of one number against a lower and an upper bound are one unsigned test of its distance from the lower.
+    fn find_range(&mut self, term: Term) -> Option<Id> {
+        let is_inside = [(Op::And, true), (Op::Or, false)].into_iter().find(|pair| pair.0 == term.op)?.1;
+        // The number, its sign, whether the bound is the upper one, and the last value inside.
+        let bound = |id: Id| {
+            let test = Some(self[id]).filter(|test| test.shape == Shape::BIT)?;
+            let Op::Compare(relation) = test.op else { return None };
+            let relation = if is_inside { relation } else { relation.negated() };
+            let (sign, is_upper) = relation.order()?;
+            let bits = Some(self.bits(test[0])).filter(|&bits| bits <= u64::BITS)?;
+            let limit = match sign {
+                Sign::Signed => self.signed_lane_value(test[1], bits)?,
+                Sign::Unsigned => self.value(test[1])? as i128,
+            };
+            let inwards = if is_upper { -1 } else { 1 };
+            Some((test[0], sign, is_upper, limit + if relation.holds_if_equal() { 0 } else { inwards }))
+        };
+        let mut bounds = [bound(term[0])?, bound(term[1])?];
+        bounds.sort_by_key(|bound| bound.2);
+        let [(value, sign, false, least), (same, same_sign, true, greatest)] = bounds else { return None };
+        ((value, sign) == (same, same_sign) && least <= greatest).then_some(())?;
+        let shape = Shape::scalar(self.bits(value));
+        let [offset, span] = [-least, greatest - least].map(|number| self.uniform(number, shape));
+        let (distance, outside) =
+            (self.make(Op::Add, shape, &[value, offset]), Relation::less(Sign::Unsigned).swapped());
+        Some(self.compare(if is_inside { outside.negated() } else { outside }, shape, distance, span))
     }
 
     fn tested_for_nan(&self, condition: Id) -> Option<Id> {

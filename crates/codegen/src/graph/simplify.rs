@@ -253,6 +253,13 @@ impl Graph {
                     self.make(Op::Narrow, shape, &[shifted])
                 })
             }
+            // Long registers have no lanes for the whole product.
+            Op::ShiftRight(Sign::Unsigned) if shape.bits >= super::LEAST_LONG && shape.lane == LEAST_WORD => {
+                (self.lane_value(inner[1], inner.shape.lane)? == shape.lane.into()).then_some(())?;
+                let product = self.as_op(inner[0], Op::Multiply, inner.shape.lane)?;
+                let factors = self.unextended(product, Sign::Signed, shape)?;
+                Some(self.make(Op::MultiplyHigh(Sign::Signed), shape, &factors))
+            }
             Op::Absolute if shape.is_vector() => self.narrow_magnitude(inner, shape),
             Op::Absolute if shape.bits >= LEAST_WORD && self.fits(inner[0], Sign::Signed, shape.bits) => {
                 let narrow = self.extract(inner[0], 0, shape.bits);

@@ -45,7 +45,8 @@ impl Builder<'_> {
             _ => Vec::new(),
         };
         let may_expand = term.op.is_lanewise() || term.op == Op::Splat;
-        let may_call = term.op.may_call() && !matches!(term.op, Op::Mask(_));
+        let may_call =
+            term.op.may_call() && !matches!(term.op, Op::Mask(_)) && !self.may_widen_product(&term);
         if !is_covered && may_expand && !may_call && term.shape != Shape::BIT && term.op != Op::Select {
             found.extend(self.expand(term));
         }

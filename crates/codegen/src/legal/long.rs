@@ -144,6 +144,11 @@ impl Builder<'_> {
                 self.divide(sign, shape, term[0], term[1])
             }
             Op::MultiplyHigh(sign) if can_widen => self.high_of_wide_product(term, sign),
+            Op::MultiplyHigh(Sign::Unsigned)
+                if self.patterns.does(Op::MultiplyHigh(Sign::Signed), shape, shape.bits) =>
+            {
+                self.unsigned_high_product(term)
+            }
             Op::ShiftRight(sign) if can_widen => in_wider_lanes(self, sign),
             Op::ShiftLeft | Op::Multiply if can_widen => in_wider_lanes(self, Sign::Unsigned),
             _ => self.expand_plainly(term).unwrap_or_else(|| self.lane_by_lane(term)),

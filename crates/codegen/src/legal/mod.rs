@@ -5,17 +5,19 @@
 //! its [`Builder::alternatives`]. Those never call.
 //!
 //! Invariant: widths are powers of two. A value that is wider than a register is a constant, or is put
-//! together by `Concat` and `Pad`.
+//! together by `Concat` and `Pad`. Only the table of a `Lookup` may be three registers.
 
 mod alternatives;
 mod calls;
 mod divide;
 mod dot;
+mod double;
 mod float;
 mod integer;
 mod long;
 mod memory;
 mod routes;
+mod shuffle;
 mod vector;
 mod wide;
 
@@ -138,6 +140,9 @@ impl<'p> Builder<'p> {
         if let Some(long) = self.long_width_for(&term) {
             return self.make_long(term, long);
         }
+        if let Some(id) = self.in_double_lanes(term) {
+            return id;
+        }
         if self.is_wide(&term) {
             return if shape.is_vector() { self.split_vector(term) } else { self.split_integer(term) };
         }
@@ -169,6 +174,7 @@ impl<'p> Builder<'p> {
                 self.patterns.does(Op::Mask(float_equality), shape, from)
             }
             Op::Divide(_) if self.program.graph.lane_value(term[1], shape.lane).is_some() => false,
+            Op::Multiply if self.may_widen_product(term) => true,
             _ if op.may_call() => self.patterns.does(op, shape, from) && !self.is_narrow(term),
             _ if shape.is_vector() => self.patterns.may_do(op, shape, from),
             _ => !self.is_narrow(term),
