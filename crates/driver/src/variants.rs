@@ -29,6 +29,8 @@ const ENTRY_CYCLES: f64 = 16.0;
 const ENTRY_ITERATIONS: f64 = 1.5;
 /// A body that takes longer hides its own latencies, and so has little to fill and drain.
 const LONGEST_FILL: f64 = 24.0;
+/// After a loop that reduces, halving its lanes takes about so many cycles.
+const HALVING_CYCLES: f64 = 4.0;
 /// A variant must gain this much over one that comes before it, which is smaller.
 const LEAST_GAIN: f64 = 0.03;
 /// How many variants of a loop are scheduled.
@@ -149,7 +151,7 @@ impl<'a> Contest<'a> {
     /// Modelled cycles for an iteration of the source, with its share of starting the loop and of what is left over.
     fn cost(&self, site: usize, variant: usize) -> Option<f64> {
         let (timing, plain) = (self.timings[site][variant]?, self.timings[site][0]?);
-        let Site { trips, variants, expected_trips, .. } = &self.candidates.sites[site];
+        let Site { trips, variants, expected_trips, reduces, .. } = &self.candidates.sites[site];
         let (steps, mut trips) = (&variants[variant].steps, trips.clone());
         if steps.iter().any(|step| step.action == Action::Interchange) {
             trips.swap(0, 1);
@@ -180,7 +182,14 @@ impl<'a> Contest<'a> {
             }
             cycles / count(height)
         };
-        Some(on_its_own(timing) + (0..trips.len()).map(left_over).sum::<f64>())
+        let inner_lanes =
+            steps.iter().find(|step| *reduces && (step.height, step.action) == (0, Action::Lanes));
+        let halvings = inner_lanes.map_or(0.0, |step| f64::from(step.factor.ilog2()));
+        Some(
+            on_its_own(timing)
+                + halvings * HALVING_CYCLES / count(0)
+                + (0..trips.len()).map(left_over).sum::<f64>(),
+        )
     }
 
     /// The best of the variants that `counts`.

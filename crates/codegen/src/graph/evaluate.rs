@@ -71,7 +71,7 @@ impl Graph {
 }
 
 /// The result of `bits` bits, when the first argument has `from`.
-fn apply_to_lane(op: Op, [a, b, c]: [u128; 3], from: u32, bits: u32) -> u128 {
+pub(super) fn apply_to_lane(op: Op, [a, b, c]: [u128; 3], from: u32, bits: u32) -> u128 {
     let primitive = |operator: Operator| operator.apply([a, b, c], from, bits);
     let by_sign = |sign, unsigned, signed| primitive(if sign == Sign::Signed { signed } else { unsigned });
     let is_less = |sign| by_sign(sign, Operator::LessUnsigned, Operator::LessSigned) == 1;

@@ -13,6 +13,9 @@ impl Graph {
         if let Some(value) = self.fold(&term) {
             return Some(self.constant(value, term.shape.bits));
         }
+        if let Some(value) = self.fold_lanes(&term) {
+            return Some(self.uniform(value as i128, term.shape));
+        }
         match term.op {
             Op::Add | Op::Subtract | Op::Multiply => self.simplify_arithmetic(term),
             Op::And | Op::Or | Op::Xor => self.simplify_logic(term),
@@ -46,6 +49,15 @@ impl Graph {
             *value = self.value(argument)?;
         }
         self.apply(term, values).filter(|_| term.op != Op::Pad)
+    }
+
+    /// A vector that is too long to be a constant may still have one number in all lanes.
+    fn fold_lanes(&self, term: &Term) -> Option<u128> {
+        let is_plain = matches!(term.op, Op::Add | Op::Subtract | Op::Multiply | Op::And | Op::Or | Op::Xor);
+        (is_plain && term.shape.is_vector()).then_some(())?;
+        let lane = term.shape.lane;
+        let [a, b] = [self.lane_value(term[0], lane)?, self.lane_value(term[1], lane)?];
+        Some(super::evaluate::apply_to_lane(term.op, [a, b, 0], lane, lane))
     }
 
     fn simplify_arithmetic(&mut self, term: Term) -> Option<Id> {

@@ -1,9 +1,10 @@
 //! Lists the variants of each innermost loop that are legal, and that might pay on the target.
 
-use fugato_ir::{Function, Op, OpKind, Position};
+use fugato_ir::{Function, Op, OpKind, Position, Value};
 use rustc_hash::FxHashMap;
 
 use super::body::Visit;
+use super::carried::is_induction;
 use super::distribute::Distribution;
 use super::interchange::Interchange;
 use super::lanes::Lanes;
@@ -27,6 +28,8 @@ pub struct Site {
     pub trips: Vec<Option<u64>>,
     /// What the source expects the innermost count to be at least, or 0.
     pub expected_trips: u32,
+    /// Whether the innermost loop carries a number other than an induction, such as a sum.
+    pub reduces: bool,
     /// The first leaves it as it is.
     pub variants: Vec<Variant>,
     pub(super) loops: Vec<Op>,
@@ -54,7 +57,14 @@ pub fn sites(function: &Function, target: &Costs, actions: &[Action]) -> Vec<Sit
             .map(|&op| function.constant(function[op].operands[0]).map(|trips| trips as u64))
             .collect();
         let OpKind::For(fugato_ir::LoopHints { expected_trips, .. }) = function[op].kind else { return None };
+        let gathers = |&parameter: &Value| {
+            let nest = &aliases.evolution.nest;
+            nest.carried(parameter).is_some()
+                && !function.ty(parameter).is_pointer()
+                && !is_induction(function, nest, parameter)
+        };
         (variants.len() > 1).then_some(Site {
+            reduces: function[function[op].regions[0]].parameters.iter().any(gathers),
             position: function[op].position,
             trips,
             expected_trips,

@@ -194,7 +194,11 @@ impl<'m> Trace<'m> {
                 let amount = self.sum(scope, b)?.as_constant()? as u128 & mask(scope.meaning.width(b));
                 self.sum(scope, a)? * 1_i64.checked_shl(amount.try_into().ok()?)?
             }
-            SignExtend => self.sum(scope, a)?.as_constant()?.into(),
+            SignExtend => match self.sum(scope, a).and_then(|sum| sum.as_constant()) {
+                Some(constant) => constant.into(),
+                // An index of which nothing is known still leaves the base of its address in view.
+                None => return Some(self.unknown(bits.min(MOST_NUMBER_BITS), None)),
+            },
             ZeroExtend => match self.term(scope, a) {
                 term @ (Term::Number(_) | Term::Conditions(_)) => return Some(term),
                 Term::Unknown => return Some(self.unknown(first_bits, None)),

@@ -174,7 +174,13 @@ impl<'a> Assignment<'a> {
         wished.into_iter().find(|&first| self.occupancy.fits(shape, first)).or_else(|| {
             let of_cost =
                 |cost| self.candidates(number).filter(move |&first| self.cost(number, first) == cost);
-            (0..=shape.size()).find_map(|cost| self.occupancy.best_fit(shape, of_cost(cost)))
+            // The back end takes every result register to be live on return, and so has a loop keep its last value.
+            let is_in_loop = matches!(self.pieces[number].weight, Weight::Divisible { depth: 1.., .. });
+            let unseen =
+                of_cost(0).filter(|&first| is_in_loop && shape.units_from(first) & self.pool.results == 0);
+            let cheapest =
+                || (0..=shape.size()).find_map(|cost| self.occupancy.best_fit(shape, of_cost(cost)));
+            self.occupancy.best_fit(shape, unseen).or_else(cheapest)
         })
     }
 

@@ -11,6 +11,8 @@ pub(super) struct Pool {
     pub usable: u128,
     /// The usable units that cost a save and a restore, each with the bits that survive a call.
     callee_saved: Vec<(u32, u32)>,
+    /// The units in which a function may return something.
+    pub results: u128,
     pub has_store: bool,
     /// For a file without a store, a class of another file that can hold its values.
     pub carrier: Option<ClassId>,
@@ -26,6 +28,11 @@ impl Pool {
             file,
             usable,
             callee_saved: saved.map(|&(reg, bits)| (reg.index, bits)).collect(),
+            results: machine
+                .abi
+                .results()
+                .filter(|reg| reg.file == file)
+                .fold(0, |set, reg| set | 1 << reg.index),
             has_store,
             carrier,
         }
