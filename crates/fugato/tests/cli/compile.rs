@@ -35,7 +35,7 @@ fn report(outcome: Outcome) -> Value {
 }
 
 /// Gives the simulator's report, having checked it against the interpreter's.
-fn run_both_ways(core: &str, call: &str, options: &[&str], source: &str) -> Value {
+pub(super) fn run_both_ways(core: &str, call: &str, options: &[&str], source: &str) -> Value {
     let simulated = report(run(core, call, options, source));
     let interpreted = report(run(core, call, &[options, &["--interpret"]].concat(), source));
     assert_eq!(

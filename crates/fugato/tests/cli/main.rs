@@ -7,6 +7,7 @@ mod check;
 mod compile;
 mod cores;
 mod explain;
+mod idioms;
 mod kv3;
 mod limits;
 mod loops;

@@ -1,0 +1,72 @@
+//! Loops whose speed rests on one way to select or to order their operations.
+
+use super::compile::{compiled, run_both_ways};
+
+/// A loop that stores `value`, which may use `a[i]` and `b[i]`.
+fn mapping(ty: &str, value: &str) -> String {
+    format!(
+        "#include <stdint.h>
+        #define MIN(x, y) ((x) < (y) ? (x) : (y))
+        void f(int n, const {ty} *restrict a, const {ty} *restrict b, {ty} *restrict out) {{
+            for (int i = 0; i < n; i++) out[i] = {value};
+        }}"
+    )
+}
+
+fn assert_selects(core: &str, (ty, element): (&str, &str), value: &str, instruction: &str) {
+    let source = mapping(ty, value);
+    let assembly = compiled(core, &[], &source).0;
+    assert!(assembly.contains(instruction), "{value} lacks `{instruction}`:\n{assembly}");
+    run_both_ways(core, &format!("f(203, {element}[609], {element}[609], {element}[203])"), &[], &source);
+}
+
+#[test]
+fn neon_takes_tables_widening_products_and_rounding_shifts() {
+    assert_selects("cortex-a55", ("uint8_t", "u8"), "a[3 * i] ^ a[3 * i + 1] ^ a[3 * i + 2]", "tbl");
+    assert_selects("cortex-a55", ("int16_t", "i16"), "a[i] * a[i] >> 9", "smull2");
+    assert_selects("cortex-a55", ("int32_t", "i32"), "(int64_t)a[i] * b[i] + (1 << 30) >> 31", "rshrn");
+}
+
+#[test]
+fn hvx_computes_in_lanes_of_two_words() {
+    for value in [
+        "(int64_t)a[i] * b[i] + (1 << 30) >> 31",
+        "(int64_t)a[i] * 1518500250 - ((int64_t)b[i] * 256) >> 40",
+        "(uint64_t)(uint32_t)a[i] * (uint32_t)b[i] << 7 >> 35",
+        "MIN((int64_t)a[i] * b[i] >> 20, -77777777777) >> 3",
+        "((uint64_t)a[i] * b[i] ^ 0x5555555555) * 0x9e3779b97f4a7c15 >> 32",
+    ] {
+        assert_selects("hexagon-v67-hvx", ("int32_t", "i32"), value, "vmpyo");
+    }
+}
+
+#[test]
+fn two_bounds_are_one_comparison() {
+    let source =
+        "int f(int x) { return x < -5 || x > 100; } int g(unsigned x) { return x >= 7 && x < 4000000000; }";
+    assert_eq!(compiled("hexagon-v67", &[], source).0.matches("cmp.").count(), 2);
+    let result = |call: &str| run_both_ways("hexagon-v67", call, &[], source)["result"].clone();
+    assert_eq!(["f(-6)", "f(-5)", "f(100)", "f(101)"].map(result), [1, 0, 0, 1]);
+    assert_eq!(["g(6)", "g(7)", "g(3999999999)", "g(4000000000)"].map(result), [0, 1, 1, 0]);
+}
+
+#[test]
+fn the_product_on_a_sums_own_recurrence_is_fused() {
+    let source = "void f(int n, const float *restrict x, float *restrict y) {
+        float a = 0, b = 0;
+        for (int i = 0; i < n; i++) { a = 0.9f * a + 0.1f * x[i]; y[i] = b = 0.8f * b + 0.2f * a; }
+    }";
+    assert_eq!(compiled("hexagon-v67", &["-ffp-contract=fast"], source).1[0]["rec_mii"], 2.0);
+}
+
+#[test]
+fn restrict_reaches_accesses_with_an_unknown_index() {
+    let source = "int f(int n, const int *restrict x, int *restrict kept) {
+        int count = 0;
+        for (int i = 0; i < n; i++) if (x[i] > 0) kept[count++] = x[i];
+        return count;
+    }";
+    let remark = &compiled("cortex-a55", &[], source).1[0];
+    // Only the count is carried. A load that waited for the store would add its latency.
+    assert_eq!(remark["rec_mii"], 4.0, "{remark}");
+}
