@@ -25,13 +25,20 @@ impl Builder<'_> {
             Op::Extract(low) if low > 0 && (2..8).contains(&term.shape.bits) => {
                 vec![self.graph().extract(term[0], low, 8)]
             }
+            Op::Extract(1..) if !is_covered && term.shape.bits > self.widths.integer => {
+                let halves = self.halves(id);
+                vec![self.graph().verbatim(Op::Concat, term.shape, &halves)]
+            }
             Op::Extract(low) => Vec::from_iter(self.extract_by_shift(term, low, is_covered)),
             Op::Add if !term.shape.is_vector() => Vec::from_iter(self.subtraction_for(term)),
             Op::Concat => self.concat_alternatives(term),
             Op::Select => self.select_alternatives(term, is_covered),
             Op::Shuffle(lanes) if !is_covered => self.shuffle_alternatives(term, lanes),
-            // Testing a test's word again would never end.
-            Op::Branch if !is_covered && !self.tests_word(term[0]) => {
+            Op::Branch if !is_covered => {
+                // A test of a word is as simple as a condition gets. Making another of it would never end.
+                if self.tests_word(term[0]) && self.program.graph[term[0]].op == Op::Compare(Relation::NE) {
+                    return Vec::new();
+                }
                 let condition = self.test_word(term[0]);
                 vec![self.graph().verbatim(Op::Branch, Shape::BIT, &[condition])]
             }
@@ -301,8 +308,20 @@ impl Builder<'_> {
         Some(self.with_number(Op::ShiftRight(Sign::Unsigned), shape, unit, (low % word).into()))
     }
 
+    /// Puts `high` above `low`, on a core that can insert no more than an integer at once.
+    fn insert_by_words(&mut self, low: Id, high: Id) -> Option<Id> {
+        let word = self.widths.integer;
+        let count =
+            Some(self.bits(high) / word).filter(|&count| count > 1 && self.bits(low) == self.bits(high))?;
+        (0..count).try_fold(low, |vector, index| {
+            let value = self.lane(high, word, index);
+            self.insert(vector, count + index, value)
+        })
+    }
+
     fn concat_alternatives(&mut self, term: Term) -> Vec<Id> {
-        let mut found = Vec::from_iter(self.insert(term[0], 1, term[1]));
+        let inserted = self.insert(term[0], 1, term[1]);
+        let mut found = Vec::from_iter(inserted.or_else(|| self.insert_by_words(term[0], term[1])));
         if term.shape.bits <= self.patterns.banks.word {
             let shape = Shape::scalar(term.shape.bits.max(self.widths.least_integer));
             let (low, high) = (self.resize(term[0], Sign::Unsigned, shape), self.fit(term[1], shape.bits));

@@ -162,17 +162,21 @@ impl<'a> Lowering<'a, '_> {
     fn can_guard(&self, data: &OpData) -> bool {
         let function = self.function;
         let has_guarded = |op: graph::Op, value: Value, arity: usize| {
-            self.build.patterns.has_arity(op, self.shape(value).bits.min(self.build.widths.integer), arity)
+            let ty = function.ty(value);
+            let widest = if ty.is_vector() {
+                self.build.widest(self.build.home(ty))
+            } else {
+                self.build.widths.integer
+            };
+            let least = if op == graph::Op::Load { self.build.widths.least_integer } else { 0 };
+            self.build.patterns.has_arity(op, self.shape(value).bits.min(widest).max(least), arity)
         };
         let ops = || data.regions.iter().flat_map(|&region| &function[region].ops).map(|&op| &function[op]);
         let is_long = |&value: &Value| self.build.is_long_file(self.build.home(function.ty(value)));
         let is_allowed = |inner: &OpData| match inner.kind {
             _ if inner.operands.iter().chain(&inner.results).any(is_long) => false,
             OpKind::Store(access) => !access.volatile && has_guarded(graph::Op::Store, inner.operands[1], 3),
-            OpKind::Load(access) => {
-                !access.volatile
-                    && self.build.patterns.has_arity(graph::Op::Load, self.build.widths.least_integer, 2)
-            }
+            OpKind::Load(access) => !access.volatile && has_guarded(graph::Op::Load, inner.results[0], 2),
             OpKind::Binary(op) => !op.is_division() && op != fugato_ir::BinaryOp::FDiv,
             OpKind::Math(_) | OpKind::Unary(fugato_ir::UnaryOp::Sqrt) => false,
             ref kind => kind.is_pure() || *kind == OpKind::Yield,
