@@ -126,6 +126,7 @@ impl<'a> Module<'a> {
             macros: FxHashSet::default(),
             line_at,
             known,
+            undescribed: FxHashSet::default(),
         };
         while let Some(piece) = parser.pieces.next() {
             parser.statement(piece)?;
@@ -281,6 +282,8 @@ pub(crate) type Known<'a> = FxHashMap<&'a str, Cow<'a, Instruction>>;
 
 struct Parser<'a> {
     known: Known<'a>,
+    /// Texts that fit no form. Finding that out is the slowest way to parse, and macros repeat texts.
+    undescribed: FxHashSet<&'a str>,
     machine: &'a Machine,
     clean: &'a str,
     pieces: std::iter::Peekable<std::vec::IntoIter<Span>>,
@@ -441,7 +444,10 @@ impl<'a> Parser<'a> {
     fn member(&mut self, span: Span, bundle: &mut Bundle) -> Result<(), Diagnostic> {
         let text = self.text(span);
         let (word, rest) = first_word(text);
-        if self.macros.contains(&word.to_ascii_lowercase()) || rest.starts_with(".req") {
+        if self.macros.contains(&word.to_ascii_lowercase())
+            || rest.starts_with(".req")
+            || self.undescribed.contains(text)
+        {
             bundle.undescribed.push(span);
             return Ok(());
         }
@@ -460,7 +466,10 @@ impl<'a> Parser<'a> {
             }
             Err(mismatch) => match malformed::diagnose(text, span.start, mismatch, self.machine) {
                 Some(error) => return Err(error),
-                None => bundle.undescribed.push(span),
+                None => {
+                    self.undescribed.insert(text);
+                    bundle.undescribed.push(span);
+                }
             },
         }
         Ok(())

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use crate::machine;
 
 const PROGRAMS: u64 = 120;
-const FEW_PROGRAMS: u64 = 8;
+const FEW_PROGRAMS: u64 = 64;
 
 fn with_judge(target: &str, test: impl FnOnce(&Judge) + Send) {
     on_large_stacks(|| test(&Judge::new(machine(target))));
