@@ -60,10 +60,6 @@ impl Module {
         self.functions.iter().find(|(_, function)| function.name == name).map(|(id, _)| id)
     }
 
-    pub fn global_named(&self, name: &str) -> Option<GlobalId> {
-        self.globals.iter().find(|(_, global)| global.name == name).map(|(id, _)| id)
-    }
-
     pub fn name_of(&self, symbol: Symbol) -> &str {
         match symbol {
             Symbol::Function(id) => &self.functions[id].name,

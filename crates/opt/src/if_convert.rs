@@ -1,11 +1,14 @@
 //! Turns an `If` with short arms into selects, and joins the conditions of an `If` that only holds another.
+//!
+//! In an innermost loop, safe loads leave an `If` that stays, so that they need not wait for its condition.
 
 use fugato_ir::{Access, AliasClass, BinaryOp, Builder, Flags, Function, Op, OpKind, Region, UnaryOp, Value};
 use rustc_hash::FxHashSet;
 
 use crate::Context;
-use crate::analysis::alias::is_safe_load;
+use crate::analysis::bounds::is_safe_load;
 use crate::analysis::nest::Nest;
+use crate::analysis::ranges::Ranges;
 use crate::edit::{Substitution, append, jump_targets, rewrite, terminator, yields};
 use crate::shape::Inspect;
 
@@ -25,6 +28,7 @@ pub fn run(function: &mut Function, context: Context) -> bool {
         context,
         targets: jump_targets(function),
         hot,
+        ranges: Ranges::new(function),
         substitution: Substitution::default(),
         changed: false,
     };
@@ -37,6 +41,7 @@ struct Converter<'a> {
     context: Context<'a>,
     targets: FxHashSet<Op>,
     hot: FxHashSet<Op>,
+    ranges: Ranges,
     substitution: Substitution,
     changed: bool,
 }
@@ -64,14 +69,31 @@ impl Converter<'_> {
             self.changed = true;
             return;
         }
+        if self.hot.contains(&op) {
+            arms.into_iter().for_each(|arm| self.raise_loads(builder, arm));
+        }
         self.changed |= (0..2).any(|side| self.join_conditions(builder, op, side));
         append(builder, op);
+    }
+
+    /// Moves what comes before the arm's first effect out of it, if that holds a load.
+    fn raise_loads(&mut self, builder: &mut Builder, arm: Region) {
+        let function = &*builder.function;
+        let mut ops = without_terminator(function, arm);
+        ops.truncate(
+            ops.iter().take(BUDGET_IN_LOOP).take_while(|&&op| self.can_speculate(function, &[op])).count(),
+        );
+        if ops.iter().any(|&op| matches!(function[op].kind, OpKind::Load(_))) {
+            builder.function[arm].ops.drain(..ops.len());
+            ops.into_iter().for_each(|op| append(builder, op));
+            self.changed = true;
+        }
     }
 
     /// Whether `ops` can run unconditionally.
     fn can_speculate(&self, function: &Function, ops: &[Op]) -> bool {
         ops.iter().all(|&op| match function[op].kind {
-            OpKind::Load(_) => is_safe_load(function, op, self.context),
+            OpKind::Load(_) => is_safe_load(function, op, self.context, Some(&self.ranges)),
             _ => function.is_speculatable(op) && !function.is_expensive(op),
         })
     }

@@ -320,6 +320,9 @@ impl Builder<'_> {
     }
 
     fn concat_alternatives(&mut self, term: Term) -> Vec<Id> {
+        if term.shape.bits > self.widths.vector {
+            return Vec::new();
+        }
         let inserted = self.insert(term[0], 1, term[1]);
         let mut found = Vec::from_iter(inserted.or_else(|| self.insert_by_words(term[0], term[1])));
         if term.shape.bits <= self.patterns.banks.word {

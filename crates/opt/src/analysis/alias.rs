@@ -1,8 +1,6 @@
 //! Which memory each operation touches, and whether two touches can overlap.
 
-use fugato_ir::{
-    AliasClass, Function, Linkage, Op, OpKind, Region, SecondaryMap, Symbol, Value, sign_extend,
-};
+use fugato_ir::{AliasClass, Function, Op, OpKind, Region, SecondaryMap, Symbol, Value, sign_extend};
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
@@ -10,7 +8,6 @@ use super::evolution::{Evolution, Place};
 use super::origin::{Origin, Origins};
 use super::polynomial::Polynomial;
 use crate::Context;
-use crate::shape::{Inspect, align_at};
 
 /// A summary with more touches than this forgets their offsets, and then their objects.
 const LONGEST_SUMMARY: usize = 64;
@@ -178,21 +175,4 @@ impl Aliases {
             gap.as_constant().is_some_and(|gap| (size - step..1 << 28).contains(&gap))
         })
     }
-}
-
-/// Whether `op` is a load that cannot fault wherever it runs: it stays inside a slot or a global.
-pub fn is_safe_load(function: &Function, op: Op, context: Context) -> bool {
-    let OpKind::Load(access) = function[op].kind else { return false };
-    let (base, offset) = function.base_and_offset(function[op].operands[0]);
-    let (size, align) = match function.defining_op(base).map(|op| &function[op].kind) {
-        Some(&OpKind::SlotAddress(slot)) => (function.slots[slot].size, function.slots[slot].align),
-        Some(&OpKind::SymbolAddress(Symbol::Global(id))) if context.globals[id].linkage != Linkage::Weak => {
-            (context.globals[id].size, context.globals[id].align)
-        }
-        _ => return false,
-    };
-    let bytes = function.ty(function[op].results[0]).bytes(function.pointer_bits);
-    !access.volatile
-        && u64::try_from(offset).is_ok_and(|start| start + bytes <= size)
-        && align_at(align, offset) >= access.align
 }

@@ -2,6 +2,7 @@
 //! analysis was made, and knows nothing of values that are added later.
 
 pub mod alias;
+pub mod bounds;
 pub mod dependence;
 pub mod evolution;
 pub mod facts;

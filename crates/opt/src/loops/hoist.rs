@@ -7,7 +7,8 @@ use fugato_ir::{Builder, Function, Op, OpKind, Region, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Context;
-use crate::analysis::alias::{Aliases, Touch, is_safe_load};
+use crate::analysis::alias::{Aliases, Touch};
+use crate::analysis::bounds::is_safe_load;
 use crate::analysis::nest::{has_loops, runs_once};
 use crate::edit::{always_finishes, append, rewrite};
 use crate::shape::{Inspect, Shape};
@@ -73,7 +74,7 @@ impl Hoister<'_> {
     fn can_move(&self, function: &Function, op: Op, is_reached: bool) -> bool {
         match self.aliases.plain_access(function, op) {
             Some((read, _)) if !read.writes => {
-                (is_reached || is_safe_load(function, op, self.context))
+                (is_reached || is_safe_load(function, op, self.context, None))
                     && (read.is_constant(self.context)
                         || !self.writes.iter().any(|&write| self.aliases.may_overlap(read, write)))
             }
