@@ -124,8 +124,12 @@ impl<'m> Generator<'m> {
 
     /// The widths of the vectors that the core computes in, in bits.
     pub fn vector_widths(&self) -> Vec<u32> {
-        let operations = self.costs().vector_units.into_iter().flat_map(|unit| unit.operations);
-        BTreeSet::from_iter(operations.map(|(_, _, bits)| bits)).into_iter().collect()
+        let of_unit = |unit: fugato_opt::VectorUnit| {
+            // Half of a vector register serves too, even if its operations always work on the whole.
+            let half = Some(unit.bits / 2).filter(|&bits| !unit.is_general && bits >= unit.least_bits);
+            unit.operations.into_iter().map(|(_, _, bits)| bits).chain(half)
+        };
+        BTreeSet::from_iter(self.costs().vector_units.into_iter().flat_map(of_unit)).into_iter().collect()
     }
 
     /// Recurses over regions, so call it on a stack of [`fugato_ir::STACK_BYTES`], as the threads of the current

@@ -70,3 +70,17 @@ fn restrict_reaches_accesses_with_an_unknown_index() {
     // Only the count is carried. A load that waited for the store would add its latency.
     assert_eq!(remark["rec_mii"], 4.0, "{remark}");
 }
+
+#[test]
+fn mixed_widths_beat_each_single_one() {
+    for (core, kernel, call, widths) in [
+        ("shave", "mix_hash", "mix_hash(4096, i32[4096], i32[4096])", ["32", "64", "128"]),
+        ("hexagon-v67-hvx", "sad", "sad(8190, u8[8190], u8[8190])", ["32", "64", "1024"]),
+    ] {
+        let source = std::fs::read_to_string(format!("../../bench/kernels/{kernel}.c")).unwrap();
+        let cycles =
+            |options: &[&str]| run_both_ways(core, call, options, &source)["cycles"].as_u64().unwrap();
+        let best_single = widths.map(|width| cycles(&["--vector-width", width])).into_iter().min().unwrap();
+        assert!(10 * cycles(&[]) < 9 * best_single, "{core}");
+    }
+}
