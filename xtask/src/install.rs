@@ -17,6 +17,7 @@ pub fn run() -> Result<()> {
     let install = |name: &str| {
         let mut install = cargo();
         install.current_dir(scratch).args(["install", "--debug", "--root", name, "--target-dir", "build"]);
+        install.args(["--config", "profile.dev.opt-level=0"]);
         install
     };
     execute(install("from-git").args([
