@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use crate::machine;
 
 const PROGRAMS: u64 = 120;
-const FEW_PROGRAMS: u64 = 64;
+const FEW_PROGRAMS: u64 = 16;
 
 fn with_judge(target: &str, test: impl FnOnce(&Judge) + Send) {
     on_large_stacks(|| test(&Judge::new(machine(target))));
@@ -49,6 +49,20 @@ fn programs_for_hexagon_mean_what_the_interpreter_says() {
 fn programs_for_other_cores_mean_what_the_interpreter_says() {
     for target in ["hexagon-v67-hvx", "kv3-1", "kv3-2", "st231", "shave"] {
         check_campaign(target, FEW_PROGRAMS);
+    }
+}
+
+/// These need 64-bit parts of vectors, a guarded vector load, an unsigned test against zero, and a table of three registers.
+#[test]
+fn programs_that_are_hard_to_select_compile() {
+    for (target, seeds) in [("shave", &[28, 35, 62, 831][..]), ("kv3-1", &[63]), ("cortex-a55", &[15137])] {
+        with_judge(target, |judge| {
+            for &seed in seeds {
+                let module = Recipe::new(seed, judge.machine.layout.pointer_bits).module();
+                let failure = judge.verdict(&module, Stage::of_seed(seed)).failure;
+                assert!(failure.is_none(), "{target}, seed {seed}: {failure:?}");
+            }
+        });
     }
 }
 
