@@ -35,6 +35,8 @@ pub struct Source<'a> {
     places: Places,
     layer: Layer,
     origins: Origins,
+    /// Where each line of the plain text starts.
+    line_starts: Vec<usize>,
 }
 
 impl<'a> Source<'a> {
@@ -55,7 +57,9 @@ impl<'a> Source<'a> {
     fn new(mut places: Places, machine: &'a Machine, include: Include<'a>) -> Result<Self, SourceError> {
         let expansion = expander::expand(&mut places, machine, include)?;
         let (layer, origins) = plain::write(places.root_text(), &expansion, machine);
-        Ok(Self { machine, include, places, layer, origins })
+        let after_breaks = layer.text.match_indices('\n').map(|(at, _)| at + 1);
+        let line_starts = std::iter::once(0).chain(after_breaks).collect();
+        Ok(Self { machine, include, places, layer, origins, line_starts })
     }
 
     pub fn plain(&self) -> &str {
@@ -71,8 +75,8 @@ impl<'a> Source<'a> {
     /// The line of the user's file that a line of the plain text comes from. For the text of a macro, that
     /// is in its definition if the file has it, and otherwise where it is used.
     pub fn user_line(&self, plain_line: usize) -> usize {
-        let line = self.plain().split_inclusive('\n').take(plain_line.saturating_sub(1));
-        self.line_at(line.map(str::len).sum())
+        let start = self.line_starts.get(plain_line.saturating_sub(1));
+        self.line_at(start.copied().unwrap_or(self.plain().len()))
     }
 
     fn line_at(&self, offset: usize) -> usize {
