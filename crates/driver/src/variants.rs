@@ -31,6 +31,10 @@ const ENTRY_ITERATIONS: f64 = 1.5;
 const LONGEST_FILL: f64 = 24.0;
 /// After a loop that reduces, halving its lanes takes about so many cycles.
 const HALVING_CYCLES: f64 = 4.0;
+/// In a new order, each run of the innermost loop takes about so many cycles to find its bounds and addresses.
+const BOUNDS_CYCLES: f64 = 32.0;
+/// An order that goes across rows counts so many times, for the cache misses that no schedule shows.
+const ACROSS_ROWS: f64 = 1.5;
 /// A variant must gain this much over one that comes before it, which is smaller.
 const LEAST_GAIN: f64 = 0.03;
 /// How many variants of a loop are scheduled.
@@ -156,7 +160,13 @@ impl<'a> Contest<'a> {
         if steps.iter().any(|step| step.action == Action::Interchange) {
             trips.swap(0, 1);
         }
-        let usual = if trips.len() > 1 { USUAL_TRIPS_IN_NEST } else { USUAL_TRIPS };
+        let mut usual = if trips.len() > 1 { USUAL_TRIPS_IN_NEST } else { USUAL_TRIPS };
+        let is_reordered = steps.iter().any(|step| step.action == Action::Reorder);
+        if is_reordered {
+            // Any loop may have become the innermost, and in a triangle it runs half as long.
+            usual = trips.iter().flatten().fold(usual, |least, &own| least.min(own as f64)) / 2.0;
+            trips = vec![None];
+        }
         // Whoever has a very wide unit has long arrays too.
         let widest = variants.iter().flat_map(|variant| &variant.steps).map(|step| step.factor).max();
         let usual =
@@ -185,11 +195,10 @@ impl<'a> Contest<'a> {
         let inner_lanes =
             steps.iter().find(|step| *reduces && (step.height, step.action) == (0, Action::Lanes));
         let halvings = inner_lanes.map_or(0.0, |step| f64::from(step.factor.ilog2()));
-        Some(
-            on_its_own(timing)
-                + halvings * HALVING_CYCLES / count(0)
-                + (0..trips.len()).map(left_over).sum::<f64>(),
-        )
+        let cycles = on_its_own(timing)
+            + (halvings * HALVING_CYCLES + if is_reordered { BOUNDS_CYCLES } else { 0.0 }) / count(0)
+            + (0..trips.len()).map(left_over).sum::<f64>();
+        Some(if variants[variant].crosses_rows() { cycles * ACROSS_ROWS } else { cycles })
     }
 
     /// The best of the variants that `counts`.

@@ -3,16 +3,14 @@
 //! An operation may be narrower if only its low bits are used, or if all its values fit. It then takes its operands
 //! cut and gives its result extended, and `simplify` cancels what neighbours do and undo.
 
-use fugato_ir::{
-    BinaryOp, Builder, Flags, Function, Op, OpKind, Predicate, SecondaryMap, Type, UnaryOp, Value,
-};
+use fugato_ir::{BinaryOp, Builder, Flags, Function, Op, OpKind, SecondaryMap, Type, UnaryOp, Value};
 
 use crate::Context;
 use crate::analysis::interval::Interval;
 use crate::analysis::ranges::Ranges;
 use crate::demand::needed_of_operand;
 use crate::edit::{Substitution, append, rewrite};
-use crate::shape::{Inspect, Shape};
+use crate::shape::{Inspect, Shape, unsigned};
 
 const WIDTHS: [u32; 3] = [8, 16, 32];
 
@@ -220,12 +218,6 @@ fn clamp(function: &Function, ranges: &Ranges, result: Value) -> Option<(Value, 
         value = inner;
     }
     (value != result).then_some((value, bounds))
-}
-
-fn unsigned(predicate: Predicate) -> Predicate {
-    use Predicate::*;
-    let pairs = [(SLt, ULt), (SLe, ULe), (SGt, UGt), (SGe, UGe)];
-    pairs.into_iter().find(|pair| pair.0 == predicate).map_or(predicate, |pair| pair.1)
 }
 
 impl Narrowed {

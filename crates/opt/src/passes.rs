@@ -24,12 +24,13 @@ struct Pass {
 
 const INLINE: &str = "inline";
 /// The steps of variants, each with the name that disables and dumps it.
-const ACTIONS: [(Action, &str); 5] = [
+const ACTIONS: [(Action, &str); 6] = [
     (Action::Lanes, "vectorize"),
     (Action::Copies, "jam"),
     (Action::Unroll, "jam"),
     (Action::Interchange, "interchange"),
     (Action::Distribute, "distribute"),
+    (Action::Reorder, "superloop"),
 ];
 const ALIGN: Pass = Pass { name: "align", run: crate::align::run };
 const PACK: Pass = Pass { name: "pack", run: pack::run };

@@ -91,3 +91,14 @@ pub fn no_wrap(signed: bool) -> Flags {
 pub fn align_at(align: u32, offset: i64) -> u32 {
     1 << align.trailing_zeros().min(offset.trailing_zeros())
 }
+
+/// The same order of numbers that have no sign.
+pub fn unsigned(predicate: Predicate) -> Predicate {
+    match predicate {
+        Predicate::SLt => Predicate::ULt,
+        Predicate::SLe => Predicate::ULe,
+        Predicate::SGt => Predicate::UGt,
+        Predicate::SGe => Predicate::UGe,
+        other => other,
+    }
+}

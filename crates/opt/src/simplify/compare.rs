@@ -5,20 +5,10 @@ use fugato_ir::{BinaryOp, Conversion, Definition, Flags, OpKind, Type, UnaryOp, 
 
 use super::{Key, Simplifier};
 use crate::analysis::interval::Interval;
-use crate::shape::{Inspect, Shape, no_wrap};
+use crate::shape::{Inspect, Shape, no_wrap, unsigned};
 
 /// Integers are not compared in fewer bits than this, which would take extensions.
 const NARROWEST: u32 = 32;
-
-pub(super) fn unsigned(predicate: Predicate) -> Predicate {
-    match predicate {
-        SLt => ULt,
-        SLe => ULe,
-        SGt => UGt,
-        SGe => UGe,
-        other => other,
-    }
-}
 
 /// The answer, if it is the same for all numbers in the two intervals.
 fn decide(predicate: Predicate, a: Interval, b: Interval) -> Option<bool> {

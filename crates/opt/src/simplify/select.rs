@@ -4,8 +4,8 @@ use fugato_ir::BinaryOp::{self, *};
 use fugato_ir::{Conversion, Flags, Predicate, UnaryOp, Value, sign_extend};
 
 use super::Simplifier;
-use super::compare::unsigned;
-use crate::shape::{Inspect, Shape};
+
+use crate::shape::{Inspect, Shape, unsigned};
 
 fn extreme_operator(signed: bool, least: bool) -> BinaryOp {
     [[UMax, UMin], [SMax, SMin]][usize::from(signed)][usize::from(least)]

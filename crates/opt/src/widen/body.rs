@@ -189,6 +189,11 @@ impl Body {
     }
 }
 
+/// `op` and all that it holds.
+pub fn with_inner(function: &Function, op: Op) -> impl Iterator<Item = Op> {
+    std::iter::once(op).chain(function[op].regions.iter().flat_map(|&region| function.ops_within(region)))
+}
+
 /// The values from outside `op` that it or anything in it uses.
 pub fn captured(function: &Function, op: Op) -> Vec<Value> {
     let inside = Vec::from_iter(function[op].regions.iter().flat_map(|&region| function.ops_within(region)));

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use fugato_ir::{Builder, Function, Op, OpKind, Value};
 use rustc_hash::FxHashMap;
 
-use super::body::{Body, Visit, captured};
+use super::body::{Body, Visit, captured, with_inner};
 use super::carried::is_induction;
 use crate::analysis::alias::Aliases;
 use crate::analysis::dependence::{Bytes, may_meet};
@@ -150,10 +150,6 @@ impl Statement {
             Root::Carried(number) => self.reads.contains(&number),
         }
     }
-}
-
-fn with_inner(function: &Function, op: Op) -> impl Iterator<Item = Op> {
-    std::iter::once(op).chain(function[op].regions.iter().flat_map(|&region| function.ops_within(region)))
 }
 
 fn stores(function: &Function, op: Op) -> bool {

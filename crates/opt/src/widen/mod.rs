@@ -12,7 +12,7 @@
 //! | `runs` | the accesses that become vectors, and the alignment that they need |
 //! | `order`, `checks` | whether memory allows lockstep, and the tests that must pass at run time |
 //! | `forms` | whether each value is needed as a vector or as scalars |
-//! | `interchange`, `distribute` | other orders of the iterations, which lockstep may follow |
+//! | `interchange`, `distribute`, `superloop` | other orders of the iterations, which lockstep may follow |
 //! | `frame`, `lockstep`, `transfers` | the new loops, their body, and its loads and stores |
 
 mod body;
@@ -29,8 +29,11 @@ mod order;
 mod plan;
 mod runs;
 mod sites;
+mod superloop;
 mod transfers;
 mod variant;
+
+use std::sync::Arc;
 
 use fugato_ir::{Builder, Function, Op, OpKind, Unroll, Value};
 use rustc_hash::FxHashMap;
@@ -46,6 +49,7 @@ use interchange::Interchange;
 use order::Apart;
 use plan::Gang;
 pub use sites::{Site, sites};
+use superloop::Reordering;
 pub use variant::{Action, Companion, Step, Variant};
 
 /// A loop, and the steps that it and those inside it have yet to take.
@@ -54,6 +58,13 @@ pub struct Task {
     height: usize,
     steps: Vec<Step>,
     apart: Apart,
+    reordering: Option<Arc<Reordering>>,
+}
+
+impl Task {
+    fn new(op: Op, height: usize, steps: Vec<Step>, apart: Apart) -> Self {
+        Self { op, height, steps, apart, reordering: None }
+    }
 }
 
 /// What a step will do to its loop.
@@ -62,6 +73,7 @@ enum Change {
     Unroll(u32),
     Interchange(Interchange),
     Distribute(Distribution),
+    Reorder(Arc<Reordering>),
 }
 
 impl Change {
@@ -74,6 +86,7 @@ impl Change {
             Action::Unroll => Some(Self::Unroll(step.factor)),
             Action::Interchange => Interchange::plan(function, aliases, op).map(Self::Interchange),
             Action::Distribute => Distribution::plan(function, aliases, op).map(Self::Distribute),
+            Action::Reorder => task.reordering.clone().map(Self::Reorder),
         }
     }
 }
@@ -93,9 +106,9 @@ impl Progress {
             if let (OpKind::For(hints), true) = (&mut function[site.loops[0]].kind, is_trial) {
                 hints.tag = tag;
             }
-            let steps = site.variants[choice].steps.clone();
+            let Variant { steps, reordering } = site.variants[choice].clone();
             if let Some(&Step { height, .. }) = steps.first() {
-                tasks.push(Task { op: site.loops[height], height, steps, apart: Apart::new() });
+                tasks.push(Task { op: site.loops[height], height, steps, apart: Apart::new(), reordering });
             }
         }
         Self { tasks, is_trial }
@@ -134,13 +147,13 @@ impl Progress {
 
     /// Appends what takes the place of the task's loop, and gives what stands for its results.
     fn make(&mut self, builder: &mut Builder, expander: &Expander, change: Change, task: Task) -> Vec<Value> {
-        let Task { op, height, steps, apart } = task;
+        let Task { op, mut height, steps, apart, .. } = task;
         let (loops, results, later) = match change {
             Change::Widen(gang) => {
                 let made = frame::emit(builder, &gang, expander, self.is_trial);
                 let lower = steps.iter().copied().filter(|step| step.height < height).collect();
                 let checked = apart.iter().chain(&gang.main().apart).copied().collect();
-                self.add_task(builder.function, Task { op: made.main, height, steps: lower, apart: checked });
+                self.add_task(builder.function, Task::new(made.main, height, lower, checked));
                 let later = steps[1..].iter().copied().filter(|step| step.action != Action::Unroll);
                 (Vec::from_iter(made.rest), made.results, later.collect())
             }
@@ -158,9 +171,13 @@ impl Progress {
                 let (loops, results) = distribution.emit(builder);
                 (loops, results, steps[1..].to_vec())
             }
+            Change::Reorder(reordering) => {
+                height = 0;
+                (superloop::emit(builder, &reordering, self.is_trial), Vec::new(), steps[1..].to_vec())
+            }
         };
         for op in loops {
-            self.add_task(builder.function, Task { op, height, steps: later.clone(), apart: apart.clone() });
+            self.add_task(builder.function, Task::new(op, height, later.clone(), apart.clone()));
         }
         results
     }

@@ -1,6 +1,8 @@
 //! Lists the variants of each innermost loop that are legal, and that might pay on the target.
 
-use fugato_ir::{Function, Op, OpKind, Position, Value};
+use std::sync::Arc;
+
+use fugato_ir::{Function, LoopHints, Op, OpKind, Position, Value};
 use rustc_hash::FxHashMap;
 
 use super::body::Visit;
@@ -10,6 +12,7 @@ use super::interchange::Interchange;
 use super::lanes::Lanes;
 use super::order::Apart;
 use super::plan::Plan;
+use super::superloop::Reordering;
 use super::{Action, Step, Variant};
 use crate::Costs;
 use crate::analysis::alias::Aliases;
@@ -50,13 +53,12 @@ pub fn sites(function: &Function, target: &Costs, actions: &[Action]) -> Vec<Sit
         let loops =
             Vec::from_iter(std::iter::successors(Some(op), |inner| parents.get(inner).copied()).take(LEVELS));
         let mut lister = Lister { function, aliases: &mut aliases, target, actions, loops: &loops };
-        let variants =
-            Vec::from_iter([Vec::new()].into_iter().chain(lister.all()).map(|steps| Variant { steps }));
+        let variants = lister.variants();
         let trips = loops
             .iter()
             .map(|&op| function.constant(function[op].operands[0]).map(|trips| trips as u64))
             .collect();
-        let OpKind::For(fugato_ir::LoopHints { expected_trips, .. }) = function[op].kind else { return None };
+        let OpKind::For(LoopHints { expected_trips, .. }) = function[op].kind else { return None };
         let gathers = |&parameter: &Value| {
             let nest = &aliases.evolution.nest;
             nest.carried(parameter).is_some()
@@ -89,9 +91,16 @@ impl Lister<'_> {
         Plan::new(self.function, self.aliases, self.target, op, step, &Apart::new())
     }
 
-    fn all(&mut self) -> Vec<Vec<Step>> {
+    fn variants(&mut self) -> Vec<Variant> {
         let inner = self.lanes(0);
-        let mut all = inner.clone();
+        let in_own_order = self.built_on(&inner).into_iter().map(|steps| Variant { steps, reordering: None });
+        let reordered = if inner.is_empty() { self.by_superloop() } else { Vec::new() };
+        [Variant::default()].into_iter().chain(in_own_order).chain(reordered).collect()
+    }
+
+    /// `inner` has the ways in which the innermost loop can take lanes.
+    fn built_on(&mut self, inner: &[Vec<Step>]) -> Vec<Vec<Step>> {
+        let mut all = inner.to_vec();
         // Copies of an innermost loop gain only what its author has promised: loads that pass earlier stores.
         let is_independent =
             matches!(self.function[self.loops[0]].kind, OpKind::For(hints) if hints.independent);
@@ -142,6 +151,41 @@ impl Lister<'_> {
         (2..=4).contains(&factor).then(|| Step::new(0, Action::Unroll, factor))
     }
 
+    /// For each unit, as many lanes of that width as fill a register.
+    fn whole_registers(&self, lane_bits: u32) -> impl Iterator<Item = Step> {
+        let is_allowed = self.actions.contains(&Action::Lanes) && self.target.only_width.is_none();
+        let units = self.target.vector_units.iter().enumerate().filter(move |_| is_allowed);
+        let steps =
+            units.map(move |(unit, own)| Step { unit, ..Step::new(0, Action::Lanes, own.bits / lane_bits) });
+        steps.filter(|step| step.factor > 1)
+    }
+
+    /// Other orders of the fewest loops that let the innermost one walk rows, or else that free it at all.
+    fn by_superloop(&mut self) -> Vec<Variant> {
+        let mut best = Vec::new();
+        for height in (1..self.loops.len()).filter(|_| self.actions.contains(&Action::Reorder)) {
+            let found = Reordering::all(self.function, self.aliases, [self.loops[height], self.loops[0]]);
+            let walks_rows = found.iter().any(|reordering| reordering.order.walks_rows);
+            let variants =
+                found.into_iter().flat_map(|reordering| self.widened(height, reordering)).collect();
+            if walks_rows {
+                return variants;
+            } else if best.is_empty() {
+                best = variants;
+            }
+        }
+        best
+    }
+
+    /// The order by itself, with lanes in its innermost loop, and with copies.
+    fn widened(&self, height: usize, reordering: Reordering) -> Vec<Variant> {
+        let (reorder, reordering) = (Step::new(height, Action::Reorder, 1), Arc::new(reordering));
+        let copies = self.actions.contains(&Action::Copies).then(|| Step::new(0, Action::Copies, 4));
+        let lanes = self.whole_registers(reordering.narrowest_bits()).filter(|_| reordering.order.walks_rows);
+        let all = [vec![reorder]].into_iter().chain(lanes.chain(copies).map(|step| vec![reorder, step]));
+        all.map(|steps| Variant { steps, reordering: Some(reordering.clone()) }).collect()
+    }
+
     /// Other orders, for an innermost loop that cannot take lanes as it is.
     fn reordered(&mut self, outer: &[Vec<Step>]) -> Vec<Vec<Step>> {
         let (function, mut all) = (self.function, Vec::new());
@@ -150,15 +194,11 @@ impl Lister<'_> {
             [(0, Action::Distribute), (1, Action::Distribute), (1, Action::Interchange)]
                 .map(|(height, action)| Step::new(height, action, 1));
         if allows(Action::Distribute)
-            && allows(Action::Lanes)
             && let Some(distribution) = Distribution::plan(function, self.aliases, self.loops[0])
         {
-            let units =
-                self.target.vector_units.iter().enumerate().filter(|_| self.target.only_width.is_none());
-            all.extend(units.filter_map(|(unit, found)| {
-                let factor = Some(found.bits / distribution.narrowest_bits).filter(|&factor| factor > 1)?;
-                Some(vec![distribute, Step { unit, ..Step::new(0, Action::Lanes, factor) }])
-            }));
+            all.extend(
+                self.whole_registers(distribution.narrowest_bits).map(|lanes| vec![distribute, lanes]),
+            );
         }
         if let Some(steps) = outer.first().filter(|_| allows(Action::Interchange)) {
             let lowered = steps.iter().map(|&step| Step { height: 0, ..step });

@@ -1,6 +1,9 @@
 //! A variant of a loop nest, as the steps that make it.
 
 use std::fmt;
+use std::sync::Arc;
+
+use super::superloop::Reordering;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
@@ -14,6 +17,8 @@ pub enum Action {
     Interchange,
     /// The loop becomes several, each with some of its statements.
     Distribute,
+    /// The nest takes an order from superloop scheduling.
+    Reorder,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,9 +46,18 @@ pub struct Companion {
 }
 
 /// Outer loops come first. A later widening at one height takes what the one before leaves over.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default)]
 pub struct Variant {
     pub steps: Vec<Step>,
+    /// For a first step that reorders.
+    pub(super) reordering: Option<Arc<Reordering>>,
+}
+
+impl Variant {
+    /// Whether it has a new order whose innermost loop goes across rows, as a wavefront does.
+    pub fn crosses_rows(&self) -> bool {
+        self.reordering.as_ref().is_some_and(|reordering| !reordering.order.walks_rows)
+    }
 }
 
 impl Step {
@@ -75,6 +89,7 @@ impl fmt::Display for Step {
             Action::Unroll => write!(formatter, "{factor} in a row")?,
             Action::Interchange => write!(formatter, "interchange")?,
             Action::Distribute => write!(formatter, "distribution")?,
+            Action::Reorder => write!(formatter, "superloop's order")?,
         }
         if let Some(Companion { factor, unit }) = self.companion {
             write!(formatter, " with {factor} {}", if unit.is_some() { "narrow lanes" } else { "scalar" })?;
@@ -86,6 +101,8 @@ impl fmt::Display for Step {
 impl fmt::Display for Variant {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let steps = Vec::from_iter(self.steps.iter().map(Step::to_string)).join(", ");
-        formatter.write_str(if steps.is_empty() { "as it is" } else { &steps })
+        formatter.write_str(if steps.is_empty() { "as it is" } else { &steps })?;
+        let mut schedule = self.reordering.iter().flat_map(|reordering| &reordering.order.schedule);
+        schedule.try_for_each(|statement| write!(formatter, "; {statement}"))
     }
 }

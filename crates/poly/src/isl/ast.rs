@@ -4,15 +4,8 @@ use std::ffi::{CString, c_int};
 
 use super::ffi::*;
 use super::{Context, Owned, Set, take_string};
+use crate::Ast;
 use crate::expr::{Atom, Expr, Operator};
-
-/// The loop over dimension `n` of the schedule has the variable `n`.
-#[derive(Clone, Debug)]
-pub enum Ast {
-    For { dimension: usize, lower: Expr, upper: Expr, step: i64, body: Vec<Ast> },
-    If { condition: Expr, then: Vec<Ast>, otherwise: Vec<Ast> },
-    Instance { statement: usize, counters: Vec<Expr> },
-}
 
 // The values of `isl_ast_node_type` and `isl_ast_expr_type`.
 const FOR: c_int = 1;

@@ -11,7 +11,6 @@ mod ffi;
 use std::ffi::{CStr, CString, c_char, c_int};
 use std::marker::PhantomData;
 
-pub use ast::Ast;
 use ffi::*;
 
 /// With this setting isl neither prints nor aborts on an error, and only returns one.

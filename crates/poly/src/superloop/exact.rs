@@ -4,8 +4,9 @@
 //! has reached its limit.
 
 use super::nest::{Domain, Member, Nest, Schedule};
+use crate::Ast;
 use crate::expr::{Atom, Expr};
-use crate::isl::{Ast, Context, Set};
+use crate::isl::{Context, Set};
 
 /// Writes sets in isl's notation.
 pub struct Space {

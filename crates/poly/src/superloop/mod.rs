@@ -7,11 +7,13 @@
 //! | 3: several regular orders of those | `reorder`, `slicing` |
 //! | 4, 5: loops, and affine schedules | `recognize`, `rebuild` |
 //! | 6: legality at symbolic sizes | `exact` |
+//! | all of those in turn | `candidates` |
 //! | tiles, threads and the choice among all | `tiling`, `kernel`, `cost` |
-//! | 7: C | `code` |
+//! | 7: C, or loops for `compile` | `code`, `orders` |
 //!
 //! The small case only proposes. Every order, thread, lane and register of the result rests on an answer from isl.
 
+mod candidates;
 mod code;
 mod cost;
 mod dump;
@@ -21,6 +23,7 @@ mod graph;
 mod kernel;
 mod linear;
 mod nest;
+mod orders;
 mod rebuild;
 mod recognize;
 mod reorder;
@@ -31,21 +34,21 @@ mod slicing;
 mod tests;
 mod tiling;
 
+use candidates::{Candidate, Search};
 use code::{Frame, Writer};
 use exact::{Dependences, Space, Verdict};
 use nest::{Nest, Schedule};
-use reorder::Strategy;
+pub use orders::orders;
 use sample::Sample;
 use tiling::{Blocking, Plan, Role, Tiler};
 
 use crate::isl::Set;
 use crate::region::Region;
-use crate::{Method, Options, Outcome, Rewrite, Step, Trace};
+use crate::{Options, Outcome, Rewrite, Step, Trace};
 
 const MOST_STATEMENTS: usize = 64;
-/// isl's elementary steps: for all that concerns one region, and for each run of its scheduler.
+/// isl's elementary steps, for all that concerns one region.
 const MOST_OPERATIONS: u32 = 20_000_000;
-const MOST_SCHEDULER_OPERATIONS: u32 = 1_500_000;
 /// A plan must gain this much over the original, and this much over a plan that comes before it.
 const LEAST_GAIN: f64 = 0.12;
 const LEAST_LEAD: f64 = 0.03;
@@ -53,19 +56,6 @@ const LEAST_LEAD: f64 = 0.03;
 const MOST_PLANS: usize = 4;
 
 const TOO_HARD: &str = "isl has reached its limit of work on it";
-
-struct Candidate {
-    schedule: Schedule,
-    is_from_isl: bool,
-}
-
-struct Search<'a> {
-    nest: &'a Nest<'a>,
-    sample: Sample,
-    dependences: Dependences<'a>,
-    options: &'a Options,
-    outcome: &'a mut Outcome,
-}
 
 /// Finds a faster order for the region, or the reason to keep it.
 pub fn reorder(region: &Region, options: &Options) -> Outcome {
@@ -101,79 +91,6 @@ fn rewrite(region: &Region, options: &Options, outcome: &mut Outcome) -> Result<
 }
 
 impl Search<'_> {
-    fn dump(&mut self, step: Step, text: impl FnOnce(&Self) -> String) {
-        if self.options.dumped.contains(&step) {
-            let text = text(self);
-            self.outcome.dumps.push((step, text));
-        }
-    }
-
-    /// The distinct legal schedules.
-    fn candidates(&mut self) -> Option<Vec<Candidate>> {
-        let nest = self.nest;
-        self.dump(Step::Sizes, |search| dump::sizes(nest, &search.sample));
-        self.dump(Step::Instances, |search| {
-            dump::instances(nest, &search.sample, 0..search.sample.instances.len())
-        });
-        let (mut orders, mut schedules, mut legal) = (Vec::new(), Vec::new(), Vec::new());
-        for strategy in Strategy::all() {
-            let Some(order) =
-                reorder::reorder(nest, &self.sample, strategy).filter(|order| !orders.contains(order))
-            else {
-                continue;
-            };
-            let title = format!("candidate {}\n", orders.len() + 1);
-            let numbers = || order.iter().map(|(number, _)| *number);
-            self.dump(Step::Reorder, |search| {
-                title.clone() + &dump::instances(nest, &search.sample, numbers())
-            });
-            let loops = recognize::recognize(order.iter().map(|(number, dates)| {
-                let instance = &self.sample.instances[*number];
-                (
-                    instance.statement,
-                    [&instance.point[..nest.members[instance.statement].depth()], dates].concat(),
-                )
-            }));
-            self.dump(Step::Loops, |_| title.clone() + &dump::loops(nest, &loops));
-            if let Some(schedule) =
-                rebuild::rebuild(nest, &loops).filter(|schedule| !schedules.contains(schedule))
-                && self.admit(&title, &schedule, &mut schedules)?
-            {
-                self.outcome.has_new_order |= !numbers().is_sorted();
-                legal.push(Candidate { schedule, is_from_isl: false });
-            }
-            orders.push(order);
-        }
-        for fuses in [true, false].into_iter().filter(|_| self.options.method == Method::Auto) {
-            let proposal =
-                Space::new(nest, MOST_SCHEDULER_OPERATIONS).and_then(|space| space.propose(nest, fuses));
-            let schedule = proposal.and_then(|text| rebuild::read_proposal(nest, &text));
-            if let Some(schedule) = schedule.filter(|schedule| !schedules.contains(schedule))
-                && self.admit("from isl's scheduler\n", &schedule, &mut schedules)?
-            {
-                legal.push(Candidate { schedule, is_from_isl: true });
-            }
-        }
-        Some(legal)
-    }
-
-    /// Tells whether the schedule is legal, and adds it to those that are `known`.
-    fn admit(&mut self, title: &str, schedule: &Schedule, known: &mut Vec<Schedule>) -> Option<bool> {
-        let nest = self.nest;
-        known.push(schedule.clone());
-        self.dump(Step::Schedule, |_| format!("{title}{}\n", dump::schedule(nest, schedule).join("\n")));
-        let verdict = self.dependences.judge(schedule)?;
-        self.dump(Step::Legality, |_| match &verdict {
-            Verdict::Illegal([from, to]) => {
-                format!("{title}illegal: it breaks a dependence from S{from} to S{to}\n")
-            }
-            Verdict::Legal(carried) => {
-                format!("{title}legal\n{}", dump::parallel_loops(nest, schedule, carried))
-            }
-        });
-        Some(matches!(verdict, Verdict::Legal(_)))
-    }
-
     fn best(&mut self, candidates: &[Candidate], frame: &Frame, sizes: &Set) -> Result<Rewrite, String> {
         let (nest, sample) = (self.nest, &self.sample);
         let to_beat = cost::cycles(nest, sample, &Plan::plain(&nest.source_order())) * (1.0 - LEAST_GAIN);

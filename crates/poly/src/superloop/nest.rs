@@ -126,6 +126,15 @@ impl<'r> Nest<'r> {
         });
         body = unroll_short_loops(body, 0);
         scalars::separate(&mut body, &mut arrays, most_subscripts);
+        Self::of_body(region, body, arrays)
+    }
+
+    /// With the region's own statements, one for one.
+    pub fn as_written(region: &'r Region) -> Self {
+        Self::of_body(region, region.body.clone(), region.arrays.clone())
+    }
+
+    fn of_body(region: &'r Region, body: Vec<Node>, arrays: Vec<Array>) -> Self {
         let mut nest = Self {
             region,
             strides: vec![Vec::new(); arrays.len()],

@@ -1,5 +1,6 @@
 //! `fugato superloop`. Its output is built with the host's compilers, and must print what its input does.
 
+mod in_compile;
 mod random;
 
 use std::fs;

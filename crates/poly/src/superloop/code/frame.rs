@@ -7,8 +7,9 @@ use super::super::exact::Space;
 use super::super::nest::Nest;
 use super::Writer;
 use super::print::{INDENT, Printer, storage};
+use crate::Ast;
 use crate::expr::Expr;
-use crate::isl::{Ast, Set};
+use crate::isl::Set;
 
 const HELPERS: [(&str, &str); 4] = [
     ("min", "(a, b) ((a) < (b) ? (a) : (b))"),

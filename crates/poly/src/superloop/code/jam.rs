@@ -10,8 +10,8 @@ use super::super::exact::{later, same_element};
 use super::super::kernel::{self, LONGEST_CHAIN, offsets};
 use super::super::tiling::may_split_sum;
 use super::{Code, Header, Writer};
+use crate::Ast;
 use crate::expr::{Atom, Expr, Operator};
-use crate::isl::Ast;
 
 /// By the statement and the dates of the loops.
 pub type Known = BTreeMap<(usize, Vec<usize>), Option<Jam>>;

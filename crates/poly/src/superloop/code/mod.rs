@@ -9,8 +9,8 @@ mod registers;
 use super::exact::Dependences;
 use super::nest::{Member, Nest};
 use super::tiling::{Plan, Role};
+use crate::Ast;
 use crate::expr::{Atom, Expr};
-use crate::isl::Ast;
 pub use frame::Frame;
 
 /// Variables below this number are the dates of the plan.
@@ -72,15 +72,6 @@ pub struct Writer<'a> {
     pub has_lanes: bool,
     pub has_jams: bool,
     known_jams: jam::Known,
-}
-
-fn statements_in(nodes: &[Ast]) -> Vec<usize> {
-    let inside = |node: &Ast| match node {
-        Ast::For { body, .. } => statements_in(body),
-        Ast::If { then, otherwise, .. } => [statements_in(then), statements_in(otherwise)].concat(),
-        Ast::Instance { statement, .. } => vec![*statement],
-    };
-    nodes.iter().flat_map(inside).collect()
 }
 
 /// The counter that a date is named after.
@@ -147,7 +138,7 @@ impl<'a> Writer<'a> {
 
     fn header(&mut self, node: &Ast) -> Option<Header> {
         let Ast::For { dimension, lower, upper, step, body } = node else { return None };
-        let inside = statements_in(body);
+        let inside = Ast::statements_in(body);
         let leader = *inside.iter().max_by_key(|&&statement| self.nest.members[statement].depth())?;
         let (member, date) = (&self.nest.members[leader], self.plan.dates[leader].get(*dimension));
         let counter = date
