@@ -21,7 +21,7 @@ pub(crate) struct LoopProblem {
     pub numbers: Vec<Option<usize>>,
     /// Each is an operation, the operand that is forwarded if it shares a cycle with its producer, and that producer.
     pub forwardings: Vec<(usize, usize, usize)>,
-    /// Whether some operand could be forwarded at a cost in resources.
+    /// Whether some operand could be forwarded at a cost in time or resources.
     pub could_hurry: bool,
     /// The dependences that are left to guards.
     pub guarded: Vec<Dependence>,
@@ -117,7 +117,7 @@ impl LoopProblem {
                     && (distance, latency) == (0, 1)
                     && write.guard.is_none()
                     && self.reserve_forwarding(
-                        machine,
+                        (machine, webs),
                         (&writer.instruction, write),
                         (at, reader, operand),
                         hurries,
@@ -133,10 +133,10 @@ impl LoopProblem {
     }
 
     /// Whether the operand may take the result within one bundle, as the reader's earlier ones may.
-    /// In a hurry that may cost resources, which the reader then always holds.
+    /// In a hurry that may cost time or resources, which the reader then always holds.
     fn reserve_forwarding(
         &mut self,
-        machine: &Machine,
+        (machine, webs): (&Machine, &Webs),
         (producer, write): (&Instruction, &Write),
         (at, reader, operand): (usize, &Operation, usize),
         hurries: bool,
@@ -156,7 +156,11 @@ impl LoopProblem {
         else {
             return false;
         };
-        let is_free = machine.reservations(&twin) == machine.reservations(consumer);
+        // A twin that finishes later would hold up an accumulator.
+        let is_slower = machine.timing(&twin).completion_stage()
+            > machine.timing(consumer).completion_stage()
+            && reader.outputs.iter().any(|&(_, value)| webs.of(value).is_pinned);
+        let is_free = machine.reservations(&twin) == machine.reservations(consumer) && !is_slower;
         self.could_hurry |= !is_free;
         if hurries && !is_free {
             self.problem.operations[number].alternatives = machine.reservations(&twin).to_vec();

@@ -84,3 +84,24 @@ fn mixed_widths_beat_each_single_one() {
         assert!(10 * cycles(&[]) < 9 * best_single, "{core}");
     }
 }
+
+#[test]
+fn a_conditional_count_does_not_wait_for_a_forwarded_predicate() {
+    let source = "int f(int n, const short *restrict x, int *restrict kept) {
+        int count = 0;
+        for (int i = 0; i < n; i++) if (x[i] > 100 || x[i] < -20000) kept[count++] = i;
+        return count;
+    }";
+    let remark = &compiled("hexagon-v67", &[], source).1[0];
+    assert_eq!(remark["cycles_after"], 1.5, "{remark}");
+}
+
+#[test]
+fn a_loop_is_pipelined_although_not_all_its_vectors_could_be_saved() {
+    let source = "void f(int n, const char *restrict from, char *restrict to) {
+        for (int i = 0; i < n; i++) for (int c = 0; c < 3; c++) to[3 * i + c] = from[3 * i + 2 - c];
+    }";
+    let remark = &compiled("hexagon-v67-hvx", &[], source).1[0];
+    assert_eq!(remark["status"], "pipelined", "{remark}");
+    run_both_ways("hexagon-v67-hvx", "f(1000, u8[3000], u8[3000])", &[], source);
+}

@@ -25,13 +25,21 @@ impl Frame {
         Self { slots, bytes: end.next_multiple_of(machine.abi.stack_alignment).into() }
     }
 
-    /// Whether the description can save all of the register in one instruction.
-    pub fn can_save(machine: &Machine, reg: Reg) -> bool {
-        let code = Self::new(machine, &[reg]).saves(machine).unwrap_or_default();
-        let bytes = |bundle: &Vec<_>| {
-            machine.meaning(&bundle[0]).accesses.iter().map(|access| access.bytes).sum::<u32>()
-        };
-        matches!(&code[..], [save] if bytes(save) * 8 == machine.registers.file(reg.file).bits)
+    /// Those of the registers that one instruction can save whole, even if all the others have slots before them.
+    pub fn savable(machine: &Machine, candidates: &[Reg]) -> Vec<Reg> {
+        let mut accepted = Vec::new();
+        for &reg in candidates {
+            accepted.push(reg);
+            let alone = Self { slots: Vec::from_iter(Self::new(machine, &accepted).slots.pop()), bytes: 0 };
+            let bytes = |bundle: &Vec<_>| {
+                machine.meaning(&bundle[0]).accesses.iter().map(|access| access.bytes).sum::<u32>()
+            };
+            let code = alone.saves(machine).unwrap_or_default();
+            if !matches!(&code[..], [save] if bytes(save) * 8 == machine.registers.file(reg.file).bits) {
+                accepted.pop();
+            }
+        }
+        accepted
     }
 
     pub fn saves(&self, machine: &Machine) -> Result<Code, Refusal> {

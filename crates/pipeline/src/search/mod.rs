@@ -72,8 +72,11 @@ impl<'a> Search<'a> {
         timer: &'a Timer<'a>,
         fallback: f64,
     ) -> Self {
-        let may_borrow = |&reg: &Reg| settings.allows(Pass::Borrow) && Frame::can_save(site.machine, reg);
-        let borrowable = site.borrowable.iter().copied().filter(may_borrow).collect();
+        let borrowable = if settings.allows(Pass::Borrow) {
+            Frame::savable(site.machine, &site.borrowable)
+        } else {
+            Vec::new()
+        };
         let test = emit::count_test(site, &labels.fast, FEW_ITERATIONS as i64, 1).unwrap_or_default();
         let test_cycles = timer.run(&timer.prepare(&test)).now() as f64;
         Self {
