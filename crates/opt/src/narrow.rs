@@ -188,6 +188,7 @@ impl Narrower {
                 _ => (operator == AShr && fits(data.operands[0], true)).then(|| binary(AShr, true)),
             },
             OpKind::Unary(UnaryOp::Abs) => all_fit(&true).then(|| same(false)),
+            OpKind::Unary(UnaryOp::CountOnes) => all_fit(&false).then(|| same(false)),
             OpKind::Binary(operator @ (SMin | SMax | UMin | UMax)) => {
                 match [false, true].into_iter().find(all_fit)? {
                     false => Some(binary(if matches!(operator, SMin | UMin) { UMin } else { UMax }, false)),

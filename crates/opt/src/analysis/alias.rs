@@ -11,6 +11,8 @@ use crate::Context;
 
 /// A summary with more touches than this forgets their offsets, and then their objects.
 const LONGEST_SUMMARY: usize = 64;
+/// Rows that lie further apart than this are not told from each other.
+const MOST_ROWS: i64 = 8;
 
 /// A place without its constant. Pointers on one line are a known number of bytes apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -161,7 +163,7 @@ impl Aliases {
     }
 
     /// Whether two extents that every iteration of the `For` loop `op` touches, with the same step, are so
-    /// far apart that neither reaches the other's start: `a[i]` and `a[i + n]` in `n` trips.
+    /// far apart that neither reaches the other's start: `a[i]` and `a[i + n]` or `a[i + 2 * n]` in `n` trips.
     pub fn never_meet(&mut self, function: &Function, op: Op, first: Extent, second: Extent) -> bool {
         if self.lines[first.line.0].base != self.lines[second.line.0].base {
             return false;
@@ -171,7 +173,12 @@ impl Aliases {
         let Some(step) = a.step.as_constant().and_then(i64::checked_abs) else { return false };
         let sweep = self.evolution.trips(function, op).scaled(step);
         [(&a, &b, first.size), (&b, &a, second.size)].into_iter().any(|(lower, upper, size)| {
-            let gap = upper.start.minus(&lower.start).minus(&sweep).reduced(self.pointer_bits);
+            let distance = upper.start.minus(&lower.start);
+            let rows = distance.terms.first().zip(sweep.terms.first());
+            let rows = rows
+                .and_then(|(own, row)| own.1.checked_div(row.1))
+                .filter(|rows| (1..=MOST_ROWS).contains(rows));
+            let gap = distance.minus(&sweep.scaled(rows.unwrap_or(1))).reduced(self.pointer_bits);
             gap.as_constant().is_some_and(|gap| (size - step..1 << 28).contains(&gap))
         })
     }

@@ -6,9 +6,10 @@
 use fugato_ir::{Access, Function, Op, OpKind, Region, Scalar, Type, Value};
 use rustc_hash::FxHashSet;
 
-use super::Action;
+use super::{Action, Step};
 use crate::analysis::alias::{Aliases, Touch};
 use crate::analysis::evolution::Place;
+use crate::analysis::nest::child_loops;
 use crate::analysis::polynomial::Atom;
 use crate::edit::terminator;
 
@@ -22,6 +23,8 @@ pub struct Body {
     pub ops: Vec<Op>,
     pub accesses: Vec<Visit>,
     pub has_inner_loops: bool,
+    /// The inner loop whose body the iterations run one after another, and not in lockstep.
+    pub in_turns: Option<Op>,
     varying: FxHashSet<Value>,
     /// The varying values that are made from more than inductions.
     data: FxHashSet<Value>,
@@ -51,7 +54,12 @@ pub fn fits_lane(ty: Type) -> bool {
 
 impl Body {
     /// None if iterations of the `For` `op` cannot run in lockstep, whatever they access.
-    pub fn read(function: &Function, aliases: &Aliases, op: Op, action: Action) -> Option<Self> {
+    pub fn read(function: &Function, aliases: &Aliases, op: Op) -> Option<Self> {
+        Self::for_step(function, aliases, op, Step::new(0, Action::Copies, 1))
+    }
+
+    /// The same for that step.
+    pub fn for_step(function: &Function, aliases: &Aliases, op: Op, step: Step) -> Option<Self> {
         let region = function[op].regions[0];
         let all = function.ops_within(region);
         let is_allowed = |&inner: &Op| match &function[inner].kind {
@@ -70,13 +78,37 @@ impl Body {
             ops: Vec::new(),
             accesses: Vec::new(),
             has_inner_loops: aliases.evolution.nest.height(op) > 0,
+            in_turns: None,
             varying: parameters.iter().copied().collect(),
             data: parameters[1..].iter().filter(is_data).copied().collect(),
         };
+        if step.takes_turns {
+            body.take_turns(function, aliases)?;
+        }
         while body.spread(function, &all) {}
         let has_vectors = body.varying.iter().any(|&value| function.ty(value).is_vector());
         body.list(function, aliases, region, false)?;
-        (body.accesses.len() <= MOST_ACCESSES && !(has_vectors && action == Action::Lanes)).then_some(body)
+        (body.accesses.len() <= MOST_ACCESSES && !(has_vectors && step.action == Action::Lanes))
+            .then_some(body)
+    }
+
+    /// What a turn loads may have been stored by the turn before, even at an address that they share.
+    fn take_turns(&mut self, function: &Function, aliases: &Aliases) -> Option<()> {
+        let [inner] = child_loops(function, self.op)[..] else { return None };
+        let region = function[inner].regions[0];
+        let ops = &function[region].ops;
+        if ops.iter().any(|&op| !function[op].regions.is_empty()) {
+            return None;
+        }
+        let writes = aliases.summary(function, &[region], |touch| touch.writes);
+        let is_written =
+            |touch: &Touch| writes.iter().any(|write| aliases.may_overlap(touch.anywhere(), *write));
+        let reloads = ops.iter().filter(|&&op| aliases.touches(op).iter().any(is_written));
+        let loaded = Vec::from_iter(reloads.flat_map(|&op| &function[op].results).copied());
+        self.varying.extend(&loaded);
+        self.data.extend(&loaded);
+        self.in_turns = Some(inner);
+        Some(())
     }
 
     pub fn varies(&self, value: Value) -> bool {

@@ -68,8 +68,13 @@ pub fn classify(
             return None;
         } else if let Some(mut reduction) = Reduction::find(function, region, parameter, next) {
             if reduction.operator == BinaryOp::Add {
-                reduction.dots =
-                    Dots::find(function, &evolution.ranges, target, (parameter, &reduction.links), step);
+                reduction.dots = Dots::find(
+                    function,
+                    &evolution.ranges,
+                    (target, body),
+                    (parameter, &reduction.links),
+                    step,
+                );
             }
             Kind::Reduction(reduction)
         } else {

@@ -55,7 +55,7 @@ enum Order {
 impl Distribution {
     /// None if the `For` `op` would stay one loop.
     pub fn plan(function: &Function, aliases: &mut Aliases, op: Op) -> Option<Self> {
-        let body = Body::read(function, aliases, op, super::Action::Copies)?;
+        let body = Body::read(function, aliases, op)?;
         let statements = statements(function, aliases, op);
         let count = statements.len();
         ((2..=MOST_STATEMENTS).contains(&count) && body.accesses.len() <= MOST_ACCESSES).then_some(())?;

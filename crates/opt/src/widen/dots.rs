@@ -3,6 +3,7 @@
 use fugato_ir::{BinaryOp, Function, Op, OpKind, Type, Value};
 
 use super::Step;
+use super::body::Body;
 use crate::analysis::interval::Interval;
 use crate::analysis::ranges::Ranges;
 use crate::shape::{Inspect, Shape};
@@ -35,13 +36,16 @@ impl Dots {
     pub fn find(
         function: &Function,
         ranges: &Ranges,
-        target: &Costs,
+        (target, body): (&Costs, &Body),
         (parameter, links): (Value, &[Op]),
         Step { factor, unit, .. }: Step,
     ) -> Option<Self> {
         let unit_bits = target.vector_units[unit].bits;
+        // Values that are loaded wide would first have to be narrowed.
+        let narrowest = body.accesses.iter().map(|visit| 8 * visit.size as u32).min().unwrap_or(0);
         let suits = |dot: &&DotProduct| {
             (dot.from + 1..=dot.to).contains(&function.lane_bits(parameter))
+                && dot.from >= narrowest
                 && factor * dot.from >= dot.to.max(dot.least_bits)
                 && dot.most_bits >= unit_bits.min(factor * dot.from) / MOST_PARTS
         };

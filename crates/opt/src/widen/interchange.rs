@@ -20,7 +20,7 @@ impl Interchange {
         let impure = Vec::from_iter(ops.iter().copied().filter(|&op| !function[op].kind.is_pure()));
         let [inner, _] = impure[..] else { return None };
         matches!(function[inner].kind, OpKind::For(_)).then_some(())?;
-        let body = Body::read(function, aliases, outer, super::Action::Copies)?;
+        let body = Body::read(function, aliases, outer)?;
         let (nest, uses) = (&aliases.evolution.nest, use_counts(function));
         let only_steps = |op: Op| {
             let carried = &function[function[op].regions[0]].parameters[1..];

@@ -147,12 +147,10 @@ impl Writer<'_> {
                 .iter()
                 .filter(|term| term.link == op)
                 .for_each(|term| self.dot(builder, dots, term));
-        } else if (data.kind.is_pure() || matches!(data.kind, OpKind::Load(_)))
-            && !plan.body.varies(data.results[0])
-        {
+        } else if self.is_shared(builder, op) {
             return self.shared.copy(builder, op);
         }
-        self.for_each_iteration(builder, op, work.scalars);
+        (0..work.scalars).for_each(|iteration| self.for_iteration(builder, op, iteration));
         let vector = match data.kind {
             _ if !work.vector => return,
             OpKind::Store(access) => return self.store(builder, op, access),
@@ -174,14 +172,33 @@ impl Writer<'_> {
         self.vectors.insert(data.results[0], vector);
     }
 
-    fn for_each_iteration(&mut self, builder: &mut Builder, op: Op, count: u32) {
-        let used = captured(builder.function, op);
-        for iteration in 0..count as usize {
-            let mut copier = Copier::default();
-            copier.bind(&used, &Vec::from_iter(used.iter().map(|&value| self.scalar(value, iteration))));
-            copier.copy(builder, op);
-            for result in builder.results(op) {
-                self.scalars.entry(result).or_default().push(copier.value(result));
+    /// Whether one copy of the operation serves all iterations.
+    fn is_shared(&self, builder: &Builder, op: Op) -> bool {
+        let data = &builder.function[op];
+        (data.kind.is_pure() || matches!(data.kind, OpKind::Load(_)))
+            && !self.plan.body.varies(data.results[0])
+    }
+
+    /// The earlier iterations must have had the operation already.
+    fn for_iteration(&mut self, builder: &mut Builder, op: Op, iteration: u32) {
+        let (used, mut copier) = (captured(builder.function, op), Copier::default());
+        copier.bind(&used, &Vec::from_iter(used.iter().map(|&value| self.scalar(value, iteration as usize))));
+        copier.copy(builder, op);
+        for result in builder.results(op) {
+            self.scalars.entry(result).or_default().push(copier.value(result));
+        }
+    }
+
+    /// Writes all but its terminator for one iteration, and then for the next.
+    fn region_in_turns(&mut self, builder: &mut Builder, region: Region) {
+        let ops = builder.function[region].ops.clone();
+        for iteration in 0..self.plan.factor {
+            for &op in &ops[..ops.len() - 1] {
+                if iteration == 0 && self.is_shared(builder, op) {
+                    self.shared.copy(builder, op);
+                } else if iteration < self.plan.forms.work(op).scalars {
+                    self.for_iteration(builder, op, iteration);
+                }
             }
         }
     }
@@ -240,7 +257,10 @@ impl Writer<'_> {
             builder.within(copy, number, |builder| {
                 let (old, new) = (builder.function[region].parameters.clone(), builder.parameters());
                 self.receive(builder, &old, &new);
-                self.region(builder, region);
+                match self.plan.body.in_turns == Some(op) {
+                    true => self.region_in_turns(builder, region),
+                    false => self.region(builder, region),
+                }
                 let yielded = builder.function[terminator(builder.function, region)].operands.clone();
                 let yielded = self.pass(builder, &yielded, &data.results);
                 types = builder.function.types(&yielded);

@@ -1,13 +1,13 @@
 //! Whether lockstep keeps the order of all accesses that may meet, or which checks at run time show that it does.
 
-use fugato_ir::{Function, LoopHints, Value};
+use fugato_ir::{Function, LoopHints, Op, Value};
 use indexmap::{IndexMap, IndexSet};
 
 use super::body::{Body, Visit};
 use super::checks::{Check, Sweep};
 use super::runs::Runs;
 use crate::analysis::alias::Aliases;
-use crate::analysis::dependence::{Bytes, may_meet};
+use crate::analysis::dependence::{Bytes, may_cross, may_meet};
 use crate::analysis::evolution::{Evolution, Place};
 use crate::analysis::polynomial::{Atom, Polynomial};
 
@@ -49,16 +49,22 @@ pub fn checks(
                 continue;
             }
             let evolution = &mut aliases.evolution;
-            let question = (&first.place, first.size, &second.place, second.size, nearest);
+            let is_in_turn =
+                |inner: &Op| [first, second].iter().all(|it| it.region == Some(function[*inner].regions[0]));
+            let in_turns = body.in_turns.filter(is_in_turn);
+            let question = (&first.place, first.size, &second.place, second.size, nearest, in_turns);
             if bases[0] == bases[1]
                 && evolution.nest.is_invariant(bases[0], body.op)
                 && cleared.len() < MOST_QUESTIONS
             {
                 let bytes =
                     [first, second].map(|visit| Bytes { offset: &visit.place.offset, size: visit.size });
-                if cleared.contains(&question)
-                    || !may_meet(function, evolution, body.op, bytes, nearest..=farthest)
-                {
+                // Turns keep their order within an iteration of the inner loop, and so from one to the next.
+                let mut may_be_reversed = || match in_turns {
+                    Some(inner) => may_cross(function, evolution, [body.op, inner], bytes),
+                    None => may_meet(function, evolution, body.op, bytes, nearest..=farthest),
+                };
+                if cleared.contains(&question) || !may_be_reversed() {
                     cleared.insert(question);
                     continue;
                 }

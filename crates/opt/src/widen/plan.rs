@@ -44,7 +44,7 @@ impl Plan {
         apart: &Apart,
     ) -> Option<Self> {
         let OpKind::For(hints) = function[op].kind else { return None };
-        let body = Body::read(function, aliases, op, step.action)?;
+        let body = Body::for_step(function, aliases, op, step)?;
         let carried = carried::classify(function, &aliases.evolution, target, &body, step)?;
         let runs = match step.action {
             Action::Lanes => {

@@ -129,9 +129,12 @@ impl Lister<'_> {
         all
     }
 
+    /// In lockstep if that is legal, and else in turns.
     fn copies(&mut self, height: usize, factor: u32) -> Option<Step> {
-        let step = Step::new(height, Action::Copies, factor);
-        self.plan(step).filter(|plan| plan.body.ops.len() as u32 * factor <= LARGEST_BODY).map(|_| step)
+        let in_lockstep = Step::new(height, Action::Copies, factor);
+        let in_turns = (height == 1).then_some(Step { takes_turns: true, ..in_lockstep });
+        let is_small = |plan: Plan| plan.body.ops.len() as u32 * factor <= LARGEST_BODY;
+        [in_lockstep].into_iter().chain(in_turns).find(|&step| self.plan(step).is_some_and(is_small))
     }
 
     fn lanes(&mut self, height: usize) -> Vec<Vec<Step>> {

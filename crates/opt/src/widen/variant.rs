@@ -34,6 +34,8 @@ pub struct Step {
     pub guesses_alignment: bool,
     /// Whether one more vector, which overlaps the one before it, does the iterations that are left.
     pub overlaps_tail: bool,
+    /// For copies of an outer loop, whether each runs the whole body of the inner loop before the next starts it.
+    pub takes_turns: bool,
     pub companion: Option<Companion>,
 }
 
@@ -69,6 +71,7 @@ impl Step {
             unit: 0,
             guesses_alignment: false,
             overlaps_tail: false,
+            takes_turns: false,
             companion: None,
         }
     }
@@ -85,6 +88,7 @@ impl fmt::Display for Step {
         match self.action {
             Action::Lanes if self.guesses_alignment => write!(formatter, "{factor} aligned lanes")?,
             Action::Lanes => write!(formatter, "{factor} lanes")?,
+            Action::Copies if self.takes_turns => write!(formatter, "{factor} copies in turn")?,
             Action::Copies => write!(formatter, "{factor} copies")?,
             Action::Unroll => write!(formatter, "{factor} in a row")?,
             Action::Interchange => write!(formatter, "interchange")?,
