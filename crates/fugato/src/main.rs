@@ -73,10 +73,7 @@ fn run(command: Command) -> Result<ExitCode, Failure> {
 }
 
 fn main() -> ExitCode {
-    let arguments = match Arguments::try_parse_from(cli::with_long_std(std::env::args_os())) {
-        Ok(arguments) => arguments,
-        Err(error) => error.exit(),
-    };
+    let arguments = Arguments::parse_from(cli::with_long_std(std::env::args_os()));
     cli::threads::start(arguments.threads);
     match run(arguments.command) {
         Ok(status) => status,

@@ -72,15 +72,20 @@ pub fn superloop(
         }
         reordered.traces.push(outcome.rewrite.map(|rewrite| rewrite.trace).unwrap_or_default());
     }
+    reordered.text = edited(&file.text, edits);
+    Ok(reordered)
+}
+
+/// Regions between the same pragmas each remove them, so an edit may come twice.
+fn edited(original: &str, mut edits: Vec<(Span, String)>) -> String {
     edits.sort();
     edits.dedup();
-    let mut copied = 0;
-    for (span, text) in edits {
-        reordered.text.extend([&file.text[copied..span.start], &text]);
+    let (mut text, mut copied) = (String::new(), 0);
+    for (span, new) in edits {
+        text.extend([&original[copied..span.start], &new]);
         copied = span.end;
     }
-    reordered.text += &file.text[copied..];
-    Ok(reordered)
+    text + &original[copied..]
 }
 
 /// The outcome of the first reading that gains.
@@ -123,10 +128,8 @@ fn start_of_line(text: &str, span: Span) -> &str {
 /// It starts and ends where the span does, and indents and ends its lines as the file does.
 fn replacement(text: &str, span: Span, rewrite: &Rewrite) -> String {
     let before = start_of_line(text, span);
-    let (indent, end) = (
-        &before[..before.len() - before.trim_start().len()],
-        if text.contains("\r\n") { "\r\n" } else { "\n" },
-    );
+    let indent = &before[..before.len() - before.trim_start().len()];
+    let end = if text.contains("\r\n") { "\r\n" } else { "\n" };
     let lines = |lines: &[String]| {
         let indented = |line: &str| format!("{end}{}{line}", if line.starts_with('#') { "" } else { indent });
         String::from_iter(lines.iter().flat_map(|line| line.lines()).map(indented))

@@ -1,10 +1,10 @@
-//! The options that say what is worked on and what is told of it, for `optimize` and `compile`.
+//! What `optimize` and `compile` tell of each loop, and the options that ask for more or less.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
-use fugato::{Comments, Counsel, LoopRemark, Settings, SourceFile};
+use fugato::{Comments, Counsel, LoopRemark, Optimized, Settings, SourceFile};
 
 use super::{Failure, Input, write_bytes};
 
@@ -27,33 +27,6 @@ enum Extent {
     Auto,
     All,
     None,
-}
-
-#[derive(clap::Args)]
-#[command(next_help_heading = "Scope")]
-pub struct ScopeOptions {
-    /// Work only on this function; may repeat
-    #[arg(long = "function", value_name = "NAME", value_delimiter = ',')]
-    functions: Vec<String>,
-    /// Let no function grow beyond this: a factor such as 2.5, or an increase such as 30%
-    #[arg(long, value_name = "GROWTH", value_parser = growth_factor)]
-    max_growth: Option<f64>,
-}
-
-fn growth_factor(text: &str) -> Result<f64, String> {
-    let factor = match text.trim().strip_suffix('%') {
-        Some(percent) => percent.trim().parse::<f64>().map(|percent| 1.0 + percent / 100.0),
-        None => text.trim().trim_end_matches(['x', 'X']).parse(),
-    };
-    let factor = factor.ok().filter(|factor| factor.is_finite() && *factor >= 1.0);
-    factor.ok_or_else(|| "give a factor of at least 1, such as 2.5, or an increase, such as 30%".to_owned())
-}
-
-impl ScopeOptions {
-    pub fn apply(&self, settings: &mut Settings) {
-        (settings.functions, settings.max_growth) =
-            (self.functions.iter().cloned().collect(), self.max_growth);
-    }
 }
 
 impl ExplainOptions {
@@ -80,7 +53,8 @@ impl ExplainOptions {
         let Some(path) = &self.report else { return Ok(()) };
         let mut sources = BTreeMap::from([(main.name.clone(), main.text.clone())]);
         for &(name, _) in loops.iter().filter(|(name, _)| Path::new(name).is_file()) {
-            let read = || Input::read_part(Path::new(name)).map(|input| input.text).unwrap_or_default();
+            let read =
+                || Input::read_source_file(Path::new(name)).map(|input| input.text).unwrap_or_default();
             sources.entry(name.to_owned()).or_insert_with(read);
         }
         let page = fugato_report::loops_page(&format!("{} on {core}", main.name), loops, &sources);
@@ -91,4 +65,15 @@ impl ExplainOptions {
 /// A loop's remark and its advice, for standard error.
 pub fn remark_lines(file: &str, remark: &LoopRemark) -> String {
     fugato_report::line(file, remark) + "\n" + &fugato_report::advice_lines(file, remark)
+}
+
+/// The dumps, remarks and warnings of a run, for standard error.
+pub fn account(file: &str, optimized: &Optimized) -> String {
+    let dumps = optimized
+        .dumps
+        .iter()
+        .map(|dump| format!("== {}: {}\n{}", dump.pass, dump.subject.as_deref().unwrap_or(file), dump.text));
+    let loops = optimized.loops.iter().map(|remark| remark_lines(file, remark));
+    let warnings = optimized.warnings.iter().map(|warning| format!("warning: {file}: {warning}\n"));
+    dumps.chain(loops).chain(warnings).collect()
 }

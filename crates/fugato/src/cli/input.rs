@@ -12,6 +12,8 @@ use super::failure::{Failure, describe};
 const BLOCK_BYTES: u64 = 1 << 16;
 const MOST_MEGABYTES: usize = 32;
 
+type ByteReader = fn(&mut dyn Read) -> io::Result<Vec<u8>>;
+
 /// A whole input. `write_text` turns `text` back into the bytes that were read, so line ends and a
 /// byte-order mark are still in it.
 #[derive(Debug)]
@@ -24,35 +26,34 @@ pub struct Input {
 impl Input {
     /// Reads the file at `path`, or standard input for `-`.
     pub fn read(path: &Path) -> Result<Self, Failure> {
-        Self::read_with(path, |reader| read_text_bytes(reader))
+        Self::from_argument(path, read_text_bytes)
     }
 
     /// The same for a source, which is never written back and so may be in UTF-16.
     pub fn read_source(path: &Path) -> Result<Self, Failure> {
-        Self::read_with(path, read_source_bytes)
+        Self::from_argument(path, read_source_bytes)
     }
 
-    fn read_with(path: &Path, read: fn(&mut dyn Read) -> io::Result<Vec<u8>>) -> Result<Self, Failure> {
+    /// Reads a file that the command line does not name, so `-` is a name like any other.
+    pub fn read_file(path: &Path) -> Result<Self, String> {
+        Self::from_file(path, read_text_bytes)
+    }
+
+    /// The same for a source.
+    pub fn read_source_file(path: &Path) -> Result<Self, String> {
+        Self::from_file(path, read_source_bytes)
+    }
+
+    fn from_argument(path: &Path, read: ByteReader) -> Result<Self, Failure> {
         let input = match path == Path::new("-") {
             true => Self::new("<stdin>".to_owned(), read(&mut io::stdin().lock())),
-            false => {
-                Self::new(path.display().to_string(), File::open(path).and_then(|mut file| read(&mut file)))
-            }
+            false => Self::from_file(path, read),
         };
         input.map_err(Failure::new)
     }
 
-    /// Reads a file, or says why it cannot.
-    pub fn read_file(path: &Path) -> Result<Self, String> {
-        Self::new(path.display().to_string(), File::open(path).and_then(read_text_bytes))
-    }
-
-    /// The same for a part of a source.
-    pub fn read_part(path: &Path) -> Result<Self, String> {
-        Self::new(
-            path.display().to_string(),
-            File::open(path).and_then(|mut file| read_source_bytes(&mut file)),
-        )
+    fn from_file(path: &Path, read: ByteReader) -> Result<Self, String> {
+        Self::new(path.display().to_string(), File::open(path).and_then(|mut file| read(&mut file)))
     }
 
     fn new(name: String, bytes: io::Result<Vec<u8>>) -> Result<Self, String> {
@@ -74,19 +75,19 @@ fn read_source_bytes(reader: &mut dyn Read) -> io::Result<Vec<u8>> {
     let unit = match bytes[..] {
         [0xff, 0xfe] => u16::from_le_bytes,
         [0xfe, 0xff] => u16::from_be_bytes,
-        _ => return read_text_bytes(bytes.chain(reader)),
+        _ => return read_text_bytes(&mut bytes.chain(reader)),
     };
     reader.take((MOST_MEGABYTES as u64 + 1) << 21).read_to_end(&mut bytes)?;
     let units = Vec::from_iter(bytes.as_chunks().0.iter().copied().map(unit));
-    read_text_bytes(String::from_utf16_lossy(&units).as_bytes())
+    read_text_bytes(&mut String::from_utf16_lossy(&units).as_bytes())
 }
 
 /// Stops at the first block with a NUL, so a huge or endless binary input is refused at once.
-fn read_text_bytes(mut reader: impl Read) -> io::Result<Vec<u8>> {
+fn read_text_bytes(reader: &mut dyn Read) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     loop {
         let start = bytes.len();
-        if reader.by_ref().take(BLOCK_BYTES).read_to_end(&mut bytes)? == 0 {
+        if reader.take(BLOCK_BYTES).read_to_end(&mut bytes)? == 0 {
             return Ok(bytes);
         } else if bytes.len() > MOST_MEGABYTES << 20 {
             return Err(io::Error::other(format!("it is larger than {MOST_MEGABYTES} MiB")));

@@ -1,4 +1,4 @@
-//! The subcommands, one to a file, and what they share: reading, writing and reporting failure.
+//! The subcommands, one to a file, and what they share: options, reading, writing and reporting failure.
 
 mod assembly;
 pub mod cc;
@@ -12,10 +12,12 @@ mod failure;
 mod input;
 pub mod optimize;
 mod output;
+mod passes;
 mod preprocessor;
 mod progress;
 pub mod run;
 pub mod schedule;
+mod scope;
 mod source;
 pub mod superloop;
 mod target;

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use fugato_sched::{Effort, Engine, Options, json};
 use indicatif::{ProgressBar, ProgressStyle};
 
+use super::passes::{effort_parser, engine_parser};
 use super::{Failure, Input, write_text};
 
 /// The summary on standard error repeats this many errors. The answers hold them all.
@@ -25,16 +25,6 @@ pub struct Arguments {
     /// How long the search for each problem may go on
     #[arg(long, default_value_t, value_parser = effort_parser())]
     effort: Effort,
-}
-
-/// Reads an engine's name, and lists the names in the help.
-pub fn engine_parser() -> impl TypedValueParser<Value = Engine> {
-    PossibleValuesParser::new(Engine::ALL.map(Engine::name)).try_map(|name| name.parse::<Engine>())
-}
-
-/// Reads an effort's name, and lists the names in the help.
-pub fn effort_parser() -> impl TypedValueParser<Value = Effort> {
-    PossibleValuesParser::new(Effort::ALL.map(Effort::name)).try_map(|name| name.parse::<Effort>())
 }
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {

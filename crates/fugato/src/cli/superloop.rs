@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::ValueEnum;
 use clap::builder::{PossibleValue, PossibleValuesParser};
-use fugato::{Language, Method, Step, SuperloopOptions};
+use fugato::{Language, Method, Reordered, Step, SuperloopOptions};
 
 use super::progress::with_progress;
 use super::{Failure, SourceArguments, tell, write_bytes, write_text};
@@ -50,10 +50,29 @@ enum MethodName {
 }
 
 fn step_parser() -> PossibleValuesParser {
-    let step = |(number, (_, name, help)): (u32, (Step, &'static str, &'static str))| {
-        PossibleValue::new(name).alias(number.to_string()).help(help)
-    };
-    PossibleValuesParser::new((1..).zip(Step::ALL).map(step).chain([PossibleValue::new(ALL_STEPS)]))
+    let steps = (1u32..).zip(Step::ALL);
+    let steps =
+        steps.map(|(number, (_, name, help))| PossibleValue::new(name).alias(number.to_string()).help(help));
+    PossibleValuesParser::new(steps.chain([PossibleValue::new(ALL_STEPS)]))
+}
+
+impl Arguments {
+    fn options(&self) -> SuperloopOptions {
+        let is_dumped = |number: u32, name: &str| {
+            self.dump.iter().any(|asked| [ALL_STEPS, name, &number.to_string()].contains(&asked.as_str()))
+        };
+        let dumped = (1..).zip(Step::ALL).filter(|&(number, (_, name, _))| is_dumped(number, name));
+        SuperloopOptions {
+            method: match self.method {
+                MethodName::Auto => Method::Auto,
+                MethodName::Superloop => Method::Superloop,
+            },
+            least_work: self.least_work,
+            functions: self.functions.clone(),
+            dumped: dumped.map(|(_, (step, ..))| step).collect(),
+            ..SuperloopOptions::default()
+        }
+    }
 }
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
@@ -63,35 +82,15 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         ));
     }
     let (file, source) = arguments.source.read(&arguments.input, Language::C)?;
-    let is_dumped = |number: u32, name: &str| {
-        arguments.dump.iter().any(|it| [ALL_STEPS, name, &number.to_string()].contains(&it.as_str()))
-    };
-    let options = SuperloopOptions {
-        method: if matches!(arguments.method, MethodName::Auto) { Method::Auto } else { Method::Superloop },
-        least_work: arguments.least_work,
-        functions: arguments.functions.clone(),
-        dumped: (1..)
-            .zip(Step::ALL)
-            .filter(|(number, step)| is_dumped(*number, step.1))
-            .map(|(_, step)| step.0)
-            .collect(),
-        ..SuperloopOptions::default()
-    };
-    let mut reordered =
-        with_progress(&format!("reordering {}", file.name), || fugato::superloop(&file, &source, &options))?;
-    reordered.dumps.sort_by_key(|(region, step, _)| (*region, *step));
-    for parts in reordered.dumps.chunk_by(|first, second| (first.0, first.1) == (second.0, second.1)) {
-        let (region, step) = (&reordered.regions[parts[0].0], parts[0].1 as usize);
-        tell(&format!("== {}. {} {}:{}\n", step + 1, Step::ALL[step].1, region.function, region.line));
-        parts.iter().for_each(|(_, _, text)| tell(text));
-    }
+    let (activity, options) = (format!("reordering {}", file.name), arguments.options());
+    let mut reordered = with_progress(&activity, || fugato::superloop(&file, &source, &options))?;
+    tell_dumps(&mut reordered);
     if reordered.regions.is_empty() {
         tell(&format!("{}: kept: it has no loop nest\n", file.name));
     }
-    reordered
-        .regions
-        .iter()
-        .for_each(|remark| tell(&(fugato_report::region_line(&file.name, remark) + "\n")));
+    for remark in &reordered.regions {
+        tell(&(fugato_report::region_line(&file.name, remark) + "\n"));
+    }
     if let Some(path) = &arguments.remarks {
         write_text(Some(path), &fugato_report::regions_json(&reordered.regions))?;
     }
@@ -101,4 +100,16 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         write_bytes(Some(path), page.as_bytes())?;
     }
     write_text(arguments.output.as_deref(), &reordered.text)
+}
+
+/// All that one step left of one region comes under one title.
+fn tell_dumps(Reordered { dumps, regions, .. }: &mut Reordered) {
+    let key = |&(region, step, _): &(usize, Step, String)| (region, step);
+    dumps.sort_by_key(key);
+    for parts in dumps.chunk_by(|first, second| key(first) == key(second)) {
+        let (region, step) = key(&parts[0]);
+        let (region, (_, name, _)) = (&regions[region], Step::ALL[step as usize]);
+        tell(&format!("== {}. {name} {}:{}\n", step as usize + 1, region.function, region.line));
+        parts.iter().for_each(|(_, _, text)| tell(text));
+    }
 }

@@ -44,7 +44,7 @@ pub fn load_core(target: &str) -> Result<Machine, Failure> {
     }
     let input = Input::read_source(path)?;
     let folder = path.parent().unwrap_or(Path::new(""));
-    let mut read = |part: &Path| Input::read_part(&folder.join(part)).map(|part| part.text);
+    let mut read = |part: &Path| Input::read_source_file(&folder.join(part)).map(|part| part.text);
     let failure = |Mistake { place, text, diagnostic }| {
         let name = match place {
             Place::User(part) if part.as_os_str().is_empty() => input.name.clone(),

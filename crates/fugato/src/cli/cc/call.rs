@@ -101,9 +101,9 @@ impl CommandLine {
         let launchers = program.iter().take_while(|word| is_listed(LAUNCHERS, file_stem(word))).count();
         let arguments = program.split_off(program.len().min(launchers + 1));
         let arguments =
-            response::expand(arguments).ok_or(Detour::OtherKind("a response file is unreadable"))?;
+            response::expand(arguments).ok_or(Detour::OtherKind("a response file is not a readable file"))?;
         let mut line = Self { program, arguments, ..Self::default() };
-        line.sort()?;
+        line.classify_arguments()?;
         match line.flags.iter().any(|flag| flag.is(NO_OBJECT)) {
             true => Err(Detour::OtherKind("the call makes no object")),
             false => Ok(line),
@@ -111,7 +111,7 @@ impl CommandLine {
     }
 
     /// Tells options from inputs, and applies each `-x` to the inputs after it.
-    fn sort(&mut self) -> Result<(), Detour> {
+    fn classify_arguments(&mut self) -> Result<(), Detour> {
         let is_cxx_driver = self.program.last().is_some_and(|compiler| file_stem(compiler).contains("++"));
         let mut language = None;
         let mut arguments = self.arguments.iter().cloned().enumerate();

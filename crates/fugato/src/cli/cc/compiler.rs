@@ -9,9 +9,8 @@ use std::path::Path;
 use std::process::{Command, ExitCode, ExitStatus, Stdio};
 
 use super::call::{Call, Flag};
-use super::tell;
-use crate::cli::Failure;
 use crate::cli::failure::describe;
+use crate::cli::{Failure, tell};
 
 /// Options that would change the form of the preprocessor's output.
 const PREPROCESSOR_OUTPUT: &str = "-C -CC -dM -dN -dI -dU -fdirectives-only -frewrite-includes";

@@ -63,14 +63,12 @@ impl<'a> Program<'a> {
 
     pub fn unusual_convention(&self) -> Option<&'static str> {
         // A name in `[[clang::…]]` is in the head.
-        let words = self.declarations.iter().flat_map(|declaration| {
+        let mut words = self.declarations.iter().flat_map(|declaration| {
             let scoped =
                 declaration.head.windows(2).filter(|pair| pair[0].starts_with(':')).map(|pair| &pair[1]);
             declaration.attributes.iter().chain(scoped)
         });
-        words
-            .into_iter()
-            .find_map(|word| CONVENTIONS.iter().copied().find(|&name| name == word.trim_matches('_')))
+        words.find_map(|word| CONVENTIONS.iter().copied().find(|&name| name == word.trim_matches('_')))
     }
 
     /// Whether code of this file may have inline assembly, which could call a function in its own way.

@@ -14,7 +14,6 @@ mod several;
 mod tokens;
 
 use std::ffi::OsString;
-use std::io::Write;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
 use std::process::ExitCode;
@@ -25,8 +24,9 @@ use fugato_sched::Effort;
 use self::call::{Call, CommandLine};
 use self::compiler::Compiler;
 use self::declarations::Program;
-use super::optimize::{PassOptions, account};
-use super::{Failure, Input, TargetOptions, write_text};
+use super::explain::account;
+use super::passes::PassOptions;
+use super::{Failure, Input, TargetOptions, tell, write_text};
 
 /// How LLVM names the functions that it makes of repeated code. They follow no convention.
 const OUTLINED: &str = "OUTLINED_FUNCTION";
@@ -118,11 +118,6 @@ impl Detour {
 
 fn passing_through(why: &str) -> String {
     format!("fugato: note: passing through to the compiler: {why}\n")
-}
-
-fn tell(text: &str) {
-    // Nobody is left to tell if standard error is closed.
-    let _ = std::io::stderr().write_all(text.as_bytes());
 }
 
 impl Job {

@@ -144,16 +144,12 @@ impl<'a> Parser<'a> {
     fn argument(&mut self, position: usize) -> Result<Written, Diagnostic> {
         let (word, span) = self.word();
         let has_sign = word.is_empty() && self.rest().starts_with(['-', '+']);
-        let name = if has_sign
-            || word.starts_with(|c: char| c.is_ascii_digit() || c == '.')
-            || literal::is_named_float(word)
-        {
+        let has_digit = word.starts_with(|c: char| c.is_ascii_digit() || c == '.');
+        if has_sign || has_digit || literal::is_named_float(word) {
             self.at = span.start;
-            let (text, span) = self.take(|c| c.is_alphanumeric() || matches!(c, '.' | '-' | '+'));
-            let value =
-                literal::parse(text, self.long_bits).map_err(|message| Diagnostic::at(span, message))?;
-            return Ok(Written::Scalar(value));
-        } else if !word.is_empty() && self.eat("=") {
+            return self.scalar().map(Written::Scalar);
+        }
+        let name = if !word.is_empty() && self.eat("=") {
             self.buffer(word.to_owned(), position, span)?
         } else if word.is_empty() || self.rest().starts_with('[') {
             self.at = span.start;
@@ -164,6 +160,11 @@ impl<'a> Parser<'a> {
         let sign = if self.eat("+") { 1 } else { -i64::from(self.eat("-")) };
         let elements = if sign == 0 { 0 } else { self.whole_number("an offset", 0, MOST_BYTES as u64)? };
         Ok(Written::Pointer { name, span, offset: sign * elements as i64 })
+    }
+
+    fn scalar(&mut self) -> Result<Value, Diagnostic> {
+        let (text, span) = self.take(|c| c.is_alphanumeric() || matches!(c, '.' | '-' | '+'));
+        literal::parse(text, self.long_bits).map_err(|message| Diagnostic::at(span, message))
     }
 
     /// Adds the buffer that follows, and gives its name back.

@@ -3,10 +3,11 @@
 use std::path::Path;
 
 use fugato_machine::Machine;
+use serde::Serialize;
 
 use super::array::Array;
 use super::call::Call;
-use super::report::{Cost, Outcome, preview, stall_summary, text_number};
+use super::report::{Cost, Outcome, json_line, preview, stall_summary, text_number};
 use super::{Arguments, run_file};
 use crate::cli::excerpt::printable;
 use crate::cli::{Failure, write_text};
@@ -26,27 +27,22 @@ pub fn compare(
         [run_file(options, call, paths[first], machine)?, run_file(options, call, paths[second], machine)?];
     outcomes.swap(0, first);
     let differences = differences(&outcomes);
+    let is_same = differences.iter().all(Option::is_none);
     let names = paths.map(|path| path.display().to_string());
-    let text = match options.json {
-        true => {
-            let [files, runs] = [
-                names.map(|name| serde_json::json!(name).to_string()),
-                outcomes.each_ref().map(Outcome::json),
-            ];
-            let (files, runs) = (files.join(","), runs.each_ref().map(|run| run.trim_end()).join(","));
-            format!(
-                "{{\"files\":[{files}],\"same\":{},\"runs\":[{runs}]}}\n",
-                differences.iter().all(Option::is_none)
-            )
-        }
-        false => table(names, &outcomes, &differences),
-    };
+    let text =
+        if options.json { json(&names, &outcomes, is_same) } else { table(names, &outcomes, &differences) };
     write_text(None, &text)?;
-    if differences.iter().all(Option::is_none) {
-        Ok(())
-    } else {
-        Err(Failure::new("the two files give different results"))
+    if is_same { Ok(()) } else { Err(Failure::new("the two files give different results")) }
+}
+
+fn json(files: &[String; 2], outcomes: &[Outcome; 2], same: bool) -> String {
+    #[derive(Serialize)]
+    struct Comparison<'a> {
+        files: &'a [String; 2],
+        same: bool,
+        runs: &'a [Outcome; 2],
     }
+    json_line(&Comparison { files, same, runs: outcomes })
 }
 
 /// For the result and then for each buffer, how the two differ, if they do.
@@ -66,13 +62,15 @@ fn differences([first, second]: &[Outcome; 2]) -> Vec<Option<String>> {
 }
 
 fn table(names: [String; 2], outcomes: &[Outcome; 2], differences: &[Option<String>]) -> String {
-    let mut rows = vec![(String::new(), names, String::new())];
+    let row =
+        |label: &str, [first, second]: [String; 2], note: String| [label.to_owned(), first, second, note];
+    let mut rows = vec![row("", names, String::new())];
     let profiles = outcomes.each_ref().map(|outcome| match &outcome.cost {
         Cost::Simulated { profile, .. } => Some(profile),
         Cost::Interpreted { .. } => None,
     });
     let mut add_cost = |label: &str, of: fn(&fugato_sim::Profile) -> String, note: String| {
-        rows.push((label.to_owned(), profiles.map(|profile| profile.map_or("-".to_owned(), of)), note));
+        rows.push(row(label, profiles.map(|profile| profile.map_or("-".to_owned(), of)), note));
     };
     let ratio =
         profiles[0].zip(profiles[1]).map(|(first, second)| first.cycles as f64 / second.cycles.max(1) as f64);
@@ -83,16 +81,11 @@ fn table(names: [String; 2], outcomes: &[Outcome; 2], differences: &[Option<Stri
 
     let verdict = |at: usize| differences[at].clone().unwrap_or("same".to_owned());
     let results = outcomes.each_ref().map(|outcome| outcome.result.map(text_number).unwrap_or_default());
-    rows.extend(outcomes[0].result.map(|_| ("result".to_owned(), results, verdict(0))));
+    rows.extend(outcomes[0].result.map(|_| row("result", results, verdict(0))));
     for (at, (name, _)) in outcomes[0].buffers.iter().enumerate() {
-        rows.push((
-            name.clone(),
-            outcomes.each_ref().map(|outcome| preview(&outcome.buffers[at].1, 2)),
-            verdict(at + 1),
-        ));
+        let previews = outcomes.each_ref().map(|outcome| preview(&outcome.buffers[at].1, 2));
+        rows.push(row(name, previews, verdict(at + 1)));
     }
-    let rows =
-        Vec::from_iter(rows.into_iter().map(|(label, [first, second], note)| [label, first, second, note]));
     let [labels, firsts, seconds] =
         [0, 1, 2].map(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
     let line = |[label, first, second, note]: &[String; 4]| {

@@ -19,12 +19,12 @@ use fugato_base::{Diagnostic, Span, no_such_name};
 use fugato_ir::Linkage;
 use fugato_machine::Machine;
 
-use super::compile::CompileOptions;
 use super::failure::describe;
+use super::passes::CompileOptions;
 use super::{Failure, SourceArguments, TargetOptions, write_bytes, write_text};
 use array::Array;
 use call::{Argument, Buffer, Call, Contents};
-use report::{Cost, Outcome};
+use report::{Cost, Outcome, json_line};
 use trace::Timeline;
 
 #[derive(Args)]
@@ -85,7 +85,7 @@ pub fn run(options: &Arguments) -> Result<(), Failure> {
     if let Some(folder) = &options.save {
         save(folder, &outcome.buffers)?;
     }
-    write_text(None, &if options.json { outcome.json() } else { outcome.text() })
+    write_text(None, &if options.json { json_line(&outcome) } else { outcome.text() })
 }
 
 /// A source gives the call its types.

@@ -43,8 +43,8 @@ impl Serialize for Array {
     }
 }
 
-impl Outcome {
-    pub fn json(&self) -> String {
+impl Serialize for Outcome {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let (cycles, details) = match &self.cost {
             Cost::Simulated { profile, .. } => {
                 let count = |(cause, count): (&str, u64)| (cause.replace('-', "_"), json!(count));
@@ -60,10 +60,15 @@ impl Outcome {
             Cost::Interpreted { operations } => (None, json!({ "operations": operations })),
         };
         let buffers = self.buffers.iter().map(|(_, array)| array).collect();
-        let outcome = JsonOutcome { cycles, result: self.result.map(json_number), buffers, details };
-        serde_json::to_string(&outcome).expect("all keys are strings") + "\n"
+        JsonOutcome { cycles, result: self.result.map(json_number), buffers, details }.serialize(serializer)
     }
+}
 
+pub fn json_line(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("all keys are strings") + "\n"
+}
+
+impl Outcome {
     pub fn text(&self) -> String {
         let mut rows = self.cost.rows();
         rows.extend(self.result.map(|value| ("result".to_owned(), text_number(value))));

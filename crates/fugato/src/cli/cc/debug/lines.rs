@@ -21,17 +21,17 @@ pub fn edits((before, old): (&Module, &Function), (after, new): (&Module, &Funct
     let mut stretches = stretches(before, old);
     let loops = loops_of_fast_paths(after, new, &stretches);
     let (mut unmatched, mut fast_path) = (Vec::new(), None);
-    let (mut compilers, mut in_force) = (None, None);
+    let (mut last_written, mut in_force) = (None, None);
     let mut edits = Vec::new();
     for &at in &new.statements {
         let statement = &after.statements[at];
         if let Some(stretch) = statement.label().and_then(|label| stretches.remove(label)) {
             (unmatched, fast_path) = (stretch, None);
         } else if let Some(position) = position_of(statement) {
-            (compilers, in_force) = (Some(position), Some(position));
+            (last_written, in_force) = (Some(position), Some(position));
         } else if let Some(bundle) = statement.bundle() {
             let found = bundle.instructions.iter().map(|member| take(after.machine, &mut unmatched, member));
-            let right = fast_path.or(found.fold(None, Option::or)).or(compilers);
+            let right = fast_path.or(found.fold(None, Option::or)).or(last_written);
             if let Some([file, line, column]) = right.filter(|_| right != in_force) {
                 edits.push(
                     after.insert_before(at, &[Item::Directive(format!(".loc {file} {line} {column}"))]),
