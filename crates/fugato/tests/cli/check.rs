@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::{Outcome, fugato};
+use crate::{Outcome, assert_refused, fugato};
 
 const ORIGINAL: &str = "\
 \t.globl scale
@@ -22,11 +22,6 @@ fn check(after: &str, options: &[&str]) -> Outcome {
     let before = folder.path().join("before.s");
     fs::write(&before, ORIGINAL).unwrap();
     fugato(&[&["check", before.to_str().unwrap(), "-", "--target", "cortex-a55"], options].concat(), after)
-}
-
-fn assert_fails(outcome: &Outcome, status: i32, parts: &[&str]) {
-    assert_eq!((outcome.status, outcome.stdout.as_str()), (status, ""), "{outcome:?}");
-    assert!(parts.iter().all(|part| outcome.stderr.contains(part)), "{}", outcome.stderr);
 }
 
 #[test]
@@ -49,14 +44,14 @@ fn the_output_of_optimize_is_proven() {
 #[test]
 fn a_difference_comes_with_a_call() {
     let outcome = check(&ORIGINAL.replace("w3, #1", "w3, #2"), &[]);
-    assert_fails(&outcome, 1, &["different: after scale(1, A, ", "the byte at ", "<stdin>:6:2"]);
+    assert_refused(outcome, 1, &["different: after scale(1, A, ", "the byte at ", "<stdin>:6:2"]);
 }
 
 #[test]
 fn a_new_access_is_not_proven() {
     let outcome = check(&ORIGINAL.replace("\tret", "\tldr w3, [x1]\n\tret"), &[]);
-    assert_fails(
-        &outcome,
+    assert_refused(
+        outcome,
         1,
         &["`scale` is not proven: the original does not touch the 4 bytes at `x1 + 4`", "<stdin>:9:2"],
     );
@@ -65,26 +60,26 @@ fn a_new_access_is_not_proven() {
 #[test]
 fn result_registers_count_unless_they_are_ruled_out() {
     let clobbers = ORIGINAL.replace("\tret", "\tmov x1, #0\n\tret");
-    assert_fails(&check(&clobbers, &[]), 1, &["x1 returns as 0x0"]);
+    assert_refused(check(&clobbers, &[]), 1, &["x1 returns as 0x0"]);
     assert_eq!(check(&clobbers, &["--results", "x0,v0"]).status, 0);
     assert_eq!(check(&clobbers, &["--results", "none"]).status, 0);
-    assert_fails(&check(&clobbers, &["--results", "r0"]), 2, &["no register `r0`"]);
+    assert_refused(check(&clobbers, &["--results", "r0"]), 2, &["no register `r0`"]);
 }
 
 #[test]
 fn bad_input_is_named() {
-    assert_fails(&check("", &[]), 1, &["<stdin>: this file has no code"]);
-    assert_fails(&check(&ORIGINAL.replace("scale", "other"), &[]), 1, &["no function `scale`"]);
-    assert_fails(&check(&ORIGINAL.replace("[x2]", "[x99]"), &[]), 1, &["<stdin>:6:"]);
-    assert_fails(&fugato(&["check", "-", "-", "--target", "cortex-a55"], ""), 2, &["standard input"]);
+    assert_refused(check("", &[]), 1, &["<stdin>: this file has no code"]);
+    assert_refused(check(&ORIGINAL.replace("scale", "other"), &[]), 1, &["no function `scale`"]);
+    assert_refused(check(&ORIGINAL.replace("[x2]", "[x99]"), &[]), 1, &["<stdin>:6:"]);
+    assert_refused(fugato(&["check", "-", "-", "--target", "cortex-a55"], ""), 2, &["standard input"]);
 }
 
 #[test]
 fn one_file_has_its_bundles_checked() {
     let check = |text: &str| fugato(&["check", "-", "--target", "hexagon-v67"], text);
     assert_eq!(check("f:\n{ r0 = add(r0,#1); jumpr r31 }\n").stdout, "<stdin>: no hazards in 1 bundle\n");
-    assert_fails(
-        &check("f:\n{ memw(r1+#0) = r5.new }\n"),
+    assert_refused(
+        check("f:\n{ memw(r1+#0) = r5.new }\n"),
         1,
         &["nothing in its bundle can forward r5", "<stdin>:2:1"],
     );

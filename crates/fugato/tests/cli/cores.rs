@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::optimize::{optimized, run};
+use crate::optimize::{assert_same_results, optimized, run};
 use crate::{Outcome, fugato};
 
 const MIX: &str = include_str!("../../../../examples/st231_mix.s");
@@ -18,12 +18,7 @@ fn hand_written_loops_for_the_st231_are_pipelined() {
     assert_eq!(figures, [(Some(1.0), Some(true)), (Some(2.0), Some(true))]);
     for n in [1, 14, 15, 16, 41] {
         for call in [format!("weigh({n}, i16[{n}]) -> i32"), format!("clip({n}, i32[{n}], i16[{n}], 1000)")] {
-            let [before, after] = [MIX, &output].map(|text| run("st231", text, &call));
-            assert_eq!(
-                (&before["result"], &before["buffers"]),
-                (&after["result"], &after["buffers"]),
-                "{call}"
-            );
+            assert_same_results("st231", [MIX, &output], &call);
         }
     }
 }

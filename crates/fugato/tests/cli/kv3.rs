@@ -2,7 +2,7 @@
 
 use crate::compile::compiled;
 use crate::fugato;
-use crate::optimize::{optimized, run};
+use crate::optimize::{assert_same_results, optimized};
 
 const AXPY: &str = include_str!("../../../../examples/kv3_axpy.s");
 const SAXPY_OF_VECTORS: &str = "typedef float four __attribute__((vector_size(16)));
@@ -22,12 +22,7 @@ fn hand_written_loops_are_pipelined() {
                 format!("axpy({n}, 1.5f, f32[{n}], f32[{n}])"),
                 format!("until(i32[400]<{}, 1) -> i64", n + 1),
             ] {
-                let [before, after] = [AXPY, &output].map(|text| run(core, text, &call));
-                assert_eq!(
-                    [&before["result"], &before["buffers"]],
-                    [&after["result"], &after["buffers"]],
-                    "{call}"
-                );
+                assert_same_results(core, [AXPY, &output], &call);
             }
         }
     }

@@ -3,26 +3,22 @@
 use std::fs;
 use std::process::Command;
 
-/// The status and the messages of a command whose input is in the file `name`.
-fn capped(command: &str, name: &str, input: &str) -> (Option<i32>, String) {
+use crate::Outcome;
+
+/// Runs a command whose input is in the file `name`.
+fn capped(command: &str, name: &str, input: &str) -> Outcome {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join(name), input).unwrap();
     let script = format!("ulimit -v 1000000; exec \"$0\" {command} {name}");
-    let mut shell = Command::new("sh");
-    let output = shell
-        .args(["-c", &script, env!("CARGO_BIN_EXE_fugato")])
-        .current_dir(folder.path())
-        .output()
-        .unwrap();
-    (output.status.code(), String::from_utf8_lossy(&output.stderr).into_owned())
+    Outcome::of(Command::new("sh").args(["-c", &script, env!("CARGO_BIN_EXE_fugato")]).current_dir(&folder))
 }
 
 #[test]
 fn ordinary_input_compiles_under_the_cap_on_many_threads() {
     let source = fs::read_to_string("../../bench/kernels/sgemm.c").unwrap();
     for command in ["compile --target cortex-a55 -j 16", "compile --target st231", "superloop"] {
-        let (status, messages) = capped(command, "sgemm.c", &source);
-        assert_eq!(status, Some(0), "{command}: {messages}");
+        let Outcome { status, stderr: messages, .. } = capped(command, "sgemm.c", &source);
+        assert_eq!(status, 0, "{command}: {messages}");
     }
 }
 
@@ -54,7 +50,7 @@ fn what_is_too_large_too_deep_or_too_long_is_refused() {
         ("run --target cortex-a55 --call 'f(u8[9999999999])'", "f.s", "f: ret\n".to_owned(), "268435456"),
     ];
     for (command, name, input, reason) in cases {
-        let (status, messages) = capped(command, name, &input);
-        assert!(status == Some(1) && messages.contains(reason), "{name}: {status:?} {messages}");
+        let Outcome { status, stderr: messages, .. } = capped(command, name, &input);
+        assert!(status == 1 && messages.contains(reason), "{name}: {status} {messages}");
     }
 }

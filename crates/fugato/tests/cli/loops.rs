@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::optimize::{optimize, optimized, run};
+use super::optimize::{assert_same_results, optimize, optimized};
 
 const A55: &str = "cortex-a55";
 const HEXAGON: &str = "hexagon-v67";
@@ -29,11 +29,7 @@ fn reason(target: &str, options: &[&str], text: &str) -> String {
 
 /// Gives the speed-up on the last call.
 fn compare(target: &str, (before, after): (&str, &str), calls: impl IntoIterator<Item = String>) -> f64 {
-    let compared = calls.into_iter().map(|call| {
-        let [old, new] = [before, after].map(|text| run(target, text, &call));
-        assert_eq!((&old["result"], &old["buffers"]), (&new["result"], &new["buffers"]), "{call}");
-        old["cycles"].as_f64().unwrap() / new["cycles"].as_f64().unwrap()
-    });
+    let compared = calls.into_iter().map(|call| assert_same_results(target, [before, after], &call));
     Vec::from_iter(compared).pop().unwrap()
 }
 

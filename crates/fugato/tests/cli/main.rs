@@ -1,4 +1,4 @@
-//! Runs the `fugato` program as a user does. Each subcommand has a file.
+//! Runs the `fugato` program as a user does. Each subcommand, core and larger topic has a file.
 
 mod assembly;
 mod c;
@@ -33,24 +33,37 @@ struct Outcome {
     stderr: String,
 }
 
+impl Outcome {
+    fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap_or_else(|error| panic!("cannot start {command:?}: {error}"));
+        Self {
+            status: output.status.code().unwrap_or_else(|| panic!("a signal ends {command:?}: {output:?}")),
+            stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
+            stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
+        }
+    }
+}
+
 /// Runs `fugato` with `input` on its standard input.
 fn fugato(arguments: &[&str], input: impl AsRef<[u8]>) -> Outcome {
     let mut stdin = tempfile::tempfile().unwrap();
     stdin.write_all(input.as_ref()).unwrap();
     stdin.rewind().unwrap();
-    let output = Command::new(env!("CARGO_BIN_EXE_fugato")).args(arguments).stdin(stdin).output().unwrap();
-    Outcome {
-        status: output.status.code().expect("no signal ends it"),
-        stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
-        stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
-    }
+    Outcome::of(Command::new(env!("CARGO_BIN_EXE_fugato")).args(arguments).stdin(stdin))
+}
+
+/// The command must have failed with that status, printed no result, and said all of `words`.
+#[track_caller]
+fn assert_refused(outcome: Outcome, status: i32, words: &[&str]) {
+    assert_eq!((outcome.status, outcome.stdout.as_str()), (status, ""), "{outcome:?}");
+    assert!(words.iter().all(|word| outcome.stderr.contains(word)), "{}", outcome.stderr);
 }
 
 /// What a command prints. It must succeed.
 fn output_of(command: &mut Command) -> String {
-    let output = command.output().unwrap_or_else(|error| panic!("cannot start {command:?}: {error}"));
-    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8_lossy(&output.stdout).into_owned()
+    let Outcome { status, stdout, stderr } = Outcome::of(command);
+    assert_eq!(status, 0, "{command:?}: {stdout}{stderr}");
+    stdout
 }
 
 /// The output and the remarks of a command that must succeed without a warning.

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use crate::fugato;
+use crate::{fugato, output_of};
 
 const NTT: &str = include_str!("../../../../examples/ntt.s");
 
@@ -40,9 +40,7 @@ int main(void) {
 /// What the command prints. It must succeed.
 fn output(folder: &Path, line: &str) -> String {
     let mut words = line.split(' ');
-    let output = Command::new(words.next().unwrap()).args(words).current_dir(folder).output().unwrap();
-    assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
+    output_of(Command::new(words.next().unwrap()).args(words).current_dir(folder))
 }
 
 /// Checks the results of one call, and gives its cycles.

@@ -22,6 +22,14 @@ pub(super) fn run(target: &str, text: &str, call: &str) -> Value {
     serde_json::from_str(&outcome.stdout).unwrap()
 }
 
+/// Makes the call in both texts, which must give the same result and buffers. Gives the second one's speed-up.
+#[track_caller]
+pub(super) fn assert_same_results(target: &str, texts: [&str; 2], call: &str) -> f64 {
+    let [before, after] = texts.map(|text| run(target, text, call));
+    assert_eq!([&before["result"], &before["buffers"]], [&after["result"], &after["buffers"]], "{call}");
+    before["cycles"].as_f64().unwrap() / after["cycles"].as_f64().unwrap()
+}
+
 fn daxpy_call(count: u32) -> String {
     format!("daxpy({count}LL, 1.5, f64[{count}], f64[{count}], f64[{count}])")
 }
@@ -40,11 +48,7 @@ fn every_trip_count_and_every_overlap_gives_the_same_results() {
     let (output, _) = optimized("cortex-a55", &[], DAXPY);
     let overlaps = [0, 1, 2, 3, 5, 9].map(|shift| format!("daxpy(50LL, 1.5, p=f64[60], f64[50], p+{shift})"));
     for call in (0..40).map(daxpy_call).chain(overlaps) {
-        assert_eq!(
-            run("cortex-a55", DAXPY, &call)["buffers"],
-            run("cortex-a55", &output, &call)["buffers"],
-            "{call}"
-        );
+        assert_same_results("cortex-a55", [DAXPY, &output], &call);
     }
 }
 
@@ -53,9 +57,7 @@ fn a_hardware_loop_is_pipelined() {
     let (output, loops) = optimized("hexagon-v67", &[], FIR);
     assert_eq!((&loops[0]["status"], &loops[0]["proven"]), (&"pipelined".into(), &true.into()));
     let call = "fir(200, i16[201], i16[200], 9000, 7000)";
-    let (before, after) = (run("hexagon-v67", FIR, call), run("hexagon-v67", &output, call));
-    assert_eq!(before["buffers"], after["buffers"]);
-    assert!(2 * after["cycles"].as_u64().unwrap() < before["cycles"].as_u64().unwrap());
+    assert!(assert_same_results("hexagon-v67", [FIR, &output], call) > 2.0);
 }
 
 #[test]

@@ -3,17 +3,13 @@
 use std::path::Path;
 use std::process::Command;
 
+use crate::output_of;
+
 fn verify(options: &[&str]) {
     let bench = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../bench");
-    let output = Command::new("python3")
-        .args(["verify.py", "--fugato", env!("CARGO_BIN_EXE_fugato"), "--sample"])
-        .args(["kernels", "traps"])
-        .args(options)
-        .current_dir(bench)
-        .output()
-        .expect("python3 is installed");
-    let text = [output.stdout, output.stderr].concat();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&text));
+    let mut python = Command::new("python3");
+    python.args(["verify.py", "--fugato", env!("CARGO_BIN_EXE_fugato"), "--sample", "kernels", "traps"]);
+    output_of(python.args(options).current_dir(bench));
 }
 
 /// From clang and gcc: proven, and bit-exact.

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::{Outcome, fugato};
+use crate::{Outcome, assert_refused, fugato};
 
 /// `scale(n, factor, from, to)` multiplies floats and returns the last product.
 const AARCH64: &str = "\
@@ -58,12 +58,6 @@ fn single(number: &Value) -> f32 {
 
 fn numbers(buffer: &Value) -> Vec<f32> {
     buffer.as_array().unwrap().iter().map(single).collect()
-}
-
-#[track_caller]
-fn assert_refused(outcome: Outcome, status: i32, words: &[&str]) {
-    assert_eq!((outcome.status, outcome.stdout.as_str()), (status, ""), "{outcome:?}");
-    assert!(words.iter().all(|word| outcome.stderr.contains(word)), "{}", outcome.stderr);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! The SHAVE-like core, on which the schedule decides what a program computes.
 
 use crate::compile::compiled;
-use crate::optimize::{optimized, run};
+use crate::optimize::{assert_same_results, optimized, run};
 use crate::{Outcome, fugato};
 
 const SCALE: &str = include_str!("../../../../examples/shave_scale.s");
@@ -20,9 +20,7 @@ fn a_hand_written_loop_is_pipelined() {
     assert!(loops[0]["ii"] == 1.0 && loops[0]["proven"] == true, "{loops:?}");
     assert_eq!([SCALE, &output].map(|text| check(text).status), [0, 0]);
     for n in [1, 2, 17, 18, 90] {
-        let [before, after] =
-            [SCALE, &output].map(|text| run("shave", text, &format!("scale({n}, f32[{n}], f32[{n}], 1.5f)")));
-        assert_eq!(before["buffers"], after["buffers"]);
+        assert_same_results("shave", [SCALE, &output], &format!("scale({n}, f32[{n}], f32[{n}], 1.5f)"));
     }
 }
 

@@ -7,7 +7,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::fugato;
+use crate::{fugato, output_of};
 
 const MATMUL: &str = include_str!("../../../../../bench/nests/matmul.c");
 const FEATURES: &str = include_str!("features.c");
@@ -27,19 +27,9 @@ fn printed(text: &str, compiler: &[&str]) -> String {
     let (source, program) = (folder.path().join("in.c"), folder.path().join("program"));
     fs::write(&source, text).unwrap();
     let mut build = Command::new(compiler[0]);
-    let built = build
-        .args(&compiler[1..])
-        .arg(&source)
-        .args(["-ffp-contract=off", "-lm", "-o"])
-        .arg(&program)
-        .output()
-        .unwrap();
-    assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
+    output_of(build.args(&compiler[1..]).arg(&source).args(["-ffp-contract=off", "-lm", "-o"]).arg(&program));
     // Threads that spin would starve the other tests.
-    let output =
-        Command::new(program).env("OMP_NUM_THREADS", "3").env("OMP_WAIT_POLICY", "passive").output().unwrap();
-    assert!(output.status.success(), "{}", output.status);
-    String::from_utf8(output.stdout).unwrap()
+    output_of(Command::new(program).env("OMP_NUM_THREADS", "3").env("OMP_WAIT_POLICY", "passive"))
 }
 
 fn count_reordered(remarks: &[Value]) -> usize {
