@@ -47,8 +47,8 @@ enum Flag {
     NoFastMath,
     #[value(name = "fp-contract=fast")]
     Contract,
-    /// `on` allows fusing within an expression, and so also not fusing.
-    #[value(name = "fp-contract=off", alias = "fp-contract=on", help = "")]
+    // `on` allows fusing within an expression, and so also not fusing.
+    #[value(name = "fp-contract=off", alias = "fp-contract=on")]
     NoContract,
     Wrapv,
     NoStrictAliasing,
@@ -93,14 +93,13 @@ impl SourceArguments {
     }
 }
 
-/// Gives a compiler's `-std=` the second dash that the argument parser needs. `cc` passes its own on as it is.
+/// Gives a compiler's `-std=` the second dash that the argument parser needs. All after `--` stays as it is, since
+/// `cc` passes that on.
 pub fn with_long_std(arguments: impl Iterator<Item = OsString>) -> Vec<OsString> {
     let mut arguments = Vec::from_iter(arguments);
-    if arguments.get(1).is_some_and(|command| command != "cc") {
-        for argument in &mut arguments {
-            if let Some(text) = argument.to_str().filter(|text| text.starts_with("-std=")) {
-                *argument = format!("-{text}").into();
-            }
+    for argument in arguments.iter_mut().take_while(|argument| **argument != "--") {
+        if let Some(text) = argument.to_str().filter(|text| text.starts_with("-std=")) {
+            *argument = format!("-{text}").into();
         }
     }
     arguments

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use super::Outcome;
+use super::{Outcome, output_of};
 
 const CLANG: &str =
     "clang-22 --target=aarch64-linux-gnu -mcpu=cortex-a55 -O2 -fno-vectorize -fno-unroll-loops";
@@ -47,14 +47,9 @@ impl Build {
         let mut words = line.split_whitespace();
         let program =
             words.next().map(|word| if word == "fugato" { env!("CARGO_BIN_EXE_fugato") } else { word });
-        let mut command = Command::new(program.unwrap());
-        let output = command.args(words).current_dir(&self.0).env("TMPDIR", self.0.path()).output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Outcome {
-            status: output.status.code().unwrap(),
-            stdout: text(output.stdout),
-            stderr: text(output.stderr),
-        }
+        Outcome::of(
+            Command::new(program.unwrap()).args(words).current_dir(&self.0).env("TMPDIR", self.0.path()),
+        )
     }
 
     /// The output of a command that must succeed and say nothing.
@@ -246,6 +241,19 @@ fn errors_and_other_calls_are_the_compilers() {
     assert!(!build.0.path().join("k.o").exists());
     let outcome = build.run("fugato cc -- ./no-compiler -c k.c");
     assert_eq!((outcome.status, outcome.stderr.contains("cannot run `./no-compiler`")), (1, true));
+}
+
+#[test]
+fn the_compiler_gets_its_standard_as_it_was_written() {
+    assert_eq!(Build::new("").quietly("fugato -j 1 cc -- echo -std=c11"), "-std=c11\n");
+}
+
+#[test]
+fn a_response_file_that_is_a_pipe_is_left_for_the_compiler() {
+    let build = Build::new(SCALE);
+    let script = format!("echo -c k.c | \"$0\" cc -- {CLANG} @/dev/stdin");
+    output_of(Command::new("sh").args(["-c", &script, env!("CARGO_BIN_EXE_fugato")]).current_dir(&build.0));
+    assert!(!build.take("k.o").is_empty());
 }
 
 #[test]

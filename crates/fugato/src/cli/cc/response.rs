@@ -1,17 +1,20 @@
 //! Expands `@FILE` arguments as gcc and clang do.
 
 use std::fs;
+use std::path::Path;
 
 /// Ends a file that names itself.
 const MOST_FILES: usize = 100;
 
-/// Gives nothing if a file cannot be read, which the compiler will explain.
+/// Gives nothing if a file cannot be read, which the compiler will explain. A pipe is left unread, since the
+/// compiler would then find it empty.
 pub fn expand(mut arguments: Vec<String>) -> Option<Vec<String>> {
     for _ in 0..MOST_FILES {
         let Some(at) = arguments.iter().position(|argument| argument.starts_with('@')) else {
             return Some(arguments);
         };
-        let text = fs::read_to_string(&arguments[at][1..]).ok()?;
+        let path = Some(Path::new(&arguments[at][1..])).filter(|path| path.is_file())?;
+        let text = fs::read_to_string(path).ok()?;
         arguments.splice(at..=at, split(text.trim_start_matches('\u{feff}')));
     }
     None
