@@ -1,9 +1,9 @@
 //! A loop's explanation in words: topics of a few lines each, for a comment or a page.
 
-use fugato_base::explanation::{CycleFormula, LoopGraph, PipelineAccount};
+use fugato_base::explanation::{CycleFormula, LoopGraph, PipelineAccount, UnitUse};
 use fugato_base::{LoopRemark, PipelineFigures, figure};
 
-use crate::lines::advice_text;
+use crate::lines::{advice_text, counted};
 
 const MOST_UNITS: usize = 10;
 const MOST_ON_CIRCUIT: usize = 16;
@@ -53,11 +53,6 @@ pub(crate) fn topics(remark: &LoopRemark) -> Vec<Topic> {
     topics
 }
 
-pub(crate) fn counted(count: impl std::fmt::Display, noun: &str) -> String {
-    let count = count.to_string();
-    format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
-}
-
 fn body(remark: &LoopRemark) -> Vec<String> {
     let widened = remark.widening.zip(remark.source_pace()).map(|(_, pace)| {
         let iterations = figure(remark.source_iterations());
@@ -74,7 +69,7 @@ fn body(remark: &LoopRemark) -> Vec<String> {
 fn units(graph: &LoopGraph) -> Vec<String> {
     let shown = &graph.units[..graph.units.len().min(MOST_UNITS)];
     let width = shown.iter().map(|unit| unit.name.len()).max().unwrap_or(0);
-    let row = |unit: &fugato_base::explanation::UnitUse| {
+    let row = |unit: &UnitUse| {
         let mark = if unit.is_bottleneck { "  <- bottleneck" } else { "" };
         format!("{:width$}  {}{mark}", unit.name, counted(figure(unit.cycles), "cycle"))
     };
@@ -110,7 +105,7 @@ fn shape(figures: &PipelineFigures, _: &PipelineAccount) -> String {
     ];
     let more: String = counts
         .iter()
-        .filter(|it| it.0 > 0)
+        .filter(|&&(count, _)| count > 0)
         .map(|(count, noun)| format!(", {}", counted(count, noun)))
         .collect();
     format!("{}, unroll {}{more}", counted(figures.stages, "stage"), figures.unroll)

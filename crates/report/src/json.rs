@@ -17,6 +17,7 @@ pub fn json_with_files<'a>(loops: impl Iterator<Item = (&'a str, &'a LoopRemark)
     format!("{:#}\n", serde_json::json!({ "loops": Vec::from_iter(loops.map(with_file)) }))
 }
 
+/// The same for the regions of `superloop`.
 pub fn regions_json(regions: &[RegionRemark]) -> String {
     format!("{:#}\n", serde_json::json!({ "regions": regions }))
 }

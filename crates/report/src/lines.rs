@@ -16,8 +16,9 @@ pub fn line(file: &str, remark: &LoopRemark) -> String {
             let proven = if figures.proven { "proven" } else { "not proven" };
             let assuming = if figures.assumptions.is_empty() { "" } else { ", assuming " };
             let loads = [(figures.removed_loads, "removed"), (figures.speculated_loads, "speculated")];
+            let loads = loads.into_iter().filter(|&(count, _)| count > 0);
             let loads: String =
-                loads.into_iter().filter_map(|(count, fate)| note_on_loads(count, fate)).collect();
+                loads.map(|(count, fate)| format!("; {} {fate}", counted(count, "load"))).collect();
             format!(
                 "{place}: pipelined, {before} -> {after} modelled cycles an iteration ({reason} at {bound}){loads}; {proven}{assuming}{}",
                 figures.assumptions.join("; ")
@@ -35,8 +36,9 @@ fn note_on_width(Widening { width, jam }: Widening) -> String {
     }
 }
 
-fn note_on_loads(count: usize, fate: &str) -> Option<String> {
-    (count > 0).then(|| format!("; {count} load{} {fate}", if count == 1 { "" } else { "s" }))
+pub(crate) fn counted(count: impl std::fmt::Display, noun: &str) -> String {
+    let count = count.to_string();
+    format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
 }
 
 /// A line for each piece of advice about the loop, each with its line ending.

@@ -4,7 +4,7 @@ use fugato_base::RegionRemark;
 use fugato_base::explanation::Trace;
 
 use super::svg::{self, Area};
-use super::{COLOURS, code_row, escaped, page, pane, table};
+use super::{COLOURS, code_row, escaped, heading, page, pane, table};
 use crate::region_line;
 
 const MOST_INSTANCES: usize = 1440;
@@ -27,35 +27,34 @@ pub fn regions_page(file: &str, regions: &[RegionRemark], traces: &[Trace], code
         false => table(&["Region", "Function", "Method", "Outcome"], regions.iter().enumerate().map(row)),
     };
     for (number, ((region, trace), codes)) in regions.iter().zip(traces).zip(codes).enumerate() {
-        let (title, schedule) = (escaped(&region_line(file, region)), escaped(&region.schedule.join("\n")));
-        body += &format!("<section id=\"region{number}\">\n<h2>{title}</h2>\n");
-        body.extend(
-            (!schedule.is_empty())
-                .then(|| format!("<dl class=\"facts\"><dt>schedule</dt><dd>{schedule}</dd></dl>\n")),
-        );
-        let rows = |code: &str| String::from_iter(code.lines().map(|line| code_row("", "", line)));
-        let panes = ["Input", "Output"].into_iter().zip(codes).filter(|(_, code)| !code.is_empty());
-        body += &format!(
-            "<div class=\"panes\">\n{}</div>\n",
-            String::from_iter(panes.map(|(title, code)| pane(title, &rows(code))))
-        );
-        if !trace.instances.is_empty() {
-            let before = Vec::from_iter(0..trace.instances.len());
-            for (title, order) in [("before", &before), ("after", &trace.reordered)] {
-                let cut = if order.len() > MOST_INSTANCES {
-                    format!("; the first {MOST_INSTANCES}")
-                } else {
-                    String::new()
-                };
-                body += &format!(
-                    "<h3>Instances {title} <span class=\"note\">of a small case, before tiling; one colour for each statement{cut}</span></h3>\n{}",
-                    chart(trace, order)
-                );
-            }
-        }
-        body += "</section>\n";
+        body += &section(number, &region_line(file, region), &region.schedule, trace, codes);
     }
     page(&format!("fugato superloop: {file}"), &body)
+}
+
+fn section(number: usize, title: &str, schedule: &[String], trace: &Trace, codes: &[String; 2]) -> String {
+    let mut html = format!("<section id=\"region{number}\">\n<h2>{}</h2>\n", escaped(title));
+    let schedule = escaped(&schedule.join("\n"));
+    if !schedule.is_empty() {
+        html += &format!("<dl class=\"facts\"><dt>schedule</dt><dd>{schedule}</dd></dl>\n");
+    }
+    html += "<div class=\"panes\">\n";
+    for (title, code) in ["Input", "Output"].into_iter().zip(codes).filter(|(_, code)| !code.is_empty()) {
+        html += &pane(title, &String::from_iter(code.lines().map(|line| code_row("", "", line))));
+    }
+    html += "</div>\n";
+    if !trace.instances.is_empty() {
+        html += &instances("before", trace, &Vec::from_iter(0..trace.instances.len()));
+        html += &instances("after", trace, &trace.reordered);
+    }
+    html + "</section>\n"
+}
+
+fn instances(when: &str, trace: &Trace, order: &[usize]) -> String {
+    let shown = &order[..order.len().min(MOST_INSTANCES)];
+    let cut = if shown.len() < order.len() { format!("; the first {MOST_INSTANCES}") } else { String::new() };
+    let note = format!("of a small case, before tiling; one colour for each statement{cut}");
+    heading(&format!("Instances {when}"), &note) + &chart(trace, shown)
 }
 
 fn chart(trace: &Trace, order: &[usize]) -> String {
@@ -63,10 +62,8 @@ fn chart(trace: &Trace, order: &[usize]) -> String {
         let (statement, counters) = &trace.instances[instance];
         format!("S{statement}({})", Vec::from_iter(counters.iter().map(i64::to_string)).join(","))
     };
-    let order = &order[..order.len().min(MOST_INSTANCES)];
-    let width = 10
-        + svg::CHARACTER_WIDTH
-            * order.iter().map(|&instance| label(instance).len()).max().unwrap_or(0) as i64;
+    let longest = order.iter().map(|&instance| label(instance).len()).max().unwrap_or(0);
+    let width = 10 + svg::CHARACTER_WIDTH * longest as i64;
     let cell = |(place, &instance): (usize, &usize)| {
         let (x, y) =
             (6 + (place % CELLS_IN_ROW) as i64 * width, 6 + (place / CELLS_IN_ROW) as i64 * CELL_HEIGHT);

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use fugato_base::explanation::{LoopGraph, PipelineAccount};
 use fugato_base::{LoopRemark, figure};
 
-use super::{code_row, escaped, graph, lifetimes, page, pane, pipeline, svg, table};
+use super::{code_row, escaped, graph, heading, lifetimes, page, pane, pipeline, svg, table};
 use crate::account::{headline, topics};
 
 const LINES_OF_CONTEXT: usize = 3;
@@ -59,7 +59,7 @@ fn section(number: usize, file: &str, remark: &LoopRemark, source: &[&str]) -> S
     );
     html += "</div>\n";
     if let Some((body, schedule)) = body.zip(schedule) {
-        html += "<h3>Pipeline <span class=\"note\">cycles by units, one colour for each iteration of the body</span></h3>\n";
+        html += &heading("Pipeline", "cycles by units, one colour for each iteration of the body");
         html += &pipeline::chart(body, schedule);
     }
     let fact = |(topic, lines): (&str, Vec<String>)| {
@@ -68,8 +68,10 @@ fn section(number: usize, file: &str, remark: &LoopRemark, source: &[&str]) -> S
     html +=
         &format!("<dl class=\"facts\">\n{}</dl>\n", String::from_iter(topics(remark).into_iter().map(fact)));
     if let Some(body) = body {
-        html += "<h3>Dependences <span class=\"note\">latency/distance; dashed to a later iteration, \
-            red on the critical circuit</span></h3>\n";
+        html += &heading(
+            "Dependences",
+            "latency/distance; dashed to a later iteration, red on the critical circuit",
+        );
         html += &graph::chart(body, number);
     }
     if let Some((body, schedule)) = body.zip(schedule).filter(|(_, schedule)| !schedule.registers.is_empty())

@@ -44,6 +44,11 @@ fn escaped(text: &str) -> String {
     safe
 }
 
+/// Both arguments are HTML.
+fn heading(title: &str, note: &str) -> String {
+    format!("<h3>{title} <span class=\"note\">{note}</span></h3>\n")
+}
+
 /// `rows` are HTML.
 fn table(headings: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
     let headings: String = headings.iter().map(|heading| format!("<th>{heading}</th>")).collect();

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use fugato_base::explanation::{LoopGraph, PipelineAccount};
+use fugato_base::explanation::{LoopGraph, LoopOperation, PipelineAccount};
 
 use super::svg::{self, Area, CHARACTER_WIDTH};
 use super::{COLOURS, escaped};
@@ -76,7 +76,7 @@ fn label(graph: &LoopGraph, operation: usize, cell: i64) -> String {
 /// The row of each operation, and the unit of each row. A unit has a row for each operation that it starts at once.
 fn rows<'a>(graph: &'a LoopGraph, dates: &[i64], ii: i64) -> (Vec<i64>, Vec<&'a str>) {
     let mut started: BTreeMap<(&str, i64), i64> = BTreeMap::new();
-    let lane = |(operation, date): (&'a fugato_base::explanation::LoopOperation, &i64)| {
+    let lane = |(operation, date): (&'a LoopOperation, &i64)| {
         let count = started.entry((&operation.unit, date % ii)).and_modify(|count| *count += 1).or_default();
         (&*operation.unit, *count)
     };
