@@ -1,4 +1,4 @@
-//! The ways in which a case can fail, for both fuzzers and for the kernels.
+//! The ways in which a case can fail, for the fuzzers and for the kernels.
 
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -72,11 +72,13 @@ pub fn summary(failures: &[(u64, Failure)]) -> String {
 
 /// The failure that an examination ends in, where a panic is one too.
 pub(crate) fn failure_of(examine: impl FnOnce() -> Result<(), Failure>) -> Option<Failure> {
-    catch_unwind(AssertUnwindSafe(examine)).map_or_else(
-        |payload| {
-            let text = payload.downcast_ref::<String>().map(String::as_str);
-            Some(Flaw::Panic.because(text.or(payload.downcast_ref::<&str>().copied()).unwrap_or_default()))
-        },
-        Result::err,
-    )
+    catch_panic(examine).unwrap_or_else(Err).err()
+}
+
+/// What the work gives, unless it panics.
+pub(crate) fn catch_panic<T>(work: impl FnOnce() -> T) -> Result<T, Failure> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|payload| {
+        let text = payload.downcast_ref::<String>().map(String::as_str);
+        Flaw::Panic.because(text.or(payload.downcast_ref::<&str>().copied()).unwrap_or_default())
+    })
 }

@@ -2,7 +2,7 @@
 //!
 //! For `optimize`, the [`Generator`] turns a seed into a [`Case`]. [`judge`] optimizes it and runs both versions
 //! in the simulator, so its verdict does not rest on the proof. [`shrink`] makes a failing case small.
-//! For `compile` there are random [`programs`], and the benchmark's [`kernels`].
+//! For `compile` there are random [`programs`], and the benchmark's [`kernels`]. [`parsers`] get damaged input.
 
 mod call;
 mod caller;

@@ -1,4 +1,4 @@
-//! `cargo xtask fuzz-parsers`
+//! `cargo xtask fuzz-parsers`: damaged files through each parser, for a fixed time.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use fugato_machine::{FileId, FormId, Machine, Reg};
 
-use super::dialect::{Control, Dialect, Frame, Lines, Relation, Test, file_of, forms_of};
+use super::dialect::{Control, Count, Dialect, Frame, Lines, Relation, Test, file_of, forms_of};
 
 /// An example of each form that compilers often emit.
 pub const USUAL: &str = include_str!("aarch64.s");
@@ -148,7 +148,7 @@ impl Dialect for AArch64<'_> {
         Control { step, compare, branch }
     }
 
-    fn hardware_loop(&self, _: u32, _: Result<Reg, i64>, _: &str) -> Option<(String, String)> {
+    fn hardware_loop(&self, _: u32, _: Count, _: &str) -> Option<(String, String)> {
         None
     }
 }

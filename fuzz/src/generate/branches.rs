@@ -32,19 +32,18 @@ impl Draft<'_> {
     pub(super) fn branch_out(&mut self, mut body: Vec<Group>, control: usize, allows_cold: bool) -> Branched {
         let mut branched = Branched::default();
         let closing = body.split_off(control);
-        let (conditional_rate, exit_rate) = self.branch_rates;
         let mut rest = &body[..];
         while let Some(first) = rest.first() {
             let plain = rest.iter().take(4).take_while(|group| self.writes_only_data(group)).count();
             let mut taken = 1;
-            if plain > 0 && self.rng.u32(..100) < conditional_rate {
+            if plain > 0 && self.rng.u32(..100) < self.conditional_rate {
                 taken = self.rng.usize(1..=plain);
                 self.conditional(&rest[..taken], allows_cold, &mut branched);
             } else {
                 branched.inline.push(Piece::Group(first.clone()));
             }
             rest = &rest[taken..];
-            if self.rng.u32(..100) < exit_rate {
+            if self.rng.u32(..100) < self.exit_rate {
                 self.exit(allows_cold, &mut branched);
             }
         }

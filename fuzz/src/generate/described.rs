@@ -6,7 +6,7 @@ use fugato_machine::meaning::BranchKind;
 use fugato_machine::{Binding, FileId, FormId, Instruction, Machine, Operand, Reg, RegisterClass};
 
 use super::LOCAL_BYTES;
-use super::dialect::{Control, Dialect, Frame, Lines, Relation, Test};
+use super::dialect::{Control, Count, Dialect, Frame, Lines, Relation, Test};
 use super::roles::spare_integers;
 
 /// A form whose meaning has more nodes counts as unusual.
@@ -247,10 +247,13 @@ impl Dialect for Described<'_> {
         }
     }
 
-    fn hardware_loop(&self, level: u32, count: Result<Reg, i64>, label: &str) -> Option<(String, String)> {
+    fn hardware_loop(&self, level: u32, count: Count, label: &str) -> Option<(String, String)> {
         let name = if level == 0 { "hardware_loop" } else { "outer_hardware_loop" };
-        let bindings =
-            [("start", Operand::label(label)), ("count", count.map_or_else(Operand::Imm, Operand::Reg))];
+        let count = match count {
+            Count::Register(reg) => Operand::Reg(reg),
+            Count::Constant(count) => Operand::Imm(count),
+        };
+        let bindings = [("start", Operand::label(label)), ("count", count)];
         let end = self.instructions(&format!("{name}_end"), &[])?;
         Some((self.text(&self.instructions(name, &bindings)?), self.text(&end)))
     }

@@ -37,6 +37,28 @@ pub struct Test {
     pub signed: bool,
 }
 
+impl Test {
+    /// Goes on until a counter that falls by one is 0.
+    pub fn down_to_zero(counter: Reg, steps: bool) -> Self {
+        Self {
+            counter,
+            limit: None,
+            step: -1,
+            steps,
+            is_narrow: false,
+            relation: Relation::NotEqual,
+            signed: false,
+        }
+    }
+}
+
+/// How often a hardware loop runs.
+#[derive(Clone, Copy, Debug)]
+pub enum Count {
+    Register(Reg),
+    Constant(i64),
+}
+
 /// The parts of a loop's control. The first two may stand anywhere in the body.
 #[derive(Clone, Debug, Default)]
 pub struct Control {
@@ -84,16 +106,18 @@ pub trait Dialect: Sync {
     fn frame(&self, unwinds: bool, rng: &mut Rng) -> Frame;
     fn control(&self, test: &Test, label: &str, rng: &mut Rng) -> Control;
     /// The start and the end of a hardware loop that runs `count` times. The innermost has level 0.
-    fn hardware_loop(&self, level: u32, count: Result<Reg, i64>, label: &str) -> Option<(String, String)>;
+    fn hardware_loop(&self, level: u32, count: Count, label: &str) -> Option<(String, String)>;
 }
 
 /// The written-out dialect whose instructions the machine reads, or else that of its description.
 pub fn of(machine: &Machine) -> Result<Box<dyn Dialect + '_>> {
     let reads = |examples: &str| examples.lines().all(|line| machine.parse(line).is_ok());
-    Ok(match () {
-        () if reads(aarch64::USUAL) => Box::new(AArch64(machine)),
-        () if reads(hexagon::USUAL) => Box::new(Hexagon(machine)),
-        () => Box::new(Described::new(machine)?),
+    Ok(if reads(aarch64::USUAL) {
+        Box::new(AArch64(machine))
+    } else if reads(hexagon::USUAL) {
+        Box::new(Hexagon(machine))
+    } else {
+        Box::new(Described::new(machine)?)
     })
 }
 

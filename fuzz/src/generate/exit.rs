@@ -3,7 +3,7 @@
 use fugato_machine::Reg;
 
 use super::body::insert_anywhere;
-use super::dialect::{Lines, Relation, Test};
+use super::dialect::{Count, Lines, Relation, Test};
 use super::listing::{Group, parse};
 use super::{Draft, LOOP};
 
@@ -13,13 +13,13 @@ impl Draft<'_> {
     pub(super) fn close(&mut self, body: &mut Vec<Group>) -> (Lines, usize) {
         let dialect = self.dialect;
         let constant = (self.rng.u32(..10) == 0).then(|| self.rng.i64(8..=70));
-        let count = constant.map_or(Ok(self.count), Err);
+        let count = constant.map_or(Count::Register(self.count), Count::Constant);
         if let Some((start, end)) = dialect.hardware_loop(0, count, LOOP).filter(|_| self.rng.u32(..5) < 3) {
             body.extend(parse(self.machine, &end));
             return (vec![start], body.len() - 1);
         }
         let mut setup = Vec::from_iter(constant.map(|count| dialect.constant(self.count, count)));
-        let is_while_loop = self.branch_rates.1 > 0 && self.rng.u32(..3) == 0;
+        let is_while_loop = self.exit_rate > 0 && self.rng.u32(..3) == 0;
         let test = if is_while_loop { self.hidden_count(body, &mut setup) } else { self.test(&mut setup) };
         let control = dialect.control(&test, LOOP, &mut self.rng);
         if let Some(step) = control.step {
@@ -42,8 +42,7 @@ impl Draft<'_> {
         let step = [dialect.add_constant(counter, counter, -1), dialect.mask(counter, counter, 0, 8)];
         let at = self.rng.usize(..=body.len());
         body.splice(at..at, step.iter().flat_map(|line| parse(self.machine, line)));
-        let relation = Relation::NotEqual;
-        Test { counter, limit: None, step: -1, steps: false, is_narrow: false, relation, signed: false }
+        Test::down_to_zero(counter, false)
     }
 
     /// Nothing after the comparison may overwrite its result. Mostly it also follows the counter's step.

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use fugato_machine::{FileId, FormId, Machine, Reg};
 
-use super::dialect::{Control, Dialect, Frame, Lines, Relation, Test, file_of, forms_of};
+use super::dialect::{Control, Count, Dialect, Frame, Lines, Relation, Test, file_of, forms_of};
 
 /// An example of each form that compilers often emit.
 pub const USUAL: &str = include_str!("hexagon.s");
@@ -135,8 +135,11 @@ impl Dialect for Hexagon<'_> {
         }
     }
 
-    fn hardware_loop(&self, level: u32, count: Result<Reg, i64>, label: &str) -> Option<(String, String)> {
-        let count = count.map_or_else(|count| format!("#{count}"), |reg| format!("r{}", reg.index));
+    fn hardware_loop(&self, level: u32, count: Count, label: &str) -> Option<(String, String)> {
+        let count = match count {
+            Count::Register(reg) => format!("r{}", reg.index),
+            Count::Constant(count) => format!("#{count}"),
+        };
         Some((format!("loop{level}({label},{count})"), format!(":endloop{level}")))
     }
 }

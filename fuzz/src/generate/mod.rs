@@ -25,7 +25,7 @@ use fugato_sched::{Effort, Engine};
 use crate::Case;
 use body::{Pointer, Walk};
 use catalogue::Catalogue;
-use dialect::{Dialect, Lines, Relation, Test};
+use dialect::{Count, Dialect, Lines, Test};
 use listing::{Group, Listing};
 pub use roles::arguments;
 use values::Values;
@@ -60,8 +60,10 @@ struct Draft<'g> {
     values: Values<'g>,
     /// How often in a hundred a form comes from the whole description.
     unusual_rate: u32,
-    /// How often in a hundred an instruction starts a conditional, and how often an exit follows it.
-    branch_rates: (u32, u32),
+    /// How often in a hundred an instruction starts a conditional.
+    conditional_rate: u32,
+    /// How often in a hundred an exit follows an instruction.
+    exit_rate: u32,
     has_frame: bool,
     uses_locals: bool,
     pointers: Vec<Pointer>,
@@ -231,24 +233,16 @@ impl Draft<'_> {
     /// Starts a loop of two iterations, and gives the code that ends it.
     fn open_outer_loop(&mut self, listing: &mut Listing) -> Lines {
         let (dialect, counter) = (self.dialect, self.outer_counter);
-        let (start, end) = match dialect.hardware_loop(1, Err(2), OUTER_LOOP).filter(|_| self.rng.bool()) {
-            Some((start, end)) => (start, vec![end]),
-            None => {
-                let relation = Relation::NotEqual;
-                let test = Test {
-                    counter,
-                    limit: None,
-                    step: -1,
-                    steps: true,
-                    is_narrow: false,
-                    relation,
-                    signed: false,
-                };
-                let control = dialect.control(&test, OUTER_LOOP, &mut self.rng);
-                let end = control.step.into_iter().chain(control.compare).chain([control.branch]);
-                (dialect.constant(counter, 2), end.collect())
-            }
-        };
+        let (start, end) =
+            match dialect.hardware_loop(1, Count::Constant(2), OUTER_LOOP).filter(|_| self.rng.bool()) {
+                Some((start, end)) => (start, vec![end]),
+                None => {
+                    let control =
+                        dialect.control(&Test::down_to_zero(counter, true), OUTER_LOOP, &mut self.rng);
+                    let end = control.step.into_iter().chain(control.compare).chain([control.branch]);
+                    (dialect.constant(counter, 2), end.collect())
+                }
+            };
         listing.lines([start]);
         listing.label(OUTER_LOOP);
         end

@@ -67,14 +67,17 @@ impl<'g> Draft<'g> {
         values.neglected = if is_starved { free.clone() } else { Vec::new() };
         values.recurrence_rate = [0, 0, 5, 10, 30][rng.usize(..5)];
         let has_frame = rng.u32(..8) == 0;
+        let unusual_rate = [0, 10, 30, 80][rng.usize(..4)];
+        let (conditional_rate, exit_rate) =
+            [(0, 0), (0, 0), (0, 0), (0, 0), (25, 0), (0, 25), (0, 25), (15, 15)][rng.usize(..8)];
         Self {
             generator,
             machine,
             dialect,
             values,
-            unusual_rate: [0, 10, 30, 80][rng.usize(..4)],
-            branch_rates: [(0, 0), (0, 0), (0, 0), (0, 0), (25, 0), (0, 25), (0, 25), (15, 15)]
-                [rng.usize(..8)],
+            unusual_rate,
+            conditional_rate,
+            exit_rate,
             has_frame,
             uses_locals: has_frame && rng.bool(),
             pointers,

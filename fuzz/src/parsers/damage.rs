@@ -30,7 +30,6 @@ pub fn damaged(text: &str, donor: &str, rng: &mut Rng) -> String {
     for _ in 0..rng.usize(1..=MOST_CHANGES) {
         let (at, other) = (rng.usize(..own.len()), own[rng.usize(..own.len())]);
         let run = at..own.len().min(at + rng.usize(1..12));
-        let is_like = |a: &str, b: &str| kind(a) == kind(b);
         match rng.u8(..12) {
             0 => own[at] = "",
             1 => own[run].fill(""),
@@ -46,29 +45,28 @@ pub fn damaged(text: &str, donor: &str, rng: &mut Rng) -> String {
                 own.splice(at..at, lent[start..lent.len().min(start + rng.usize(1..40))].iter().copied());
             }
             7 | 8 => {
-                let number = own[at..].iter_mut().find(|token| is_like(token, "0"));
-                number
-                    .into_iter()
-                    .for_each(|number| *number = AWKWARD_NUMBERS[rng.usize(..AWKWARD_NUMBERS.len())]);
+                if let Some(number) = own[at..].iter_mut().find(|token| is_number(token)) {
+                    *number = AWKWARD_NUMBERS[rng.usize(..AWKWARD_NUMBERS.len())];
+                }
             }
             _ => {
                 let from = if rng.bool() { &own } else { &lent };
-                let word = from[rng.usize(..from.len())..].iter().copied().find(|token| is_like(token, "a"));
-                own[at..]
-                    .iter_mut()
-                    .find(|token| is_like(token, "a"))
-                    .zip(word)
-                    .into_iter()
-                    .for_each(|(old, new)| *old = new);
+                let name = from[rng.usize(..from.len())..].iter().copied().find(|token| is_name(token));
+                if let Some((old, new)) = own[at..].iter_mut().find(|token| is_name(token)).zip(name) {
+                    *old = new;
+                }
             }
         }
     }
     own.concat()
 }
 
-/// Whether it starts as a word does, and whether as a number.
-fn kind(token: &str) -> (bool, bool) {
-    (token.starts_with(is_in_word), token.starts_with(|first: char| first.is_ascii_digit()))
+fn is_number(token: &str) -> bool {
+    token.starts_with(|first: char| first.is_ascii_digit())
+}
+
+fn is_name(token: &str) -> bool {
+    token.starts_with(is_in_word) && !is_number(token)
 }
 
 fn is_in_word(character: char) -> bool {

@@ -13,18 +13,25 @@ use super::Parser;
 
 /// A larger file would be slow, and its damage would seldom meet other damage.
 const LARGEST_BYTES: usize = 24_000;
-const COMPILED_KERNELS: usize = 6;
+/// Each core gets two kernels, which lie this fraction of the list apart.
+const KERNEL_SPACING: usize = 6;
 const C_PRELUDE: &str = "typedef unsigned long size_t, uint64_t, uintptr_t; typedef long ptrdiff_t, int64_t, intptr_t;
     typedef unsigned char uint8_t; typedef signed char int8_t; typedef unsigned short uint16_t; typedef short int16_t;
     typedef unsigned uint32_t; typedef int int32_t;\n";
 const CALLS: [&str; 3] = [
-    "f(100, 1.5f, f32[100], x=u8[10]<4, x+1, 8LL, -0x1p-3) -> f32",
+    "f(100, 1.5f, f32[100], x=u8[10]<4, x+1, 8LL, -0x1f) -> f32",
     "f(p=i64[3], p-1, 8u, 1e3, f16[2]) -> u8",
-    "f('a', 077, 0b11, inf, f64[0])",
+    "f(1.0f16, 077, 0b11, -INFINITY, f64[0]) -> void",
 ];
 const ARRAY_HEADERS: [&str; 2] = [
     "{'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }\n",
     "{'descr': '>i2', 'fortran_order': True, 'shape': (12,), }\n",
+];
+const COMPILER_ARGUMENTS: [&str; 4] = [
+    "-O2 -mcpu=cortex-a55+crc -MMD -MF k.d -MT 'a goal' -DNAME=\"a b\" -I include -c k.c -o k.o",
+    "-O3 -mtune=cortex-a53 -ffixed-x9 -fcall-saved-x10 -flto -fno-lto -x c k.c -x none -c -Wp,-MD,a\\ b",
+    "-Os -mcpu=cortex-a55 -fno-ipa-ra k.c other.o k.c -lm -Xlinker -s -o main",
+    "-mv67 -g\r\n@plain.rsp\r\n",
 ];
 
 /// Each with the number of the core that it is for.
@@ -38,14 +45,9 @@ pub fn samples(parser: Parser, cores: &[Machine]) -> Result<Vec<(usize, String)>
             let all = String::from_iter(paths(&root().join("bench/problems"), "jsonl").into_iter().map(read));
             all.lines().filter(|line| line.len() < 4000).map(str::to_owned).collect()
         }
-        Parser::C => {
-            files(&["bench", "crates"], "c")?.iter().filter_map(|text| preprocessed(text).ok()).collect()
-        }
+        Parser::C | Parser::Declarations => preprocessed_files(&["bench", "crates"])?,
         Parser::Regions => {
-            files(&["bench/nests", "bench/kernels", "crates/fugato/tests/cli/superloop"], "c")?
-                .iter()
-                .filter_map(|text| preprocessed(text).ok())
-                .collect()
+            preprocessed_files(&["bench/nests", "bench/kernels", "crates/fugato/tests/cli/superloop"])?
         }
         Parser::Mlir => files(&["crates/front"], "mlir")?,
         Parser::Llvm => {
@@ -62,6 +64,7 @@ pub fn samples(parser: Parser, cores: &[Machine]) -> Result<Vec<(usize, String)>
         Parser::Ir => files(&["crates"], "ir")?,
         Parser::Call => CALLS.map(str::to_owned).into(),
         Parser::Npy => ARRAY_HEADERS.map(str::to_owned).into(),
+        Parser::Arguments => COMPILER_ARGUMENTS.map(str::to_owned).into(),
     };
     ensure!(!texts.is_empty(), "there are no samples for {parser:?}");
     Ok(texts.into_iter().map(|text| (0, text)).collect())
@@ -79,7 +82,7 @@ fn assembly(cores: &[Machine]) -> Result<Vec<(usize, String)>> {
             fugato::compile(&file, core, &SourceOptions::default(), &CompileSettings::default()).ok()
         };
         let compiled =
-            kernels.iter().skip(number).step_by(kernels.len() / COMPILED_KERNELS).take(2).filter_map(compile);
+            kernels.iter().skip(number).step_by(kernels.len() / KERNEL_SPACING).take(2).filter_map(compile);
         samples.extend(
             readable.cloned().chain(compiled.map(|compiled| compiled.text)).map(|text| (number, text)),
         );
@@ -109,6 +112,11 @@ fn files(folders: &[&str], extension: &str) -> Result<Vec<String>> {
         .collect::<Result<Vec<_>>>()?;
     texts.retain(|text| text.len() <= LARGEST_BYTES);
     Ok(texts)
+}
+
+/// The C files of these folders that preprocess by themselves.
+fn preprocessed_files(folders: &[&str]) -> Result<Vec<String>> {
+    Ok(files(folders, "c")?.iter().filter_map(|text| preprocessed(text).ok()).collect())
 }
 
 /// With a few typedefs in place of all headers.

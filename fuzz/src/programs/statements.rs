@@ -96,17 +96,8 @@ impl Writer<'_, '_> {
     fn conditional(&mut self, nesting: u32, cut: Option<Cut>) {
         let [then, otherwise, after] = [(); 3].map(|()| self.flow.create_block());
         let (condition, has_else) = (self.expression(Type::BOOL, 2), self.rng.bool());
-        self.flow.branch(
-            condition,
-            then,
-            if cut.is_some() {
-                then
-            } else if has_else {
-                otherwise
-            } else {
-                after
-            },
-        );
+        let untaken = if has_else { otherwise } else { after };
+        self.flow.branch(condition, then, if cut.is_some() { then } else { untaken });
         self.arms(&[then, otherwise][..1 + usize::from(has_else)], nesting, |writer, _| {
             writer.flow.jump(after)
         });
