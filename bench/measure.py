@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -54,18 +54,31 @@ class Subject:
         return [str(kernel.path), *kernel.flags] if self.compiles else [str(work / "input.s")]
 
 
+def shell_word(program: Path) -> str:
+    """The path as it must stand in the referee's `--with`, which is a format string for a shell command."""
+    return shlex.quote(str(program)).replace("{", "{{").replace("}", "}}")
+
+
+def referee_command(target: str, paths: list[Path], line: str, figures: Path) -> list[str]:
+    referee = [sys.executable, str(HERE / "referee/referee.py")]
+    return [*referee, target, *map(str, paths), "--with", line, "--json", str(figures)]
+
+
+def read_rows(figures: Path) -> list[Row]:
+    return [Row(**row) for row in json.loads(figures.read_text())]
+
+
 def run_referee(subject: Subject, target: str, paths: list[Path], size: int | None, folder: Path) -> list[Row]:
     print(f"{target}: refereeing {len(paths)} kernels at size {size or 'as given'}", file=sys.stderr)
     figures = folder / "figures.json"
-    program = shlex.quote(str(subject.program)).replace("{", "{{").replace("}", "}}")
-    command = [sys.executable, str(HERE / "referee/referee.py"), target, *map(str, paths)]
     source = "{c} {flags}" if subject.compiles else "{s}"
-    command += ["--with", f"{program} {subject.verb} {source} --target {target} -o {{out}}"]
-    command += ["--keep", str(folder), "--json", str(figures), *([f"--size={size}"] if size else [])]
+    line = f"{shell_word(subject.program)} {subject.verb} {source} --target {target} -o {{out}}"
+    command = referee_command(target, paths, line, figures)
+    command += ["--keep", str(folder), *([f"--size={size}"] if size else [])]
     done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
     if not figures.exists():
         raise Failure(f"the referee stopped: {done.stdout.strip().splitlines()[-1:]}")
-    return [Row(**row) for row in json.loads(figures.read_text())]
+    return read_rows(figures)
 
 
 def measure_resources(measurement: Measurement, subject: Subject, target: str, kernel: Kernel, work: Path) -> None:
@@ -111,6 +124,11 @@ def measure_target(
     return measurements
 
 
+def table(titles: list[str], rows: Iterable[list[str]]) -> str:
+    lines = [titles, ["---"] + ["--:"] * (len(titles) - 1), *rows]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
 def cell(value: float | None, style: str) -> str:
     return "-" if value is None else style.format(value)
 
@@ -124,12 +142,11 @@ def print_table(subject: Subject, measurements: list[Measurement]) -> None:
     timed = ["Best peer" if subject.compiles else "Input", "Ours", "Speed-up"]
     small = [f"{title}, n = {SMALL_SIZE}" for title in timed]
     titles = ["Kernel", *timed, *small, "`run` before", "`run` after"]
-    lines = [titles, ["---"] + ["---:"] * (len(titles) - 1)]
+    rows = []
     for item in measurements:
         deviations = [cell(item.deviations.get(when), "{:+.1%}") for when in ("before", "after")]
-        lines.append([item.timed.kernel, *speedup_cells(item.timed), *speedup_cells(item.small), *deviations])
-    for line in lines:
-        print(f"| {' | '.join(line)} |")
+        rows.append([item.timed.kernel, *speedup_cells(item.timed), *speedup_cells(item.small), *deviations])
+    print(table(titles, rows))
 
 
 def print_summary(subject: Subject, measurements: list[Measurement]) -> None:

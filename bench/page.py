@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import argparse
-import json
 import math
 import os
-import shlex
 import statistics
 import subprocess
 import sys
@@ -19,7 +17,7 @@ sys.path.insert(0, str(HERE / "referee"))
 
 import measure  # noqa: E402
 from kernel import Failure  # noqa: E402
-from measure import Measurement, Subject  # noqa: E402
+from measure import Measurement, Subject, table  # noqa: E402
 from referee import CAP, Row  # noqa: E402
 
 DOCS = HERE.parent / "docs"
@@ -29,11 +27,6 @@ ROW_HEIGHT, LEFT, TOP, OCTAVE = 15, 110, 52, 150
 LEAST_SHOWN, MOST_SHOWN = 0.8, 12.0
 
 Results = dict[str, list[Measurement]]
-
-
-def table(titles: list[str], rows: Iterable[list[str]]) -> str:
-    lines = [titles, ["---"] + ["--:"] * (len(titles) - 1), *rows]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 def speedups(rows: Iterable[Row]) -> list[float]:
@@ -110,15 +103,13 @@ def measure_kernels(subject: Subject) -> Results:
 
 
 def measure_nests(fugato: Path, method: str) -> list[Row]:
-    program = shlex.quote(str(fugato)).replace("{", "{{").replace("}", "}}")
+    line = f"{measure.shell_word(fugato)} superloop {{c}} {{flags}} --method {method} -o {{out}}"
     with tempfile.TemporaryDirectory() as scratch:
         figures = Path(scratch) / "figures.json"
-        command = [sys.executable, str(HERE / "referee/referee.py"), "host", "--json", str(figures)]
-        command += map(str, sorted((HERE / "nests").glob("*.c")))
-        command += ["--with", f"{program} superloop {{c}} {{flags}} --method {method} -o {{out}}"]
+        command = measure.referee_command("host", sorted((HERE / "nests").glob("*.c")), line, figures)
         if subprocess.run(command, stdout=sys.stderr, check=False).returncode != 0:
             raise Failure(f"the referee rejects a nest under --method {method}")
-        return [Row(**row) for row in json.loads(figures.read_text())]
+        return measure.read_rows(figures)
 
 
 def nest_table(runs: list[list[Row]]) -> str:

@@ -8,13 +8,11 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Map, Value as Json, json};
 
-use crate::process::{release_binary, root, target_folder};
+use crate::process::{processor_time, release_binary, root, target_folder};
 
 const ENGINES: [&str; 7] = ["convergent", "swing", "iterative", "slack", "backtrack", "exact", "auto"];
 /// Each time is the mean of this many runs.
 const RUNS: u32 = 5;
-/// The unit of the times in `/proc`.
-const TICK: Duration = Duration::from_millis(10);
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -90,23 +88,18 @@ fn with_values(mut problem: Map<String, Json>) -> Map<String, Json> {
 }
 
 fn measure(fugato: &Path, file: &Path, engine: &'static str, loops: usize) -> Result<Outcome> {
-    let (start, mut schedules) = (time_of_children()?, Vec::new());
-    for _ in 0..RUNS {
-        let output = Command::new(fugato).args(["schedule", "--engine", engine]).arg(file).output();
-        let output = output.with_context(|| format!("cannot start {}", fugato.display()))?;
-        let answers = serde_json::Deserializer::from_slice(&output.stdout).into_iter();
-        schedules = answers.map(|answer| Ok(schedule_in(&answer?))).collect::<Result<_>>()?;
-        ensure!(schedules.len() == loops, "{engine} failed: {}", String::from_utf8_lossy(&output.stderr));
-    }
-    Ok(Outcome { engine, schedules, time: (time_of_children()? - start) / RUNS })
-}
-
-/// The user and system time of the child processes that have ended. Unlike the clock, it ignores other work.
-fn time_of_children() -> Result<Duration> {
-    let status = fs::read_to_string("/proc/self/stat").context("cannot read the CPU time")?;
-    let after_name = status.rsplit(')').next().unwrap_or_default();
-    let ticks = after_name.split_whitespace().skip(13).take(2).map(str::parse::<u32>);
-    Ok(TICK * ticks.sum::<Result<u32, _>>()?)
+    let mut schedules = Vec::new();
+    let time = processor_time(|| {
+        for _ in 0..RUNS {
+            let output = Command::new(fugato).args(["schedule", "--engine", engine]).arg(file).output();
+            let output = output.with_context(|| format!("cannot start {}", fugato.display()))?;
+            let answers = serde_json::Deserializer::from_slice(&output.stdout).into_iter();
+            schedules = answers.map(|answer| Ok(schedule_in(&answer?))).collect::<Result<_>>()?;
+            ensure!(schedules.len() == loops, "{engine} failed: {}", String::from_utf8_lossy(&output.stderr));
+        }
+        Ok(())
+    })?;
+    Ok(Outcome { engine, schedules, time: time / RUNS })
 }
 
 fn schedule_in(answer: &Json) -> Option<Schedule> {

@@ -1,11 +1,15 @@
 //! Where the repository is, and running other programs in it.
 
-use std::env;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::Duration;
+use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
+
+/// Linux reports processor time in this unit on every common architecture.
+const TICK: Duration = Duration::from_millis(10);
 
 /// The top of the repository.
 pub fn root() -> PathBuf {
@@ -58,4 +62,18 @@ pub fn stdout_of(command: &mut Command) -> Result<Vec<u8>> {
     let messages = String::from_utf8_lossy(&output.stderr);
     ensure!(output.status.success(), "{command:?} failed ({}):\n{messages}", output.status);
     Ok(output.stdout)
+}
+
+/// The user and system time of the processes that `work` starts and waits for. Unlike the clock, it ignores other work.
+pub fn processor_time(work: impl FnOnce() -> Result<()>) -> Result<Duration> {
+    let start = ticks_of_children()?;
+    work()?;
+    Ok(TICK * (ticks_of_children()? - start))
+}
+
+fn ticks_of_children() -> Result<u32> {
+    let status = fs::read_to_string("/proc/self/stat").context("cannot read the processor time")?;
+    let (_, fields) = status.rsplit_once(") ").context("/proc/self/stat has an unknown form")?;
+    // These are `cutime` and `cstime` of proc(5).
+    fields.split(' ').skip(13).take(2).map(|field| Ok(field.parse::<u32>()?)).sum()
 }

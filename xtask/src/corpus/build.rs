@@ -1,6 +1,5 @@
 //! Compiles, links and runs the corpus's programs.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -9,9 +8,6 @@ use anyhow::{Context, Result, ensure};
 use super::Session;
 use super::sources::Library;
 use crate::process::{command, stdout_of};
-
-/// Linux reports processor time in these units on every common architecture.
-const TICKS_A_SECOND: f64 = 100.0;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Toolchain {
@@ -126,18 +122,4 @@ pub fn emulator() -> Command {
     // The A55's instructions, without the vector extensions that the C library would otherwise choose.
     emulator.args(["-cpu", "cortex-a76"]);
     emulator
-}
-
-/// The user and system time, in seconds, of the processes that `work` starts and waits for.
-pub fn processor_time(work: impl FnOnce() -> Result<()>) -> Result<f64> {
-    let start = ticks_of_children()?;
-    work()?;
-    Ok((ticks_of_children()? - start) as f64 / TICKS_A_SECOND)
-}
-
-fn ticks_of_children() -> Result<u64> {
-    let status = fs::read_to_string("/proc/self/stat")?;
-    let (_, fields) = status.rsplit_once(") ").context("/proc/self/stat has an unknown form")?;
-    // These are `cutime` and `cstime` of proc(5).
-    fields.split(' ').skip(13).take(2).map(|field| Ok(field.parse::<u64>()?)).sum()
 }

@@ -9,11 +9,11 @@ use fugato_machine::Machine;
 use fugato_sim::Clock;
 use serde_json::Value;
 
-use super::build::{Pair, Toolchain, processor_time};
+use super::build::{Pair, Toolchain};
 use super::sources::Library;
 use super::trace::{Program, functions_of};
 use super::{Session, print_table, ratio};
-use crate::process::{command, stdout_of};
+use crate::process::{command, processor_time, stdout_of};
 
 /// The drivers' amounts of work, for comparing results and for counting cycles.
 const COMPARED_AMOUNT: u32 = 32;
@@ -87,11 +87,12 @@ fn build(
     let (mut objects, mut seconds): (Pair<Vec<PathBuf>>, Pair<f64>) = Default::default();
     for source in &library.c {
         let Pair { before, after } = Pair::named_after(source, folder, "o");
-        seconds.before += processor_time(|| toolchain.compile(library, source, &before))?;
+        seconds.before += processor_time(|| toolchain.compile(library, source, &before))?.as_secs_f64();
         let words = toolchain.compilation(library, source, &after);
         seconds.after += processor_time(|| {
             session.run_fugato(|fugato| fugato.args(["cc", "--remarks", "--"]).args(words))
-        })?;
+        })?
+        .as_secs_f64();
         objects.before.push(before);
         objects.after.push(after);
     }

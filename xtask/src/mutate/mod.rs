@@ -17,7 +17,7 @@ use fugato_machine::Machine;
 use fugato_sim::Program;
 use rayon::prelude::*;
 
-use crate::process::{command, output_of, root, target_folder};
+use crate::process::{command, root, stdout_of, target_folder};
 use crate::setup;
 use mutation::{Kind, Mutator};
 
@@ -122,7 +122,7 @@ fn compile(compiler: &str, kernel: &Path) -> Result<String> {
     let mut words = compiler.split(' ');
     let mut compile = command(words.next().unwrap_or_default());
     compile.args(words).args(["-O3", "-ffreestanding", "-S", "-o", "-"]).arg(std::path::absolute(kernel)?);
-    output_of(&mut compile).with_context(|| format!("`{compiler}` failed"))
+    Ok(String::from_utf8(stdout_of(&mut compile)?)?)
 }
 
 fn mutate(machine: &Machine, text: &str, count: usize, rng: &mut Rng) -> Result<Tally> {
