@@ -1,4 +1,4 @@
-// A loop for the SHAVE-like core, written one step at a time and padded by hand.
+// A loop for the SHAVE-like core, written one step at a time and padded with NOPs.
 
         .text
 
