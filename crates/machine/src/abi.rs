@@ -27,7 +27,7 @@ pub struct Abi {
     pub private_convention: Vec<String>,
     /// Whether the calls within a file follow it too. No description says so: only whoever made the code knows.
     pub holds_within_files: bool,
-    /// Holds the place of a frame that is large, or whose size varies.
+    /// Holds the place of a frame whose size varies.
     pub frame_pointer: Option<Reg>,
     /// Takes the address for a result in memory, in place of the first integer argument.
     pub result_address: Option<Reg>,

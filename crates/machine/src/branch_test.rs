@@ -31,11 +31,10 @@ impl Test<'_> {
 impl Machine {
     /// The condition on which the branch is taken, if the description names it.
     pub fn test_of(&self, branch: &Instruction) -> Option<Test<'_>> {
-        let form = self.form(branch.form);
-        let operands =
-            form.operands.iter().map(|spec| spec.name.as_str()).zip(branch.operands.iter().cloned());
-        let operands = operands.filter(|(name, _)| *name != "target").collect();
-        Some(Test { name: form.condition.as_deref()?, is_negated: false, operands })
+        let name = self.form(branch.form).condition.as_deref()?;
+        let mut operands = self.named_operands(branch);
+        operands.retain(|(name, _)| *name != "target");
+        Some(Test { name, is_negated: false, operands })
     }
 
     /// One branch that is taken if the test holds.

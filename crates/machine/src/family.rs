@@ -12,6 +12,9 @@ use crate::schema::{FamilyRef, Table};
 const SUBSTITUTION_DEPTH: u32 = 8;
 const MOST_MEMBERS: usize = 100_000;
 
+/// Puts one member's values into a text.
+pub(crate) type Expand<'a> = &'a dyn Fn(&str) -> Result<String, String>;
+
 #[derive(Debug)]
 struct Factor {
     variables: Vec<String>,
@@ -44,6 +47,16 @@ impl Family {
             return Err(format!("a family has more than {MOST_MEMBERS} members"));
         }
         Ok(family)
+    }
+
+    /// Visits each member of the product, with the function that expands a text for it.
+    pub fn for_each_member(
+        references: &[FamilyRef],
+        named: &BTreeMap<String, Table>,
+        mut visit: impl FnMut(Expand) -> Result<(), String>,
+    ) -> Result<(), String> {
+        let family = Self::new(references, named)?;
+        (0..family.member_count()).try_for_each(|member| visit(&|text| family.expand(member, text)))
     }
 
     pub fn member_count(&self) -> usize {

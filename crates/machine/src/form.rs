@@ -107,20 +107,10 @@ impl Forms {
         blames: &mut Blames,
     ) -> Self {
         let mut forms = Self::default();
-        let mut group_numbers = FxHashMap::default();
-        for entry in entries {
+        for (number, entry) in entries.into_iter().enumerate() {
             let sound = forms.slots.len();
-            let mut add_members = || {
-                entry.syntax.as_slice().first().ok_or("it has no syntax")?;
-                let family = Family::new(&entry.families, families)?;
-                let members = kept_members(&entry, &family)?.into_iter();
-                let added =
-                    members.map(|member| forms.add_member(&entry, &family, member, &mut group_numbers));
-                added.collect::<Result<(), _>>().map(|()| family)
-            };
-            let family = add_members().unwrap_or_else(|mistake: String| {
-                let (name, number) =
-                    (entry.syntax.as_slice().first().map_or("", |it| it), forms.entries.len());
+            let family = forms.add_members(&entry, families).unwrap_or_else(|mistake| {
+                let name = entry.syntax.as_slice().first().map_or("", String::as_str);
                 let message = format!("instruction `{name}`: {mistake}");
                 blames.push(Blame::new(&["instructions", &number.to_string()], message));
                 forms.truncate(sound);
@@ -128,7 +118,20 @@ impl Forms {
             });
             forms.entries.push((entry, family));
         }
-        Self { group_numbers, ..forms }
+        forms
+    }
+
+    fn add_members(
+        &mut self,
+        entry: &InstructionEntry,
+        families: &BTreeMap<String, Table>,
+    ) -> Result<Family, String> {
+        entry.syntax.as_slice().first().ok_or("it has no syntax")?;
+        let family = Family::new(&entry.families, families)?;
+        for member in kept_members(entry, &family)? {
+            self.add_member(entry, &family, member)?;
+        }
+        Ok(family)
     }
 
     /// Forgets all but the first so many forms.
@@ -139,13 +142,7 @@ impl Forms {
         }
     }
 
-    fn add_member(
-        &mut self,
-        entry: &InstructionEntry,
-        family: &Family,
-        member: usize,
-        group_numbers: &mut FxHashMap<String, usize>,
-    ) -> Result<(), String> {
+    fn add_member(&mut self, entry: &InstructionEntry, family: &Family, member: usize) -> Result<(), String> {
         let id = FormId(self.slots.len() as u32);
         for spelling in entry.syntax.as_slice() {
             let listed = self.by_keyword.entry(keyword(family, member, spelling)?).or_default();
@@ -155,7 +152,7 @@ impl Forms {
         }
         let group_name = entry.group.as_ref().map(|name| family.expand(member, name)).transpose()?;
         let group = group_name.filter(|name| !name.is_empty()).map(|name| {
-            let number = *group_numbers.entry(name).or_insert(self.groups.len());
+            let number = *self.group_numbers.entry(name).or_insert(self.groups.len());
             self.groups.resize(self.groups.len().max(number + 1), Vec::new());
             self.groups[number].push(id);
             number
@@ -280,10 +277,8 @@ impl Machine {
 
     fn locate(&self, id: FormId, mistake: &str) -> String {
         let (entry, expand) = self.forms.source(id);
-        format!(
-            "instruction `{}`: {mistake}",
-            expand(&entry.syntax.as_slice()[0]).unwrap_or_else(|_| entry.syntax.as_slice()[0].clone())
-        )
+        let syntax = &entry.syntax.as_slice()[0];
+        format!("instruction `{}`: {mistake}", expand(syntax).as_ref().unwrap_or(syntax))
     }
 
     fn compile_spellings(&self, id: FormId) -> Result<Spellings, String> {
@@ -319,7 +314,7 @@ impl Machine {
             lasts: operands_named(&entry.lasts, &operands)?.pop(),
             orders_memory: entry.orders_memory,
             names_loop_end: entry.names_loop_end,
-            condition: entry.branch_condition.as_deref().map(&expand).transpose()?,
+            condition: entry.condition.as_deref().map(&expand).transpose()?,
             addressing: Addressing::of(&meaning),
             timing: self.timings.find(&expand(&entry.timing)?)?,
             equivalents: equivalents
@@ -334,7 +329,7 @@ impl Machine {
 /// The members that pass the entry's `where`.
 fn kept_members(entry: &InstructionEntry, family: &Family) -> Result<Vec<usize>, String> {
     let all = 0..family.member_count();
-    let Some(condition) = &entry.condition else { return Ok(all.collect()) };
+    let Some(condition) = &entry.member_filter else { return Ok(all.collect()) };
     let mut verdicts: FxHashMap<String, bool> = FxHashMap::default();
     let mut kept = Vec::new();
     for member in all {

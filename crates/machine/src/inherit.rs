@@ -13,7 +13,7 @@ use crate::{FORMAT_VERSION, builtin, builtin_names};
 pub type ReadPart<'a> = &'a mut dyn FnMut(&Path) -> Result<String, String>;
 
 /// Links can make one file look like ever new ones.
-const MAX_PARTS: usize = 1000;
+const MOST_PARTS: usize = 1000;
 
 /// Where a file is. A path in `extends` leads to a file of the same kind.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -112,8 +112,8 @@ impl<'a> Merger<'a> {
         if self.seen.contains(&place) {
             return Ok(());
         }
-        if self.seen.len() == MAX_PARTS {
-            return Err(format!("a description may extend at most {MAX_PARTS} files"));
+        if self.seen.len() == MOST_PARTS {
+            return Err(format!("a description may extend at most {MOST_PARTS} files"));
         }
         self.seen.push(place.clone());
         let text = match &place {

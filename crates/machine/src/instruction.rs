@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::meaning::{Location, Port};
-use crate::{FormId, Machine, Meaning, OperandKind, Reg};
+use crate::{Binding, FormId, Machine, Meaning, OperandKind, Reg};
 
 /// An address that the linker will fill in.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -105,11 +105,16 @@ impl Machine {
     pub fn operand_units<'a>(&'a self, instruction: &'a Instruction) -> impl Iterator<Item = Reg> {
         let specs = &self.form(instruction.form).operands;
         let tuples = specs.iter().zip(&instruction.operands).filter_map(|(spec, operand)| match spec.kind {
-            OperandKind::Register(class) => Some((operand.reg()?, self.registers.class(class).tuple)),
+            OperandKind::Register(class) => Some((operand.reg()?, class)),
             OperandKind::Immediate(_) => None,
         });
-        tuples
-            .flat_map(move |(first, size)| (0..size).map(move |member| self.registers.member(first, member)))
+        tuples.flat_map(|(first, class)| self.registers.units_of(first, class))
+    }
+
+    /// Each operand with its name.
+    pub(crate) fn named_operands(&self, instruction: &Instruction) -> Vec<Binding<'_>> {
+        let names = self.form(instruction.form).operands.iter().map(|spec| spec.name.as_str());
+        names.zip(instruction.operands.iter().cloned()).collect()
     }
 
     /// The destination and the source, if all that the instruction does is copy one whole unit within its file.

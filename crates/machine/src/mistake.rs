@@ -153,17 +153,14 @@ impl<'a> Entry<'a> {
         if let Some(child) = blame.path.get(self.depth).and_then(|key| self.child(key)) {
             return child.spot(blame, text);
         }
-        let is_plain = !matches!(self.value.get_ref(), DeValue::Table(_) | DeValue::Array(_));
-        match blame
-            .quotes()
-            .filter(|&quote| blame.path.iter().all(|key| key != quote))
-            .find_map(|quote| self.find(quote, text))
-        {
-            _ if blame.message.starts_with("unknown key") => self.head.clone(),
-            Some(found) => found,
-            None if is_plain => self.value.span(),
-            None => self.head.clone(),
+        if blame.message.starts_with("unknown key") {
+            return self.head.clone();
         }
+        let mut quotes = blame.quotes().filter(|&quote| blame.path.iter().all(|key| key != quote));
+        quotes.find_map(|quote| self.find(quote, text)).unwrap_or_else(|| match self.value.get_ref() {
+            DeValue::Table(_) | DeValue::Array(_) => self.head.clone(),
+            _ => self.value.span(),
+        })
     }
 
     /// Where a string within the value has the quote, and not as part of a longer word.

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use crate::family::Family;
+use crate::family::{Expand, Family};
 use crate::meaning::Expression;
 use crate::mistake::{Blame, Blames};
 use crate::schema::{OneOrMore, RecipeEntry, Table};
@@ -37,11 +37,7 @@ pub(crate) struct Recipe {
 }
 
 impl Recipe {
-    pub fn new(
-        when: Option<&String>,
-        code: &OneOrMore,
-        expand: &dyn Fn(&str) -> Result<String, String>,
-    ) -> Result<Self, String> {
+    pub fn new(when: Option<&String>, code: &OneOrMore, expand: Expand) -> Result<Self, String> {
         let condition = when.map(|text| Expression::parse(&expand(text)?)).transpose()?;
         Ok(Self { condition, lines: Template::parse_all(code, expand)? })
     }
@@ -56,10 +52,7 @@ impl Recipe {
 
 impl Template {
     /// A family's value may stand for several lines, or for none.
-    pub fn parse_all(
-        code: &OneOrMore,
-        expand: &dyn Fn(&str) -> Result<String, String>,
-    ) -> Result<Vec<Self>, String> {
+    pub fn parse_all(code: &OneOrMore, expand: Expand) -> Result<Vec<Self>, String> {
         let text = expand(&code.as_slice().join("\n"))?;
         text.lines().filter(|line| !line.trim().is_empty()).map(Self::parse).collect()
     }
@@ -90,16 +83,12 @@ pub(crate) fn load(
 ) -> FxHashMap<String, Vec<Recipe>> {
     let mut recipes: FxHashMap<String, Vec<Recipe>> = FxHashMap::default();
     for (number, entry) in entries.iter().enumerate() {
-        let mut add_members = || {
-            let family = Family::new(&entry.families, families)?;
-            for member in 0..family.member_count() {
-                let expand = |text: &str| family.expand(member, text);
-                let recipe = Recipe::new(entry.when.as_ref(), &entry.code, &expand)?;
-                recipes.entry(expand(&entry.name)?).or_default().push(recipe);
-            }
+        let added = Family::for_each_member(&entry.families, families, |expand| {
+            let recipe = Recipe::new(entry.when.as_ref(), &entry.code, expand)?;
+            recipes.entry(expand(&entry.name)?).or_default().push(recipe);
             Ok(())
-        };
-        if let Err::<_, String>(mistake) = add_members() {
+        });
+        if let Err(mistake) = added {
             let message = format!("recipe `{}`: {mistake}", entry.name);
             blames.push(Blame::new(&["recipes", &number.to_string()], message));
         }
@@ -169,9 +158,7 @@ impl Machine {
 
     /// Other ways to do the instruction's work. The members of each read before any of them writes.
     pub fn equivalents(&self, instruction: &Instruction) -> Vec<Vec<Instruction>> {
-        let form = self.form(instruction.form);
-        let names = form.operands.iter().map(|spec| spec.name.as_str());
-        let bindings: Vec<Binding> = names.zip(instruction.operands.iter().cloned()).collect();
+        let (form, bindings) = (self.form(instruction.form), self.named_operands(instruction));
         let instantiate =
             |lines: &Vec<Template>| lines.iter().map(|line| self.instantiate(line, &bindings)).collect();
         let moved = self.on_slower_unit(instruction).map(|moved| vec![moved]);

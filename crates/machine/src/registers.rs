@@ -68,6 +68,11 @@ pub struct RegisterClass {
 }
 
 impl RegisterClass {
+    /// The bits of a member, in all its units.
+    pub fn width(&self) -> u32 {
+        self.bits * self.tuple
+    }
+
     pub fn contains(&self, reg: Reg) -> bool {
         reg.file == self.file && (reg.virtual_number().is_some() || self.members >> reg.index & 1 == 1)
     }
@@ -213,6 +218,11 @@ impl Registers {
         Reg { file: first.file, index }
     }
 
+    /// The units of the member of that class that starts at `first`.
+    pub fn units_of(&self, first: Reg, class: ClassId) -> impl Iterator<Item = Reg> + '_ {
+        (0..self.class(class).tuple).map(move |member| self.member(first, member))
+    }
+
     /// The number of physical units in all files.
     pub fn unit_count(&self) -> usize {
         self.files.iter().map(|file| file.count as usize).sum()
@@ -228,10 +238,10 @@ impl Registers {
 
     /// Every physical unit, in the order of [`Self::unit_number`].
     pub fn units(&self) -> impl Iterator<Item = Reg> + '_ {
-        let units_of = |(id, file): (usize, &RegisterFile)| {
+        let of_file = |(id, file): (usize, &RegisterFile)| {
             (0..file.count).map(move |index| Reg { file: FileId(id), index })
         };
-        self.files.iter().enumerate().flat_map(units_of)
+        self.files.iter().enumerate().flat_map(of_file)
     }
 
     /// The units that no member of any class has, such as one that is wired to zero.

@@ -426,14 +426,13 @@ pub(crate) struct InstructionEntry {
     #[serde(default, rename = "for")]
     pub families: Vec<FamilyRef>,
     #[serde(rename = "where")]
-    pub condition: Option<String>,
+    pub member_filter: Option<String>,
     pub syntax: OneOrMore,
     pub when: Option<String>,
     pub meaning: String,
     pub timing: String,
     pub group: Option<String>,
-    #[serde(rename = "condition")]
-    pub branch_condition: Option<String>,
+    pub condition: Option<String>,
     #[serde(default)]
     pub forwarded: String,
     #[serde(default)]

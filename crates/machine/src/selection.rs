@@ -59,16 +59,12 @@ impl Selection {
     ) -> Self {
         let mut rules = Vec::new();
         for (number, entry) in entries.iter().enumerate() {
-            let mut add_members = || {
-                let family = Family::new(&entry.families, families)?;
-                for member in 0..family.member_count() {
-                    let expand = |text: &str| family.expand(member, text);
-                    let recipe = Recipe::new(entry.when.as_ref(), &entry.code, &expand)?;
-                    rules.push(Rule { entry: number, meaning: expand(&entry.meaning)?, recipe });
-                }
+            let added = Family::for_each_member(&entry.families, families, |expand| {
+                let recipe = Recipe::new(entry.when.as_ref(), &entry.code, expand)?;
+                rules.push(Rule { entry: number, meaning: expand(&entry.meaning)?, recipe });
                 Ok(())
-            };
-            if let Err::<_, String>(mistake) = add_members() {
+            });
+            if let Err(mistake) = added {
                 blames.push(blame_rule(number, &entry.meaning, &mistake));
             }
         }

@@ -47,9 +47,8 @@ impl Machine {
     }
 
     fn twin(&self, instruction: &Instruction, group: &str, added: &[Binding]) -> Option<Instruction> {
-        let names = self.form(instruction.form).operands.iter().map(|spec| spec.name.as_str());
         let given: Vec<Binding> =
-            names.zip(instruction.operands.iter().cloned()).chain(added.iter().cloned()).collect();
+            self.named_operands(instruction).into_iter().chain(added.iter().cloned()).collect();
         self.forms.in_group(group).iter().find_map(|&form| {
             let specs = &self.spellings(form).operands;
             let has_place = |(name, operand): &Binding| {

@@ -15,16 +15,17 @@ fn bundle(machine: &Machine, text: &str) -> Vec<Instruction> {
     text.split(';').map(|line| machine.parse(line.trim()).unwrap_or_else(|_| panic!("{line}"))).collect()
 }
 
+fn assert_none(failures: &[String]) {
+    let shown = &failures[..failures.len().min(60)];
+    assert!(failures.is_empty(), "{} failures:\n{}", failures.len(), shown.join("\n"));
+}
+
 #[test]
 fn every_built_in_form_compiles() {
     for name in builtin_names() {
-        let mistakes = machine(name).mistakes();
-        assert!(
-            mistakes.is_empty(),
-            "{name}, {} mistakes:\n{}",
-            mistakes.len(),
-            mistakes[..mistakes.len().min(20)].join("\n")
-        );
+        assert_none(&Vec::from_iter(
+            machine(name).mistakes().iter().map(|mistake| format!("{name}: {mistake}")),
+        ));
     }
 }
 

@@ -157,8 +157,7 @@ impl Lowering<'_> {
     fn assign(&mut self, name: &str, value: &Value) -> Result<(), String> {
         let (location, class) = self.register(name)?;
         let class = self.machine.registers.class(class);
-        let pieces =
-            self.pieces(value, class.bits * class.tuple).map_err(|mistake| format!("`{name}`: {mistake}"))?;
+        let pieces = self.pieces(value, class.width()).map_err(|mistake| format!("`{name}`: {mistake}"))?;
         let pieces = self.graph.regroup(&pieces, class.bits.min(PIECE_BITS));
         for (member, unit) in (0..).zip(pieces.chunks(class.bits.div_ceil(PIECE_BITS) as usize)) {
             let port = Port { name: name.to_owned(), location, member };

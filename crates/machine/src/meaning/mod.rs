@@ -21,7 +21,7 @@ pub use lower::Function;
 pub(crate) use lower::Functions;
 pub use operator::{Operator, Rounding, mask, sign_extend};
 pub use parse::{Expression, Statement, statements};
-pub use primitives::same_width_operator;
+pub use primitives::{conversion_operator, same_width_operator};
 
 use crate::Reg;
 

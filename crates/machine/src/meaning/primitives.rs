@@ -42,6 +42,9 @@ impl Lowering<'_> {
             }
             return self.operate(operator, values);
         }
+        if let (Some(operator), [value, width]) = (conversion_operator(name), values) {
+            return self.convert(operator, value, size(width)?);
+        }
         match (name, values) {
             ("width", [value]) => Ok(Value::Number(self.common_width(std::slice::from_ref(value))?.into())),
             ("next_address", []) => {
@@ -59,11 +62,6 @@ impl Lowering<'_> {
                 self.bits(value, index.saturating_mul(size(width)?.into()), size(width)?)
             }
             ("lane", [value, width, index]) => self.variable_lane(value, size(width)?, index),
-            ("fconvert", [value, width]) => self.convert(FloatConvert, value, size(width)?),
-            ("float_from_signed", [value, width]) => self.convert(FloatFromSigned, value, size(width)?),
-            ("float_from_unsigned", [value, width]) => self.convert(FloatFromUnsigned, value, size(width)?),
-            ("float_to_signed", [value, width]) => self.convert(FloatToSigned, value, size(width)?),
-            ("float_to_unsigned", [value, width]) => self.convert(FloatToUnsigned, value, size(width)?),
             _ => Err(format!("no function `{name}` takes these {} arguments", values.len())),
         }
     }
@@ -236,6 +234,18 @@ pub fn same_width_operator(name: &str) -> Option<Operator> {
         "fround_up" => Operator::FloatRound(Rounding::Up),
         "fround_down" => Operator::FloatRound(Rounding::Down),
         "fround_zero" => Operator::FloatRound(Rounding::TowardZero),
+        _ => return None,
+    })
+}
+
+/// The operator behind a built-in function that takes a value and the width to convert it to.
+pub fn conversion_operator(name: &str) -> Option<Operator> {
+    Some(match name {
+        "fconvert" => Operator::FloatConvert,
+        "float_from_signed" => Operator::FloatFromSigned,
+        "float_from_unsigned" => Operator::FloatFromUnsigned,
+        "float_to_signed" => Operator::FloatToSigned,
+        "float_to_unsigned" => Operator::FloatToUnsigned,
         _ => return None,
     })
 }

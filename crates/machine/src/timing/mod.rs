@@ -264,21 +264,17 @@ impl Machine {
     /// The instruction's timing, after the variants that its operands select.
     pub fn timing(&self, instruction: &Instruction) -> &Timing {
         let form = self.form(instruction.form);
-        let operand = |name: &str| match &instruction.operands
-            [form.operands.iter().position(|spec| spec.name == name)?]
-        {
+        let position = |name: &str| form.operands.iter().position(|spec| spec.name == name);
+        let operand = |name: &str| match &instruction.operands[position(name)?] {
             Operand::Imm(value) => Some(i128::from(*value)),
             Operand::Reg(reg) => Some(i128::from(reg.index)),
             Operand::Zero => Some(-1),
             Operand::Symbol(_) => None,
         };
+        let holds = |when: &Expression| when.evaluate(&operand).is_ok_and(|value| value != 0);
         let mut id = form.timing;
         for _ in 0..MOST_NESTING {
-            match self.timings.all[id.0]
-                .variants
-                .iter()
-                .find(|(when, _)| when.evaluate(&operand).is_ok_and(|holds| holds != 0))
-            {
+            match self.timings.all[id.0].variants.iter().find(|(when, _)| holds(when)) {
                 Some((_, chosen)) => id = *chosen,
                 None => break,
             }

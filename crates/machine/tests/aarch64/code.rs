@@ -70,11 +70,11 @@ fn a_pair_that_steps_the_stack_pointer_stays_whole() {
 
 /// Expands recipes and runs them, keeping all their code for the assembler.
 #[derive(Default)]
-struct Kitchen {
+struct Expansions {
     code: Vec<Instruction>,
 }
 
-impl Kitchen {
+impl Expansions {
     /// Gives whether the code branched to [`TARGET`].
     fn run(&mut self, state: &mut State, name: &str, bindings: &[Binding]) -> bool {
         let bindings = [bindings, &[("target", Operand::Imm(TARGET))]].concat();
@@ -128,20 +128,20 @@ fn named(name: &str) -> Operand {
 
 #[test]
 fn arithmetic_and_branch_recipes_take_any_operands() {
-    let mut kitchen = Kitchen::default();
+    let mut expansions = Expansions::default();
     for (a, b) in NUMBERS.into_iter().flat_map(|a| NUMBERS.map(|b| (a, b))) {
         for (bits, second) in
             [32, 64].into_iter().flat_map(|bits| [(bits, named("x2")), (bits, Operand::Imm(b))])
         {
-            kitchen.check_pair(bits, a, b, &second);
+            expansions.check_pair(bits, a, b, &second);
         }
     }
-    assert_assembles(&kitchen.code);
+    assert_assembles(&expansions.code);
 }
 
 #[test]
 fn other_recipes_do_what_their_names_say() {
-    let mut kitchen = Kitchen::default();
+    let mut expansions = Expansions::default();
     let start = random_state(&mut Rng::with_seed(0));
     let value = |name| start.get(register(name));
     let (three, five) = (Operand::Imm(3), ("shift", Operand::Imm(5)));
@@ -156,7 +156,7 @@ fn other_recipes_do_what_their_names_say() {
         ("add_shifted64", "x0", "sp", &named("x2"), value("sp") + (value("x2") << 5)),
     ] {
         let mut state = start.clone();
-        kitchen.run(&mut state, name, &[("d", named(d)), ("a", named(a)), ("b", b.clone()), five.clone()]);
+        expansions.run(&mut state, name, &[("d", named(d)), ("a", named(a)), ("b", b.clone()), five.clone()]);
         assert_eq!(state.get(register(d)), expected, "{name} {d}, {a}");
     }
     for (saved, restored, offset) in [("x19", "x20", 16), ("q8", "q9", -16)] {
@@ -167,10 +167,10 @@ fn other_recipes_do_what_their_names_say() {
             ("base", named("sp")),
             ("offset", Operand::Imm(offset)),
         ];
-        kitchen.run(&mut state, "save", &bindings);
-        kitchen.run(&mut state, "restore", &bindings);
+        expansions.run(&mut state, "save", &bindings);
+        expansions.run(&mut state, "restore", &bindings);
         assert_eq!(state.get(register(restored)), value(saved));
     }
-    assert!(kitchen.run(&mut start.clone(), "jump", &[]));
-    assert_assembles(&kitchen.code);
+    assert!(expansions.run(&mut start.clone(), "jump", &[]));
+    assert_assembles(&expansions.code);
 }

@@ -11,6 +11,8 @@ use std::sync::LazyLock;
 use fastrand::Rng;
 use fugato_machine::{FormId, ImmediateType, Instruction, Machine, Operand, OperandKind, Reg};
 
+use crate::assert_none;
+
 static A55: LazyLock<Machine> = LazyLock::new(|| Machine::builtin("cortex-a55").unwrap());
 
 #[derive(Clone, Copy, PartialEq)]
@@ -80,8 +82,4 @@ fn encodings(core: &str, lines: &[String]) -> Vec<String> {
     let (listing, complaints) = llvm("llvm-mc-22", core, &["-show-encoding"], lines);
     assert!(complaints.is_empty(), "{complaints}");
     listing.lines().filter_map(|line| Some(line.split_once("encoding: ")?.1.to_owned())).collect()
-}
-
-fn assert_none(mistakes: &[String]) {
-    assert!(mistakes.is_empty(), "{} mistakes:\n{}", mistakes.len(), mistakes.join("\n"));
 }

@@ -11,6 +11,8 @@ use std::sync::LazyLock;
 
 use fugato_machine::{Instruction, Machine};
 
+use crate::assert_none;
+
 /// It has all the forms of the core without HVX.
 static HEXAGON: LazyLock<Machine> = LazyLock::new(|| Machine::builtin("hexagon-v67-hvx").unwrap());
 
@@ -31,13 +33,4 @@ fn print_packet(packet: &[Instruction]) -> String {
         members.map(|member| HEXAGON.print(member)).collect::<Vec<_>>()
     };
     format!("{{ {} }} {}", print(false).join("; "), print(true).join(" "))
-}
-
-fn assert_none(failures: &[String]) {
-    assert!(
-        failures.is_empty(),
-        "{} failures:\n{}",
-        failures.len(),
-        failures[..failures.len().min(60)].join("\n")
-    );
 }
