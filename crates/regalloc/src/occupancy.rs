@@ -47,6 +47,12 @@ pub(crate) fn ones(mask: u128) -> impl Iterator<Item = u32> {
     std::iter::successors(Some(mask), without_lowest).take_while(|&rest| rest != 0).map(u128::trailing_zeros)
 }
 
+/// The runs of set bits, each as its first bit and its length.
+pub(crate) fn runs(mask: u128) -> Vec<(u32, u32)> {
+    let starts = mask & !(mask << 1);
+    ones(starts).map(|first| (first, (mask >> first).trailing_ones())).collect()
+}
+
 #[derive(Clone)]
 pub(crate) struct Occupancy {
     /// By index in the file. The tags are owners.

@@ -81,10 +81,8 @@ fn check_operands(machine: &Machine, op: &Op) -> Result<(), &'static str> {
     {
         return Err("an operand does not accept its register");
     }
-    let (writes, clobbers) = match &op.action {
-        Action::Opaque(opaque) => (op.writes(machine), &opaque.clobbers[..]),
-        _ => (op.writes(machine), &[][..]),
-    };
+    let writes = op.writes(machine);
+    let clobbers = if let Action::Opaque(opaque) = &op.action { &opaque.clobbers[..] } else { &[] };
     let distinct: Vec<Reg> =
         spans.iter().filter(|span| span.is_distinct).flat_map(|span| span.members(machine)).collect();
     let is_shared = |unit: &Reg| distinct.iter().filter(|&other| other == unit).count() > 1;

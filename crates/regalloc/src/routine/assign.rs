@@ -168,20 +168,20 @@ impl<'a> Assignment<'a> {
         ones(piece.shape.allowed).filter(move |&first| !is_thrifty || self.cost(number, first) == 0)
     }
 
+    /// A place at which a copy vanishes, or else the fullest of those that cost least.
     fn free_place(&self, number: usize) -> Option<u32> {
-        let shape = &self.pieces[number].shape;
-        let wished = self.wishes(number).into_iter().map(|(first, _)| first);
-        wished.into_iter().find(|&first| self.occupancy.fits(shape, first)).or_else(|| {
-            let of_cost =
-                |cost| self.candidates(number).filter(move |&first| self.cost(number, first) == cost);
-            // The back end takes every result register to be live on return, and so has a loop keep its last value.
-            let is_in_loop = matches!(self.pieces[number].weight, Weight::Divisible { depth: 1.., .. });
-            let unseen =
-                of_cost(0).filter(|&first| is_in_loop && shape.units_from(first) & self.pool.results == 0);
-            let cheapest =
-                || (0..=shape.size()).find_map(|cost| self.occupancy.best_fit(shape, of_cost(cost)));
-            self.occupancy.best_fit(shape, unseen).or_else(cheapest)
-        })
+        let Piece { shape, weight, .. } = &self.pieces[number];
+        let mut wished = self.wishes(number).into_iter().map(|(first, _)| first);
+        if let Some(first) = wished.find(|&first| self.occupancy.fits(shape, first)) {
+            return Some(first);
+        }
+        let of_cost = |cost| self.candidates(number).filter(move |&first| self.cost(number, first) == cost);
+        // The back end takes every result register to be live on return, and so has a loop keep its last value.
+        let is_in_loop = matches!(weight, Weight::Divisible { depth: 1.., .. });
+        let without_results =
+            of_cost(0).filter(|&first| is_in_loop && shape.units_from(first) & self.pool.results == 0);
+        let cheapest = || (0..=shape.size()).find_map(|cost| self.occupancy.best_fit(shape, of_cost(cost)));
+        self.occupancy.best_fit(shape, without_results).or_else(cheapest)
     }
 
     /// The places at which copies would vanish, each with how often those run. The best comes first.
@@ -219,12 +219,7 @@ impl<'a> Assignment<'a> {
         let mut best: Option<(Weight, u32)> = None;
         for first in self.candidates(number) {
             let limit = best.map_or(piece.weight, |(weight, _)| weight);
-            let mut weights = self.occupancy.obstacles(&piece.shape, first).map(|owner| {
-                (owner != FIXED).then(|| self.pieces[owner].weight).filter(|&weight| weight < limit)
-            });
-            if let Some(Some(heaviest)) =
-                weights.try_fold(None, |heaviest, weight| Some(Some(weight?).max(heaviest)))
-            {
+            if let Some(heaviest) = self.heaviest_obstacle(piece, first, limit) {
                 best = Some((heaviest, first));
             }
         }
@@ -235,6 +230,18 @@ impl<'a> Assignment<'a> {
             }
         }
         Some(first)
+    }
+
+    /// None if nothing is in the way, or if something is that is fixed or no lighter than `limit`.
+    fn heaviest_obstacle(&self, piece: &Piece, first: u32, limit: Weight) -> Option<Weight> {
+        let mut heaviest = None;
+        for owner in self.occupancy.obstacles(&piece.shape, first) {
+            if owner == FIXED || self.pieces[owner].weight >= limit {
+                return None;
+            }
+            heaviest = heaviest.max(Some(self.pieces[owner].weight));
+        }
+        heaviest
     }
 
     /// Moves pieces among the units that cost nothing more: first to where copies vanish, then away from the

@@ -143,9 +143,3 @@ fn weight(depth: u32, references: usize, shape: &Shape, is_constant: bool) -> We
         (longest.unwrap_or(0) as u64 + LENGTH_BIAS) * if is_constant { CONSTANT_DISCOUNT } else { 1 };
     Weight::Divisible { depth, density: ((references as u64) << 32) / length }
 }
-
-/// The runs of set bits, each as its first bit and its length.
-pub(super) fn runs(members: u128) -> Vec<(u32, u32)> {
-    let starts = members & !(members << 1);
-    ones(starts).map(|first| (first, (members >> first).trailing_ones())).collect()
-}

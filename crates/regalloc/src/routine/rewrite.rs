@@ -8,8 +8,9 @@ use fugato_machine::{Machine, Reg};
 use super::assign::Assignment;
 use super::homes::{Homes, Way};
 use super::lives::End;
-use super::piece::{Kind, Piece, runs};
+use super::piece::{Kind, Piece};
 use super::tidy;
+use crate::occupancy::runs;
 
 /// For one reference, the members to load before it and to save after it.
 #[derive(Clone, Copy, Default)]

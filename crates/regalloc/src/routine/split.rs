@@ -148,6 +148,6 @@ impl<'m> Level<'m> {
         let is_live = |&at: &u32| {
             self.live.is_live_at_start(self.machine, block, self.machine.registers.member(first, at))
         };
-        super::piece::runs((0..size).filter(is_live).fold(0, |members, at| members | 1 << at))
+        crate::occupancy::runs((0..size).filter(is_live).fold(0, |members, at| members | 1 << at))
     }
 }

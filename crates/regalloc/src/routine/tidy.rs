@@ -4,6 +4,9 @@ use fugato_asm::routine::{Action, LiveUnits, Op, Routine};
 use fugato_machine::{Machine, Reg};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+/// Removing a move may leave one in another block dead. Longer chains than this are rare, and harmless.
+const MOST_SWEEPS: usize = 3;
+
 /// For each unit by its number, how many operations write it.
 pub(super) fn write_counts(machine: &Machine, routine: &Routine) -> Vec<u32> {
     let mut counts = vec![0; routine.unit_count(machine)];
@@ -67,16 +70,14 @@ fn is_as_cheap_as_a_copy(machine: &Machine, constant: &Op, to: Reg) -> bool {
 
 /// Removes the copies, reloads and constants that nothing reads, and forgets watched units that are dead.
 pub(super) fn remove_dead_moves(machine: &Machine, routine: &mut Routine) {
-    let mut is_stale = true;
-    // A removal may leave a move in another block dead. Longer chains than this are rare, and harmless.
-    for _ in 0..3 {
-        if !std::mem::take(&mut is_stale) {
-            break;
-        }
-        let live = LiveUnits::new(machine, routine);
+    for _ in 0..MOST_SWEEPS {
+        let (live, mut is_stale) = (LiveUnits::new(machine, routine), false);
         for (at, block) in routine.blocks.iter_mut().enumerate() {
             let needed = remove_dead_in(machine, &mut block.ops, &live.at_end[at]);
             is_stale |= live.at_start[at].iter().any(|unit| !needed.contains(unit));
+        }
+        if !is_stale {
+            break;
         }
     }
     if routine.blocks.iter().any(|block| !block.watched.is_empty()) {
