@@ -1,4 +1,4 @@
-//! Symbols and data, as ELF assembly.
+//! Symbols, functions and data, as ELF assembly.
 
 use std::fmt::Write;
 
@@ -6,6 +6,7 @@ use fugato_ir::{EntityRef, Global, Linkage, Module, Symbol};
 use fugato_machine::Machine;
 
 const BYTES_IN_A_LINE: usize = 16;
+const FUNCTION_ALIGNMENT: u32 = 16;
 
 /// A name that only this file sees is changed if the assembler could misread it.
 pub fn symbol_name(machine: &Machine, module: &Module, symbol: Symbol) -> String {
@@ -27,13 +28,20 @@ pub fn symbol_name(machine: &Machine, module: &Module, symbol: Symbol) -> String
 }
 
 /// The directives and the label that start a function or an object.
-pub fn start_symbol(text: &mut String, name: &str, linkage: Linkage, kind: &str, align: u32) {
+fn start_symbol(text: &mut String, name: &str, linkage: Linkage, kind: &str, align: u32) {
     let _ = match linkage {
         Linkage::External => writeln!(text, "\t.globl\t{name}"),
         Linkage::Weak => writeln!(text, "\t.weak\t{name}"),
         Linkage::Internal | Linkage::InlineOnly => Ok(()),
     };
     let _ = writeln!(text, "\t.p2align\t{}\n\t.type\t{name},@{kind}\n{name}:", align.max(1).ilog2());
+}
+
+pub fn print_function(text: &mut String, machine: &Machine, name: &str, linkage: Linkage, body: &str) {
+    let unwinds = machine.registers.file(machine.abi.stack_pointer.file).dwarf.is_some();
+    let [start, end] = if unwinds { ["\t.cfi_startproc\n", "\t.cfi_endproc\n"] } else { ["", ""] };
+    start_symbol(text, name, linkage, "function", FUNCTION_ALIGNMENT);
+    let _ = writeln!(text, "{start}{body}{end}\t.size\t{name}, .-{name}");
 }
 
 pub fn print_global(text: &mut String, machine: &Machine, module: &Module, name: &str, global: &Global) {

@@ -1,5 +1,6 @@
 //! A program's control flow: which loop each block is in, who dominates whom, and the order of the text.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use crate::program::{Exit, Program, Step};
@@ -108,37 +109,30 @@ impl Flow {
             .is_some_and(|found| found.header == to && found.preheader != from)
     }
 
+    fn forward_successors(&self, program: &Program, block: usize) -> Vec<usize> {
+        let successors = program.blocks[block].exit.edges().iter().map(|edge| edge.to);
+        successors.filter(|&to| !self.is_back_edge(program, block, to)).collect()
+    }
+
     /// Each block is followed by a successor if one is ready, and else by the earliest block that is.
     fn lay_out(&mut self, program: &Program) {
         let mut waiting = vec![0; program.blocks.len()];
         let mut pending = vec![0];
         while let Some(block) = pending.pop() {
-            for edge in program.blocks[block]
-                .exit
-                .edges()
-                .iter()
-                .filter(|edge| !self.is_back_edge(program, block, edge.to))
-            {
-                waiting[edge.to] += 1;
-                pending.extend((waiting[edge.to] == 1).then_some(edge.to));
+            for to in self.forward_successors(program, block) {
+                waiting[to] += 1;
+                pending.extend((waiting[to] == 1).then_some(to));
             }
         }
         // The deepest blocks come first, so a loop is finished before anything after it is begun.
-        let mut ready = BTreeSet::from([(std::cmp::Reverse(0), 0)]);
+        let mut ready = BTreeSet::from([(Reverse(0), 0)]);
         let mut next = None;
         while let Some((_, block)) = next.and_then(|key| ready.take(&key)).or_else(|| ready.pop_first()) {
             self.order.push(block);
             let mut released = Vec::new();
-            for edge in program.blocks[block]
-                .exit
-                .edges()
-                .iter()
-                .filter(|edge| !self.is_back_edge(program, block, edge.to))
-            {
-                waiting[edge.to] -= 1;
-                released.extend(
-                    (waiting[edge.to] == 0).then_some((std::cmp::Reverse(self.depths[edge.to]), edge.to)),
-                );
+            for to in self.forward_successors(program, block) {
+                waiting[to] -= 1;
+                released.extend((waiting[to] == 0).then_some((Reverse(self.depths[to]), to)));
             }
             ready.extend(&released);
             let deepest = ready.first().map(|first| first.0);

@@ -28,16 +28,15 @@ use std::fmt;
 
 use fugato_ir::{Function, FunctionId, Linkage, LoopHints, Module, OpKind, Position, Symbol, UnaryOp};
 use fugato_machine::{Instruction, Machine, Reg};
-use fugato_regalloc::{AllocationError, allocate_routine};
+use fugato_regalloc::{Allocation, AllocationError, allocate_routine};
 use rayon::prelude::*;
 
 use control::Control;
 pub use convention::{CallPlan, Convention, Location, Piece};
+use emit::Selected;
 use graph::{Op, Shape};
 use patterns::Patterns;
 pub use survey::Operation;
-
-const FUNCTION_ALIGNMENT: u32 = 16;
 
 /// Why a function could not be compiled, and where in its source.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -74,6 +73,29 @@ pub struct Generated {
     constants: BTreeMap<String, Vec<u8>>,
 }
 
+impl Generated {
+    fn append(&mut self, part: Self) {
+        self.text += &part.text;
+        self.loops.extend(part.loops);
+        self.origins.extend(part.origins);
+        self.volatile.extend(part.volatile);
+        self.selected.extend(part.selected);
+        self.constants.extend(part.constants);
+    }
+
+    /// Records what the passes after code generation need to know of a function.
+    fn describe(&mut self, name: String, selected: Selected) {
+        for found in &selected.loops {
+            let label = &selected.routine.blocks[found.header.0].label;
+            self.loops.insert(label.clone(), (found.position, found.hints));
+            self.origins.insert(label.clone(), selected.origins(found));
+        }
+        self.volatile.extend(selected.routine.ops().any(|op| op.memory.is_volatile).then_some(name));
+        let constants = selected.constants.into_iter();
+        self.constants.extend(constants.filter_map(|symbol| Some((symbol.name, symbol.contents?))));
+    }
+}
+
 /// What is read off a description once, for any number of modules.
 pub struct Generator<'m> {
     patterns: Patterns<'m>,
@@ -87,12 +109,11 @@ pub struct Generator<'m> {
 
 impl<'m> Generator<'m> {
     pub fn new(machine: &'m Machine) -> Self {
-        Self {
-            patterns: Patterns::new(machine, true),
-            keeps_selected: false,
-            schedules_early: true,
-            streams_loads: false,
-        }
+        Self::with_patterns(Patterns::new(machine, true))
+    }
+
+    fn with_patterns(patterns: Patterns<'m>) -> Self {
+        Self { patterns, keeps_selected: false, schedules_early: true, streams_loads: false }
     }
 
     /// Quicker to make: it knows vector instructions only if the module may have a use for them.
@@ -105,12 +126,7 @@ impl<'m> Generator<'m> {
                         || matches!(op.kind, OpKind::Unary(UnaryOp::SwapBytes) | OpKind::SetMemory { .. })
                 })
         };
-        Self {
-            patterns: Patterns::new(machine, module.functions.values().any(uses_lanes)),
-            keeps_selected: false,
-            schedules_early: true,
-            streams_loads: false,
-        }
+        Self::with_patterns(Patterns::new(machine, module.functions.values().any(uses_lanes)))
     }
 
     pub fn machine(&self) -> &'m Machine {
@@ -147,28 +163,16 @@ impl<'m> Generator<'m> {
             .collect();
         let mut whole = Generated { text: "\t.text\n".into(), ..Generated::default() };
         for part in parts {
-            let part = part?;
-            whole.text += &part.text;
-            whole.loops.extend(part.loops);
-            whole.origins.extend(part.origins);
-            whole.volatile.extend(part.volatile);
-            whole.selected.extend(part.selected);
-            whole.constants.extend(part.constants);
+            whole.append(part?);
         }
         let machine = self.patterns.machine;
         for (id, global) in &module.globals {
-            data::print_global(
-                &mut whole.text,
-                machine,
-                module,
-                &data::symbol_name(machine, module, Symbol::Global(id)),
-                global,
-            );
+            let name = data::symbol_name(machine, module, Symbol::Global(id));
+            data::print_global(&mut whole.text, machine, module, &name, global);
         }
-        whole
-            .constants
-            .iter()
-            .for_each(|(name, contents)| data::print_constant(&mut whole.text, name, contents));
+        for (name, contents) in &whole.constants {
+            data::print_constant(&mut whole.text, name, contents);
+        }
         whole.text += "\t.section\t.note.GNU-stack,\"\",@progbits\n";
         Ok(whole)
     }
@@ -206,48 +210,40 @@ impl<'m> Generator<'m> {
         let name = data::symbol_name(machine, module, Symbol::Function(id));
         let streamed =
             if self.streams_loads { fugato_opt::streamed_loads(function) } else { Default::default() };
-        let program = lower::lower(&self.patterns, module, function, &streamed)?;
-        let mut selected = emit::select(
-            program,
-            &control,
-            &name,
-            &format!("{}block{number}_", machine.syntax.local_prefix),
-        )?;
+        let lowered = lower::lower(&self.patterns, module, function, &streamed)?;
+        let label_prefix = format!("{}block{number}_", machine.syntax.local_prefix);
+        let mut selected = emit::select(lowered, &control, &name, &label_prefix)?;
         let mut generated = Generated::default();
         generated.selected.extend(self.keeps_selected.then(|| selected.routine.print(machine)));
         if self.schedules_early {
             early::schedule(machine, &mut selected.routine);
         }
-        let spare = Vec::from_iter(spare_register(machine).filter(|_| selected.loops.len() > 1));
-        let allocation = allocate_routine(machine, &mut selected.routine, &spare)
-            .or_else(|_| allocate_routine(machine, &mut selected.routine, &[]))
-            .map_err(|error| match error {
-                AllocationError::Shortage { origin, .. } => {
-                    Error::at(selected.positions[origin as usize], error.to_string())
-                }
-                _ => Error::at(function.position, error.to_string()),
-            })?;
+        let allocation = allocate(machine, &mut selected, function.position)?;
         let lines = finish::finish(&control, &mut selected, &allocation)
             .map_err(|message| Error::at(function.position, message))?;
-
-        let unwinds = machine.registers.file(machine.abi.stack_pointer.file).dwarf.is_some();
-        let [start, end] = if unwinds { ["\t.cfi_startproc\n", "\t.cfi_endproc\n"] } else { ["", ""] };
-        data::start_symbol(&mut generated.text, &name, function.linkage, "function", FUNCTION_ALIGNMENT);
-        generated.text +=
-            &format!("{start}{}{end}\t.size\t{name}, .-{name}\n", finish::print(machine, lines));
-        let label = |found: &emit::SelectedLoop| selected.routine.blocks[found.header.0].label.clone();
-        generated.loops =
-            selected.loops.iter().map(|found| (label(found), (found.position, found.hints))).collect();
-        generated.origins =
-            selected.loops.iter().map(|found| (label(found), selected.origins(found))).collect();
-        generated.volatile.extend(selected.routine.ops().any(|op| op.memory.is_volatile).then_some(name));
-        generated.constants = selected
-            .constants
-            .into_iter()
-            .filter_map(|symbol| Some((symbol.name, symbol.contents?)))
-            .collect();
+        data::print_function(
+            &mut generated.text,
+            machine,
+            &name,
+            function.linkage,
+            &finish::print(machine, lines),
+        );
+        generated.describe(name, selected);
         Ok(generated)
     }
+}
+
+/// `position` is the function's, for an error that no one operation caused.
+fn allocate(machine: &Machine, selected: &mut Selected, position: Position) -> Result<Allocation, Error> {
+    let spare = Vec::from_iter(spare_register(machine).filter(|_| selected.loops.len() > 1));
+    allocate_routine(machine, &mut selected.routine, &spare)
+        .or_else(|_| allocate_routine(machine, &mut selected.routine, &[]))
+        .map_err(|error| match error {
+            AllocationError::Shortage { origin, .. } => {
+                Error::at(selected.positions[origin as usize], error.to_string())
+            }
+            _ => Error::at(position, error.to_string()),
+        })
 }
 
 /// A pipelined loop needs one register that it has not borrowed, to tell at its end whether iterations are left. The
@@ -256,7 +252,7 @@ fn spare_register(machine: &Machine) -> Option<Reg> {
     let abi = &machine.abi;
     let has_role = |reg: &Reg| {
         [&abi.integer_arguments, &abi.other_arguments, &abi.reserved].iter().any(|list| list.contains(reg))
-            || abi.callee_saved.iter().any(|(saved, _)| saved == reg)
+            || abi.is_callee_saved(*reg)
             || [abi.link, abi.stack_pointer].contains(reg)
     };
     machine.registers.units().filter(|reg| reg.file == abi.stack_pointer.file && !has_role(reg)).last()

@@ -58,7 +58,7 @@ pub struct Block {
     pub exit: Exit,
 }
 
-/// A value in so many physical units.
+/// A value, and the physical unit in which it travels.
 #[derive(Clone, Copy, Debug)]
 pub struct Passed {
     pub reg: Reg,

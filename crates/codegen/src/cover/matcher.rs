@@ -34,6 +34,13 @@ struct Goal {
     amount_of: Option<u32>,
 }
 
+impl Goal {
+    fn new(pattern: Id, node: Id) -> Self {
+        Self { pattern, node, amount_of: None }
+    }
+}
+
+/// The state of the search for one pattern at one node.
 struct Attempt<'a, 'p> {
     number: usize,
     pattern: &'p Pattern,
@@ -79,7 +86,7 @@ impl<'p> Cover<'p> {
                 bindings: UNBOUND,
                 ways,
             };
-            self.match_goal(&mut attempt, Goal { pattern: pattern.root, node: root, amount_of: None });
+            self.match_goal(&mut attempt, Goal::new(pattern.root, root));
         }
     }
 
@@ -177,7 +184,7 @@ impl<'p> Cover<'p> {
         };
         for form in [Some(term), other].into_iter().flatten().filter(|form| is_alike && form.op == wanted.op)
         {
-            let mut goals = [Goal { pattern: Id(0), node: Id(0), amount_of: None }; 3];
+            let mut goals = [Goal::new(Id(0), Id(0)); 3];
             for (at, (&pattern, &node)) in wanted.arguments().iter().zip(form.arguments()).enumerate() {
                 goals[at] = Goal {
                     pattern,
@@ -228,7 +235,7 @@ impl<'p> Cover<'p> {
             goal.amount_of.is_some_and(|width| sign == Sign::Unsigned && bits >= width.ilog2());
         if holds_amount || self.build.program.graph.fits(goal.node, sign, bits) {
             let node = self.build.graph().extract(goal.node, 0, bits);
-            self.pursue(attempt, &[Goal { pattern: narrow, node, amount_of: None }]);
+            self.pursue(attempt, &[Goal::new(narrow, node)]);
         }
     }
 
@@ -245,7 +252,7 @@ impl<'p> Cover<'p> {
         {
             let lane = graph.extract(number, 0, narrow.lane);
             let node = self.build.make(Op::Splat, narrow, &[lane]);
-            self.pursue(attempt, &[Goal { pattern: wanted[0], node, amount_of: None }]);
+            self.pursue(attempt, &[Goal::new(wanted[0], node)]);
         }
     }
 
@@ -262,34 +269,27 @@ impl<'p> Cover<'p> {
         };
         let (own, offered) = (self.build.bits(whole), patterns.graph.bits(wanted[0]));
         if own == offered || (own < offered && offered < LEAST_LONG) {
-            let vector = self.build.fit(whole, patterns.graph.bits(wanted[0]));
+            let vector = self.build.fit(whole, offered);
             let index = self.build.graph().constant(index.into(), patterns.graph.bits(wanted[1]));
-            self.pursue(
-                attempt,
-                &[(wanted[0], vector), (wanted[1], index)].map(|(pattern, node)| Goal {
-                    pattern,
-                    node,
-                    amount_of: None,
-                }),
-            );
+            self.pursue(attempt, &[Goal::new(wanted[0], vector), Goal::new(wanted[1], index)]);
         }
     }
 
     /// A shuffle of two vectors may take them in either order, or take the same one twice.
     fn match_shuffle(&mut self, attempt: &mut Attempt<'_, 'p>, wanted: Term, offered: Lanes, term: Term) {
         let Op::Shuffle(needed) = term.op else { return };
+        if wanted.shape != term.shape {
+            return;
+        }
         let (count, last) = (term.shape.count() as u8, term.arguments().len() - 1);
-        for sources in
-            [[0, last], [last, 0]].into_iter().take(if wanted.shape == term.shape { last + 1 } else { 0 })
-        {
+        for sources in [[0, last], [last, 0]].into_iter().take(last + 1) {
             let gives = |(&offered, &needed): (&u8, &u8)| {
                 let side = sources.get(usize::from(offered / count));
                 needed == Lanes::ANY
                     || (side == Some(&usize::from(needed / count)) && offered % count == needed % count)
             };
             if offered.0.iter().zip(&needed.0).all(gives) {
-                let goal =
-                    |(&pattern, side): (&Id, usize)| Goal { pattern, node: term[side], amount_of: None };
+                let goal = |(&pattern, side): (&Id, usize)| Goal::new(pattern, term[side]);
                 self.pursue(attempt, &Vec::from_iter(wanted.arguments().iter().zip(sources).map(goal)));
             }
         }
@@ -322,20 +322,24 @@ impl<'p> Cover<'p> {
                     cost::FOR_LONG_IMMEDIATE
                 }
                 Bound::Node(node, place) => {
-                    let is_tied = attempt.pattern.result == Some(slot as u8);
-                    let kind = code.variables.get(slot).map(|variable| variable.kind);
-                    let tie = match is_tied {
-                        _ if matches!(kind, Some(VariableKind::Register(class)) if self.is_short(node, class)) => {
-                            cost::FOR_COPY
-                        }
-                        true if self.outlives(node, attempt.root) => cost::FOR_COPY,
-                        _ => cost::FOR_REGISTER * Cost::from(is_tied),
-                    };
-                    self.price_of_argument(node, place, attempt.root)? + tie + cost::FOR_REGISTER
+                    let copy = self.price_of_copy(attempt, slot, node);
+                    self.price_of_argument(node, place, attempt.root)? + copy + cost::FOR_REGISTER
                 }
                 _ => 0,
             };
         }
         Some(total)
+    }
+
+    /// A node is copied into an operand that has more units than it, or that is also the result.
+    fn price_of_copy(&mut self, attempt: &Attempt<'_, 'p>, slot: usize, node: Id) -> Cost {
+        let is_tied = attempt.pattern.result == Some(slot as u8);
+        let kind = attempt.code.variables.get(slot).map(|variable| variable.kind);
+        let is_short = matches!(kind, Some(VariableKind::Register(class)) if self.is_short(node, class));
+        if is_short || (is_tied && self.outlives(node, attempt.root)) {
+            cost::FOR_COPY
+        } else {
+            cost::FOR_REGISTER * Cost::from(is_tied)
+        }
     }
 }

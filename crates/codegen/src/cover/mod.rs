@@ -9,7 +9,7 @@ mod numbers;
 mod updates;
 mod usage;
 
-use fugato_machine::selection::{Candidate, VariableKind};
+use fugato_machine::selection::{Candidate, Variable, VariableKind};
 use fugato_machine::{Binding, ClassId, FileId, Instruction, Machine, Operand, Reg};
 
 use crate::flow::Flow;
@@ -19,12 +19,14 @@ use crate::patterns::cost::{self, Cost};
 use crate::patterns::{Code, Key, Place};
 pub use matcher::{Bindings, Bound};
 pub use numbers::Solutions;
-pub use usage::Usage;
+use usage::{NodeUsage, Usage};
 
 /// What is computed before a loop costs the loop this much less.
 const HOISTING_DISCOUNT: Cost = 16;
 /// The copies into a tuple, which allocation usually removes.
 const FOR_JOINING: Cost = 4;
+/// A node that fails while one that it needs is being labelled is tried again, but only so often: without a bound,
+/// nested cycles of alternatives would take exponential time. [`Cover::choice_afresh`] undoes a verdict that came too soon.
 const MOST_RETRIES: u8 = 3;
 
 /// Costs are cut off here. Along a chain of expansions that each use a value twice, they would double forever.
@@ -60,7 +62,7 @@ enum Label {
 
 pub struct Cover<'p> {
     pub build: Builder<'p>,
-    pub usage: Usage,
+    usage: Usage,
     labels: Vec<Label>,
     /// How often a node was asked for while it was being labelled.
     cycles: usize,
@@ -72,12 +74,16 @@ impl<'p> Cover<'p> {
         let mut cover = Self { build, usage, labels: Vec::new(), cycles: 0 };
         // In order, so that no chain of values becomes a chain of calls.
         for id in (0..cover.build.program.graph.len() as u32).map(Id) {
-            if cover.usage.of(&cover.build.program, id).users > 0 {
+            if cover.usage(id).users > 0 {
                 cover.label(id);
             }
         }
         cover.merge_updates();
         cover
+    }
+
+    pub fn usage(&mut self, id: Id) -> NodeUsage {
+        self.usage.of(&self.build.program, id)
     }
 
     /// The best code that leaves the node in that place. A store or a branch has none.
@@ -101,13 +107,10 @@ impl<'p> Cover<'p> {
         let is_in_register = |bits: u32| {
             bits > 1 && bits <= self.build.widths.long.map_or(self.build.widths.vector, |long| 2 * long)
         };
-        let arguments = Vec::from_iter(
-            term.arguments().iter().copied().filter(|&it| is_in_register(self.build.bits(it))),
-        );
-        match arguments
-            .into_iter()
-            .find(|&it| self.build.program.graph[it].op != Op::Load && self.label(it).is_empty())
-        {
+        let is_candidate =
+            |&id: &Id| is_in_register(self.build.bits(id)) && self.build.program.graph[id].op != Op::Load;
+        let candidates = Vec::from_iter(term.arguments().iter().copied().filter(is_candidate));
+        match candidates.into_iter().find(|&argument| self.label(argument).is_empty()) {
             Some(argument) => self.blame(argument),
             None => format!("{:?} on {} x {} bits", term.op, term.shape.count(), term.shape.lane),
         }
@@ -141,11 +144,12 @@ impl<'p> Cover<'p> {
         self.add_plumbing(id, &mut ways);
         let is_covered = ways.iter().any(|way| self.is_native_place(&term, way.place));
         for other in self.build.alternatives(id, is_covered) {
-            let is_shared = self.usage.of(&self.build.program, other).users > 1;
+            let is_shared = self.usage(other).users > 1;
             let places = Vec::from_iter(self.label(other).iter().map(|way| way.place));
             for place in places {
-                let cost = self.price(other, place, id, is_shared);
-                cost.into_iter().for_each(|cost| offer(&mut ways, place, cost, || Choice::Within(other, 0)));
+                if let Some(cost) = self.price(other, place, id, is_shared) {
+                    offer(&mut ways, place, cost, || Choice::Within(other, 0));
+                }
             }
         }
         self.add_transfers(id, &mut ways);
@@ -178,23 +182,24 @@ impl<'p> Cover<'p> {
         let ways = self.label(id);
         let (cost, least) =
             (ways.iter().find(|way| way.place == place)?.cost, ways.iter().map(|way| way.cost).min()?);
-        let (own, user) = (self.usage.of(&self.build.program, id), self.usage.of(&self.build.program, user));
+        let (own, user) = (self.usage(id), self.usage(user));
         let cost = cost - least.saturating_sub(HORIZON);
         let least = least.min(HORIZON);
-        Some(match place {
-            Some(Place::Condition(test)) if self.build.patterns.tests[usize::from(test)].fixed.is_some() => {
-                cost
-            }
-            _ if own.depth < user.depth => {
-                (if is_there_anyway { cost - least } else { cost }) / HOISTING_DISCOUNT
-            }
-            _ if is_there_anyway && own.latest.is_some() => cost - least,
-            _ => cost,
+        // Flags are set again for each user.
+        let is_flags = place.is_some_and(|place| self.build.patterns.flags_of(place).is_some());
+        Some(if is_flags {
+            cost
+        } else if own.depth < user.depth {
+            (if is_there_anyway { cost - least } else { cost }) / HOISTING_DISCOUNT
+        } else if is_there_anyway && own.latest.is_some() {
+            cost - least
+        } else {
+            cost
         })
     }
 
     fn price_of_argument(&mut self, id: Id, place: Place, user: Id) -> Option<Cost> {
-        let is_shared = self.usage.of(&self.build.program, id).users > 1;
+        let is_shared = self.usage(id).users > 1;
         // All the users of a splat or of extended lanes may be able to take the source instead, so such a node is
         // never quite there anyway.
         let term = self.build.program.graph[id];
@@ -204,7 +209,7 @@ impl<'p> Cover<'p> {
 
     /// Whether an instruction that overwrites the node must first copy it.
     fn outlives(&mut self, id: Id, user: Id) -> bool {
-        let (own, user) = (self.usage.of(&self.build.program, id), self.usage.of(&self.build.program, user));
+        let (own, user) = (self.usage(id), self.usage(user));
         own.users > 1 || own.depth < user.depth
     }
 
@@ -249,7 +254,9 @@ impl<'p> Cover<'p> {
                 }
                 _ => None,
             };
-            found.into_iter().for_each(|(cost, choice)| offer(ways, Some(place), cost, || choice));
+            if let Some((cost, choice)) = found {
+                offer(ways, Some(place), cost, || choice);
+            }
         }
     }
 
@@ -336,13 +343,12 @@ pub fn instantiate(machine: &Machine, code: &Code, operands: Vec<Operand>) -> Op
 
 /// Operands that are good enough to try the code and to price it.
 fn trial_operands(machine: &Machine, code: &Code, bindings: &Bindings) -> Vec<Operand> {
-    let operand =
-        |(variable, bound): (&fugato_machine::selection::Variable, &Bound)| match (variable.kind, bound) {
-            (VariableKind::Register(class), _) => {
-                Operand::Reg(Reg::new_virtual(machine.registers.class(class).file, 0))
-            }
-            (_, &Bound::Number(number)) => Operand::Imm(number),
-            _ => Operand::Imm(0),
-        };
+    let operand = |(variable, bound): (&Variable, &Bound)| match (variable.kind, bound) {
+        (VariableKind::Register(class), _) => {
+            Operand::Reg(Reg::new_virtual(machine.registers.class(class).file, 0))
+        }
+        (_, &Bound::Number(number)) => Operand::Imm(number),
+        _ => Operand::Imm(0),
+    };
     code.variables.iter().zip(bindings).map(operand).collect()
 }

@@ -31,12 +31,12 @@ impl Cover<'_> {
         let result = unwrapped(value, |op| op == Op::Extract(0));
         let operation = Some(graph[result])
             .filter(|it| matches!(it.op, Op::Add | Op::Subtract | Op::And | Op::Or | Op::Xor))?;
-        let unwritten = steps[..at]
+        let mut unwritten = steps[..at]
             .iter()
             .rev()
             .take(WINDOW)
             .take_while(|(step, _)| matches!(step, Step::Compute(_) | Step::Load { .. }));
-        let (input, load, side) = unwritten.into_iter().find_map(|(step, _)| {
+        let (input, load, side) = unwritten.find_map(|(step, _)| {
             let Step::Load { input, root, memory: loaded } = *step else { return None };
             let load = unwrapped(root, |op| matches!(op, Op::Extend(_)));
             let side = operation.arguments().iter().position(|&argument| argument == input)?;
@@ -51,7 +51,8 @@ impl Cover<'_> {
         let changed = self.build.graph().verbatim(operation.op, store.shape, &arguments);
         let merged = self.build.graph().verbatim(Op::Store, store.shape, &[address, changed]);
         let (_, Choice::Pattern(_, bindings)) = self.choice(merged, None)? else { return None };
-        let loads_apart = |bound: &Bound| matches!(*bound, Bound::Node(node, _) if self.usage.of(&self.build.program, node).is_pinned);
+        let loads_apart =
+            |bound: &Bound| matches!(*bound, Bound::Node(node, _) if self.usage(node).is_pinned);
         (!bindings.iter().any(loads_apart)).then_some(merged)
     }
 }

@@ -82,7 +82,7 @@ fn nothing_crosses_a_call() {
 }
 
 #[test]
-fn a_bad_order_no_longer_spills() {
+fn an_order_that_would_spill_is_mended() {
     let text = each(60, "ldr <a$:x>, [sp]")
         + "mov <s:x>, #0;"
         + &each(60, "add <s:x>, <s:x>, <a$:x>")
@@ -112,7 +112,7 @@ fn a_small_file_is_a_pressure_set_of_its_own() {
 }
 
 #[test]
-fn so_is_the_part_of_a_file_that_an_operand_reaches() {
+fn the_part_of_a_file_that_an_operand_reaches_is_a_pressure_set() {
     let uses = each(20, "mla <s:v128>.8h, <s:v128>.8h, <a$:v128low>.h[0]");
     let text =
         "ldr <s:q>, [sp];".to_owned() + &each(20, "ldr <a$:q>, [sp]") + &uses + "str <s:q>, [sp]; return";

@@ -74,44 +74,36 @@ impl Emitter<'_, '_> {
     }
 
     fn marked_text(&self, asm: &Asm, slots: &[Slot], operands: &[OpaqueOperand]) -> Result<String, Error> {
-        let registers = &self.control.machine.registers;
         let mut text = String::new();
         for piece in &asm.statement.template {
             text += &match *piece {
                 AsmPiece::Text(ref literal) => literal.clone(),
-                AsmPiece::Operand { index, modifier } => match *slots
-                    .get(index)
-                    .ok_or_else(|| self.error(format!("the `asm` has no operand {index}")))?
-                {
-                    Slot::Number(number) => number.to_string(),
-                    Slot::Register(at) => {
-                        let file = operands[at].reg.file;
-                        let single = || {
-                            registers
-                                .classes
-                                .iter()
-                                .position(|class| class.file == file && class.tuple == 1)
-                                .map(ClassId)
-                        };
-                        let view = match modifier {
-                            None => Some((operands[at].class, 0)),
-                            Some(half @ ('L' | 'H')) => single().map(|class| (class, u32::from(half == 'H'))),
-                            Some(name) => registers.class_named(&name.to_string()).map(|class| (class, 0)),
-                        };
-                        let unknown = || {
-                            self.error(format!(
-                                "the `asm` modifier `{}` does not suit its operand",
-                                modifier.unwrap_or_default()
-                            ))
-                        };
-                        let (class, unit) =
-                            view.filter(|view| registers.class(view.0).file == file).ok_or_else(unknown)?;
+                AsmPiece::Operand { index, modifier } => match slots.get(index) {
+                    Some(Slot::Number(number)) => number.to_string(),
+                    Some(&Slot::Register(at)) => {
+                        let (class, unit) = self.view(&operands[at], modifier)?;
                         format!("{MARK}{at} {} {unit}{MARK}", class.0)
                     }
+                    None => return Err(self.error(format!("the `asm` has no operand {index}"))),
                 },
             };
         }
         Ok(text)
+    }
+
+    /// The class in which a modifier spells the operand, and which of its units.
+    fn view(&self, operand: &OpaqueOperand, modifier: Option<char>) -> Result<(ClassId, u32), Error> {
+        let (registers, file) = (&self.control.machine.registers, operand.reg.file);
+        let single = || registers.classes.iter().position(|class| class.file == file && class.tuple == 1);
+        let view = match modifier {
+            None => Some((operand.class, 0)),
+            Some(half @ ('L' | 'H')) => single().map(|class| (ClassId(class), u32::from(half == 'H'))),
+            Some(name) => registers.class_named(&name.to_string()).map(|class| (class, 0)),
+        };
+        view.filter(|&(class, _)| registers.class(class).file == file).ok_or_else(|| {
+            let name = modifier.unwrap_or_default();
+            self.error(format!("the `asm` modifier `{name}` does not suit its operand"))
+        })
     }
 
     fn clobbers(&self, asm: &Asm) -> Result<Vec<Reg>, Error> {
@@ -120,7 +112,7 @@ impl Emitter<'_, '_> {
         for name in asm.statement.clobbers.iter().filter(|name| !matches!(name.as_str(), "cc" | "memory")) {
             let unknown = || self.error(format!("the `asm` clobbers `{name}`, which is no register"));
             let (first, class) = registers.find(&name.to_ascii_lowercase()).ok_or_else(unknown)?;
-            units.extend((0..registers.class(class).tuple).map(|unit| registers.member(first, unit)));
+            units.extend(registers.units_of(first, class));
         }
         Ok(units)
     }
@@ -146,36 +138,14 @@ fn parse(machine: &Machine, opaque: &Opaque) -> Option<Vec<Instruction>> {
     let stand_ins = stand_ins(machine, opaque)?;
     let text = spell(machine, &opaque.text, &stand_ins);
     let lines = text.lines().filter_map(|line| line.split(&machine.syntax.comment).next());
-    let mut instructions = Vec::new();
-    let units = |operand: &OpaqueOperand| {
-        Vec::from_iter(
-            (0..machine.registers.class(operand.class).tuple)
-                .map(|unit| machine.registers.member(operand.reg, unit)),
-        )
-    };
+    let statements = lines.flat_map(|line| line.split(machine.syntax.separator)).map(str::trim);
+    let units = |operand: &OpaqueOperand| machine.registers.units_of(operand.reg, operand.class);
     let mut valid: Vec<Reg> =
         opaque.operands.iter().filter(|operand| operand.is_read).flat_map(units).collect();
-    for line in lines
-        .flat_map(|line| line.split(machine.syntax.separator))
-        .map(str::trim)
-        .filter(|line| !line.is_empty())
-    {
-        let mut instruction = machine.parse(line).ok()?;
+    let mut instructions = Vec::new();
+    for statement in statements.filter(|statement| !statement.is_empty()) {
+        let instruction = on_operands(machine, machine.parse(statement).ok()?, opaque, &stand_ins)?;
         let form = machine.form(instruction.form);
-        for (spec, operand) in form.operands.iter().zip(&mut instruction.operands) {
-            if let (OperandKind::Register(class), Operand::Reg(reg)) = (&spec.kind, operand) {
-                let mut owners =
-                    stand_ins.iter().zip(&opaque.operands).map(|(first, operand)| (first, units(operand)));
-                let (first, own) = owners.find(|(first, own)| {
-                    first.file == reg.file
-                        && (first.index..first.index + own.len() as u32).contains(&reg.index)
-                })?;
-                let own = &own[(reg.index - first.index) as usize..];
-                *reg = *own.first().filter(|_| {
-                    own.len() as u32 >= machine.registers.class(*class).tuple && !spec.forwarded
-                })?;
-            }
-        }
         let op = Op::from(instruction.clone());
         let is_plain = form.meaning.branches.is_empty()
             && !form.suffix
@@ -187,6 +157,29 @@ fn parse(machine: &Machine, opaque: &Opaque) -> Option<Vec<Instruction>> {
     (is_complete && !instructions.is_empty() && opaque.clobbers.is_empty()).then_some(instructions)
 }
 
+/// Puts the operands' own registers in place of their stand-ins. None if the instruction names any other.
+fn on_operands(
+    machine: &Machine,
+    mut instruction: Instruction,
+    opaque: &Opaque,
+    stand_ins: &[Reg],
+) -> Option<Instruction> {
+    let size = |class: ClassId| machine.registers.class(class).tuple;
+    for (spec, operand) in machine.form(instruction.form).operands.iter().zip(&mut instruction.operands) {
+        if let (OperandKind::Register(class), Operand::Reg(reg)) = (&spec.kind, operand) {
+            let (first, owner) = stand_ins.iter().zip(&opaque.operands).find(|(first, owner)| {
+                first.file == reg.file && (first.index..first.index + size(owner.class)).contains(&reg.index)
+            })?;
+            let member = reg.index - first.index;
+            if spec.forwarded || member + size(*class) > size(owner.class) {
+                return None;
+            }
+            *reg = machine.registers.member(owner.reg, member);
+        }
+    }
+    Some(instruction)
+}
+
 /// Physical registers for the operands, none of which the text names itself.
 fn stand_ins(machine: &Machine, opaque: &Opaque) -> Option<Vec<Reg>> {
     let literal = opaque.text.split(MARK).step_by(2).collect::<Vec<_>>().join(" ").to_ascii_lowercase();
@@ -195,7 +188,7 @@ fn stand_ins(machine: &Machine, opaque: &Opaque) -> Option<Vec<Reg>> {
         words.filter_map(|word| machine.registers.find(word)).map(|(reg, _)| reg).collect();
     let choose = |operand: &OpaqueOperand| {
         let class = machine.registers.class(operand.class);
-        let units = |first: Reg| (0..class.tuple).map(move |unit| machine.registers.member(first, unit));
+        let units = |first: Reg| machine.registers.units_of(first, operand.class);
         let first = machine
             .registers
             .units()

@@ -5,6 +5,7 @@
 
 mod asm;
 mod dead;
+mod loops;
 mod values;
 
 use fugato_asm::routine::{self, Action, BlockId, Op, Routine, SlotId};
@@ -16,12 +17,13 @@ use crate::Error;
 use crate::control::Control;
 use crate::cover::Cover;
 use crate::flow::Flow;
-use crate::graph::{self, Id, Shape};
+use crate::graph::Id;
 use crate::legal::Builder;
 use crate::patterns::Place;
 use crate::program::{self, Callee, Edge, Exit, Frame, Passed, Step, Symbol};
 
 pub use asm::spell;
+pub use loops::SelectedLoop;
 
 /// A function after selection, and what the passes after allocation need to know of it.
 #[derive(Debug)]
@@ -38,7 +40,7 @@ pub struct Selected {
 
 impl Selected {
     /// The instructions from a loop's header to the next header, each with its place in the source.
-    pub fn origins(&self, found: &SelectedLoop) -> Vec<(fugato_machine::Instruction, Position)> {
+    pub fn origins(&self, found: &SelectedLoop) -> Vec<(Instruction, Position)> {
         let later = self.loops.iter().map(|other| other.header.0).filter(|&header| header > found.header.0);
         let blocks = &self.routine.blocks[found.header.0..later.min().unwrap_or(self.routine.blocks.len())];
         let placed = |op: &Op| match &op.action {
@@ -49,15 +51,6 @@ impl Selected {
         };
         blocks.iter().flat_map(|block| &block.ops).filter_map(placed).collect()
     }
-}
-
-#[derive(Debug)]
-pub struct SelectedLoop {
-    pub header: BlockId,
-    pub position: Position,
-    pub hints: fugato_ir::LoopHints,
-    /// Groups of pointers that reach different memory, each by its place among the header's watched registers.
-    pub disjoint: Vec<Vec<Vec<usize>>>,
 }
 
 #[derive(Default)]
@@ -211,11 +204,8 @@ impl Emitter<'_, '_> {
     fn pass(&mut self, passed: &[Passed], at: usize) -> Result<Vec<Reg>, Error> {
         let mut copies = Vec::new();
         for passed in passed {
-            copies.push(Op::copy(
-                passed.reg,
-                self.demand(passed.value, Place::Register(passed.reg.file), at)?,
-                1,
-            ));
+            let from = self.demand(passed.value, Place::Register(passed.reg.file), at)?;
+            copies.push(Op::copy(passed.reg, from, 1));
         }
         copies.into_iter().for_each(|copy| self.push(at, copy));
         Ok(passed.iter().map(|passed| passed.reg).collect())
@@ -235,15 +225,8 @@ impl Emitter<'_, '_> {
         let (setup, instruction) = self.control.call(target).map_err(|message| self.error(message))?;
         setup.into_iter().for_each(|line| self.push(at, line.into()));
         let arguments = self.pass(arguments, at)?;
-        self.push(
-            at,
-            Action::Call {
-                instruction,
-                arguments,
-                results: results.iter().map(|passed| passed.reg).collect(),
-            }
-            .into(),
-        );
+        let registers = results.iter().map(|passed| passed.reg).collect();
+        self.push(at, Action::Call { instruction, arguments, results: registers }.into());
         self.receive(results, at)
     }
 
@@ -273,12 +256,7 @@ impl Emitter<'_, '_> {
                 Some(edge)
             }
             Exit::Repeat([back, leave]) => {
-                let recipe = self.hardware_loop_at(back.to).map_or("", |hardware| hardware.recipe);
-                let end = self.control.machine.one_instruction(&format!("{recipe}_end"), &[]);
-                tail.push(
-                    end.ok_or_else(|| self.error(format!("the description has no recipe `{recipe}_end`")))?
-                        .into(),
-                );
+                tail.push(self.end_hardware_loop(back)?);
                 Some(leave)
             }
             Exit::Branch(condition, edges) => {
@@ -287,7 +265,7 @@ impl Emitter<'_, '_> {
                     || (goes_back && self.numbers[edges[0].to] > self.numbers[at]);
                 let graph = self.cover.build.graph();
                 let condition = if is_inverted { graph.not(*condition) } else { *condition };
-                let root = graph.verbatim(graph::Op::Branch, Shape::BIT, &[condition]);
+                let root = graph.branch(condition);
                 tail.extend(self.effect(root, at, Some(self.label(edges[usize::from(is_inverted)].to)))?);
                 Some(&edges[usize::from(!is_inverted)])
             }
@@ -301,38 +279,8 @@ impl Emitter<'_, '_> {
         Ok(())
     }
 
-    fn hardware_loop_at(&self, header: usize) -> Option<program::HardwareLoop> {
-        let found = &self.cover.build.program.loops[self.flow.within[header]?];
-        found.hardware.filter(|_| found.header == header)
-    }
-
-    fn start_hardware_loop(&mut self, edge: &Edge, at: usize) -> Result<Option<Op>, Error> {
-        let Some(hardware) = self.hardware_loop_at(edge.to) else { return Ok(None) };
-        let (machine, start) = (self.control.machine, self.label(edge.to));
-        let with_count = |count: Operand| {
-            machine.one_instruction(hardware.recipe, &[("start", start.clone()), ("count", count)])
-        };
-        let known = self
-            .cover
-            .build
-            .program
-            .graph
-            .value(hardware.count)
-            .and_then(|count| with_count(Operand::Imm(count as i64)));
-        Ok(match known {
-            Some(instruction) => Some(instruction.into()),
-            None => {
-                with_count(Operand::Reg(self.demand(hardware.count, self.integer_place(), at)?)).map(Op::from)
-            }
-        })
-    }
-
     fn finish(mut self) -> Selected {
-        let loops = std::mem::take(&mut self.cover.build.program.loops);
-        let repeats =
-            |(number, found): &(usize, &program::Loop)| self.flow.within[found.header] == Some(*number);
-        let repeating = Vec::from_iter(loops.iter().enumerate().filter(repeats));
-        let loops = repeating.into_iter().map(|(_, found)| self.describe_loop(found)).collect();
+        let loops = self.describe_loops();
         for &at in &self.flow.order {
             let Draft { mut body, mut tail, .. } = std::mem::take(&mut self.drafts[at]);
             body.append(&mut tail);
@@ -354,43 +302,5 @@ impl Emitter<'_, '_> {
             constants,
             positions: self.positions,
         }
-    }
-
-    fn describe_loop(&mut self, found: &program::Loop) -> SelectedLoop {
-        let header = self.numbers[found.header];
-        let mut watched = Vec::new();
-        let mut watch = |pointer: &Id| {
-            // An access with an index has no room for an offset, and so takes the pointer itself.
-            let mut held = vec![self.base_of(*pointer), *pointer];
-            held.dedup();
-            let register = |id: Id| {
-                let reg = self.arriving.get(&id).copied().filter(|_| self.is_defined_in(id, found.header));
-                reg.or_else(|| self.available(id, found.preheader))
-            };
-            let first = watched.len();
-            watched.extend(held.into_iter().filter_map(register).map(Some));
-            first..watched.len()
-        };
-        let is_sound = |groups: &&Vec<Vec<Id>>| {
-            let mut owners = FxHashMap::default();
-            let mut members = groups
-                .iter()
-                .enumerate()
-                .flat_map(|(number, group)| group.iter().map(move |&pointer| (number, pointer)));
-            members.all(|(number, pointer)| *owners.entry(self.base_of(pointer)).or_insert(number) == number)
-        };
-        let lines = found.disjoint.iter().filter(is_sound);
-        let disjoint = lines
-            .map(|groups| groups.iter().map(|group| group.iter().flat_map(&mut watch).collect()).collect())
-            .collect();
-        self.routine.blocks[header.0].watched = watched;
-        SelectedLoop { header, position: found.position, hints: found.hints, disjoint }
-    }
-
-    /// What an access through the pointer has in its base register, once a constant has gone into the offset.
-    fn base_of(&self, pointer: Id) -> Id {
-        let graph = &self.cover.build.program.graph;
-        let sum = graph.as_op(pointer, graph::Op::Add, graph.bits(pointer));
-        sum.filter(|sum| graph.value(sum[1]).is_some()).map_or(pointer, |sum| sum[0])
     }
 }

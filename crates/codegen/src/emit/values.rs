@@ -2,14 +2,14 @@
 
 use fugato_asm::routine::{Action, Op};
 use fugato_machine::selection::VariableKind;
-use fugato_machine::{ClassId, FileId, Instruction, Operand, Reg};
+use fugato_machine::{ClassId, FileId, Instruction, Machine, Operand, Reg};
 
 use super::Emitter;
 use crate::Error;
 use crate::cover::{Bindings, Bound, Choice, instantiate};
-use crate::graph::{self, Id, Shape};
+use crate::graph::{self, Id};
 use crate::patterns::Place;
-use crate::program::{self, AsmOperand, Exit, Step};
+use crate::program::{self, AsmOperand, Exit, Passed, Step};
 
 impl Emitter<'_, '_> {
     pub fn integer_place(&self) -> Place {
@@ -79,44 +79,8 @@ impl Emitter<'_, '_> {
 
     /// Finds the values that some chosen code takes from a register, so that they can stay where the source has them.
     pub fn mark_needed(&mut self, blocks: &[program::Block]) {
-        let mut pending: Vec<(Id, Option<Place>)> = Vec::new();
-        let in_file = |id: Id, file: FileId| (id, Some(Place::Register(file)));
-        for block in self.flow.order.iter().map(|&at| &blocks[at]) {
-            for (step, _) in &block.steps {
-                match step {
-                    &Step::Load { input, root, .. } => pending.push(in_file(root, self.file_of_input(input))),
-                    &Step::Store { root, .. } => pending.push((root, None)),
-                    Step::Call { arguments, .. } => {
-                        pending.extend(arguments.iter().map(|it| in_file(it.value, it.reg.file)))
-                    }
-                    Step::Asm(asm) => {
-                        pending.extend(asm.operands.iter().filter_map(|operand| match *operand {
-                            AsmOperand::Input(value, file) => Some(in_file(value, file)),
-                            _ => None,
-                        }))
-                    }
-                    _ => {}
-                }
-            }
-            match &block.exit {
-                Exit::Return(results) => {
-                    pending.extend(results.iter().map(|it| in_file(it.value, it.reg.file)))
-                }
-                Exit::Branch(condition, _) => pending.push((
-                    self.cover.build.graph().verbatim(graph::Op::Branch, Shape::BIT, &[*condition]),
-                    None,
-                )),
-                _ => {}
-            }
-            let passed = block
-                .exit
-                .edges()
-                .iter()
-                .flat_map(|edge| blocks[edge.to].parameters.iter().zip(&edge.arguments));
-            pending.extend(
-                passed.map(|(&parameter, &argument)| in_file(argument, self.file_of_input(parameter))),
-            );
-        }
+        let flow = self.flow;
+        let mut pending = Vec::from_iter(flow.order.iter().flat_map(|&at| self.roots(blocks, at)));
         while let Some((id, place)) = pending.pop() {
             if place.is_some_and(|place| !self.needed.insert((id, place))) {
                 continue;
@@ -136,6 +100,37 @@ impl Emitter<'_, '_> {
         }
     }
 
+    /// What a block's steps and its exit ask for, each with its place. A store or a branch has none.
+    fn roots(&mut self, blocks: &[program::Block], at: usize) -> Vec<(Id, Option<Place>)> {
+        let (block, mut roots) = (&blocks[at], Vec::new());
+        let in_file = |id: Id, file: FileId| (id, Some(Place::Register(file)));
+        let in_register = |passed: &Passed| in_file(passed.value, passed.reg.file);
+        let of_asm = |operand: &AsmOperand| match *operand {
+            AsmOperand::Input(value, file) => Some(in_file(value, file)),
+            _ => None,
+        };
+        for (step, _) in &block.steps {
+            match step {
+                &Step::Load { input, root, .. } => roots.push(in_file(root, self.file_of_input(input))),
+                &Step::Store { root, .. } => roots.push((root, None)),
+                Step::Call { arguments, .. } => roots.extend(arguments.iter().map(in_register)),
+                Step::Asm(asm) => roots.extend(asm.operands.iter().filter_map(of_asm)),
+                _ => {}
+            }
+        }
+        match &block.exit {
+            Exit::Return(results) => roots.extend(results.iter().map(in_register)),
+            &Exit::Branch(condition, _) => roots.push((self.cover.build.graph().branch(condition), None)),
+            _ => {}
+        }
+        for edge in block.exit.edges() {
+            for (&parameter, &argument) in blocks[edge.to].parameters.iter().zip(&edge.arguments) {
+                roots.push(in_file(argument, self.file_of_input(parameter)));
+            }
+        }
+        roots
+    }
+
     /// Conditions, and values that are the same everywhere, wait for their users.
     pub fn compute_if_needed(&mut self, id: Id, at: usize) -> Result<(), Error> {
         let (term, banks) = (self.cover.build.program.graph[id], self.cover.build.patterns.banks);
@@ -143,9 +138,7 @@ impl Emitter<'_, '_> {
             term.arguments().iter().try_for_each(|&part| self.compute_if_needed(part, at))?;
         }
         for place in [banks.integer, banks.float].map(Place::Register) {
-            if self.needed.contains(&(id, place))
-                && self.cover.usage.of(&self.cover.build.program, id).latest.is_some()
-            {
+            if self.needed.contains(&(id, place)) && self.cover.usage(id).latest.is_some() {
                 self.demand(id, place, at)?;
             }
         }
@@ -159,8 +152,8 @@ impl Emitter<'_, '_> {
         {
             return Ok(reg);
         }
-        let usage = self.cover.usage.of(&self.cover.build.program, id);
-        if usage.is_pinned || self.is_flags(place) {
+        let usage = self.cover.usage(id);
+        if usage.is_pinned || self.cover.build.patterns.flags_of(place).is_some() {
             return self.compute(id, place, at);
         }
         let loops = self.flow.loops_around(at).map(|number| &self.cover.build.program.loops[number]);
@@ -171,10 +164,6 @@ impl Emitter<'_, '_> {
         let reg = self.compute(id, place, block)?;
         self.computed.entry((id, place)).or_default().push((block, reg));
         Ok(reg)
-    }
-
-    fn is_flags(&self, place: Place) -> bool {
-        matches!(place, Place::Condition(test) if self.cover.build.patterns.tests[usize::from(test)].fixed.is_some())
     }
 
     fn choice(&mut self, id: Id, place: Option<Place>) -> Result<Choice, Error> {
@@ -234,18 +223,14 @@ impl Emitter<'_, '_> {
             .ok_or_else(|| self.error("internal error: a value is used where it is not defined"))
     }
 
+    /// Adds the code unless its flags still stand, and gives their register.
     fn set_flags(&mut self, code: Vec<Op>, place: Place, at: usize) -> Reg {
         let only = if let [op] = code.as_slice() { op.instruction().cloned() } else { None };
         if only.is_none() || only != self.drafts[at].flags {
             code.into_iter().for_each(|op| self.push(at, op));
             self.drafts[at].flags = only;
         }
-        let fixed = if let Place::Condition(test) = place {
-            self.cover.build.patterns.tests[usize::from(test)].fixed
-        } else {
-            None
-        };
-        fixed.unwrap_or(self.control.machine.abi.stack_pointer)
+        self.cover.build.patterns.flags_of(place).unwrap_or(self.control.machine.abi.stack_pointer)
     }
 
     /// Fills a register with the node's arguments, and with anything above them.
@@ -287,9 +272,8 @@ impl Emitter<'_, '_> {
         let (machine, patterns) = (self.control.machine, self.cover.build.patterns);
         let pattern = &patterns.patterns[number];
         let code = &patterns.codes[pattern.code];
-        let (mut operands, mut ops, mut unset) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut operands, mut filled) = (Vec::new(), Filled::default());
         for (slot, (variable, &bound)) in (0..).zip(code.variables.iter().zip(bindings)) {
-            let is_result = pattern.result == Some(slot);
             operands.push(match (variable.kind, bound) {
                 (_, Bound::Zero) => Operand::Zero,
                 (_, Bound::Number(number)) => Operand::Imm(number),
@@ -297,33 +281,8 @@ impl Emitter<'_, '_> {
                     target.clone().filter(|_| pattern.label == Some(slot)).unwrap_or(Operand::Imm(0))
                 }
                 (VariableKind::Register(class), _) => {
-                    let source = if let Bound::Node(node, place) = bound {
-                        Some((node, self.demand(node, place, at)?))
-                    } else {
-                        None
-                    };
-                    let described = machine.registers.class(class);
-                    Operand::Reg(match source {
-                        Some((node, reg))
-                            if !is_result && described.contains(reg) && !self.cover.is_short(node, class) =>
-                        {
-                            reg
-                        }
-                        None if !patterns.banks.is_general(machine, described) => {
-                            self.routine.add_virtual(machine, class)
-                        }
-                        _ => {
-                            let own = described.bits * described.tuple;
-                            let reg = self.fresh(
-                                described.file,
-                                if is_result { own.max(self.cover.build.bits(root)) } else { own },
-                            )?;
-                            unset
-                                .extend((0..described.tuple).map(|unit| machine.registers.member(reg, unit)));
-                            ops.extend(source.map(|(node, from)| self.copy(reg, from, node)));
-                            reg
-                        }
-                    })
+                    let result = (pattern.result == Some(slot)).then_some(root);
+                    Operand::Reg(self.register_operand(class, bound, result, at, &mut filled)?)
                 }
             });
         }
@@ -334,20 +293,67 @@ impl Emitter<'_, '_> {
         let result = pattern.result.and_then(|slot| operands[usize::from(slot)].reg());
         let instructions = instantiate(machine, code, operands)
             .ok_or_else(|| self.error("internal error: chosen code does not fit"))?;
+        Ok((result, filled.followed_by(machine, instructions)))
+    }
+
+    /// The register of the node that is bound, if it can serve, and else a new one. `result` is the node that the
+    /// operand is to hold afterwards, if it is written.
+    fn register_operand(
+        &mut self,
+        class: ClassId,
+        bound: Bound,
+        result: Option<Id>,
+        at: usize,
+        filled: &mut Filled,
+    ) -> Result<Reg, Error> {
+        let machine = self.control.machine;
+        let described = machine.registers.class(class);
+        let source = match bound {
+            Bound::Node(node, place) => Some((node, self.demand(node, place, at)?)),
+            _ => None,
+        };
+        match source {
+            Some((node, reg))
+                if result.is_none() && described.contains(reg) && !self.cover.is_short(node, class) =>
+            {
+                Ok(reg)
+            }
+            None if !self.cover.build.patterns.banks.is_general(machine, described) => {
+                Ok(self.routine.add_virtual(machine, class))
+            }
+            _ => {
+                let bits = described.width().max(result.map_or(0, |root| self.cover.build.bits(root)));
+                let reg = self.fresh(described.file, bits)?;
+                filled.units.extend(machine.registers.units_of(reg, class));
+                filled.copies.extend(source.map(|(node, from)| self.copy(reg, from, node)));
+                Ok(reg)
+            }
+        }
+    }
+}
+
+/// The new registers among a pattern's operands, and the copies that fill some of them.
+#[derive(Default)]
+struct Filled {
+    units: Vec<Reg>,
+    copies: Vec<Op>,
+}
+
+impl Filled {
+    /// The copies and then the instructions. A unit that is read before anything writes it is made undefined.
+    fn followed_by(self, machine: &Machine, instructions: Vec<Instruction>) -> Vec<Op> {
+        let Self { units: mut unset, copies: mut ops } = self;
         unset.retain(|unit| ops.iter().all(|copy| !copy.writes(machine).contains(unit)));
         for instruction in instructions {
-            let op = machine
-                .copied(&instruction)
-                .map_or_else(|| instruction.into(), |(to, from)| Op::copy(to, from, 1));
-            ops.extend(
-                op.reads(machine)
-                    .into_iter()
-                    .filter(|unit| unset.contains(unit))
-                    .map(|to| Op::from(Action::Undefined { to, units: 1 })),
-            );
+            let op = match machine.copied(&instruction) {
+                Some((to, from)) => Op::copy(to, from, 1),
+                None => instruction.into(),
+            };
+            let undefined = op.reads(machine).into_iter().filter(|unit| unset.contains(unit));
+            ops.extend(undefined.map(|to| Op::from(Action::Undefined { to, units: 1 })));
             unset.retain(|unit| !op.writes(machine).contains(unit));
             ops.push(op);
         }
-        Ok((result, ops))
+        ops
     }
 }

@@ -122,6 +122,7 @@ pub fn extend_reach(control: &Control, lines: Vec<Line>) -> Result<Vec<Line>, St
             continue;
         };
         let OperandKind::Immediate(kind) = &machine.form(instruction.form).operands[at].kind else {
+            result.push(line);
             continue;
         };
         let reach = kind.reach.or(machine.syntax.branch_reach.filter(|_| !is_jump(machine, instruction)));

@@ -177,14 +177,24 @@ impl<'a> FrameLayout<'a> {
     }
 
     /// Moves the stack pointer, from one distance below the arguments to another.
-    fn move_stack(&self, from: u64, to: u64, lines: &mut Vec<Line>, is_told: bool) -> Result<(), String> {
+    fn move_stack(
+        &self,
+        from: u64,
+        to: u64,
+        lines: &mut Vec<Line>,
+        tells_unwinder: bool,
+    ) -> Result<(), String> {
         let stack = self.machine.abi.stack_pointer;
-        lines.extend(
-            self.add(stack, stack, from as i64 - to as i64, self.spare_at_the_ends())?
-                .into_iter()
-                .map(Line::Instruction),
-        );
-        lines.extend(self.unwind(format!("def_cfa_offset {to}")).filter(|_| is_told && from != to));
+        let code = self.add(stack, stack, from as i64 - to as i64, self.spare_at_the_ends())?;
+        lines.extend(code.into_iter().map(Line::Instruction));
+        lines.extend(self.unwind(format!("def_cfa_offset {to}")).filter(|_| tells_unwinder && from != to));
+        Ok(())
+    }
+
+    /// Copies the stack pointer to the frame pointer or back, and has the unwinder go by the copy.
+    fn rebase(&self, to: Reg, from: Reg, lines: &mut Vec<Line>) -> Result<(), String> {
+        lines.extend(self.add(to, from, 0, to)?.into_iter().map(Line::Instruction));
+        lines.extend(self.dwarf(to).and_then(|number| self.unwind(format!("def_cfa_register {number}"))));
         Ok(())
     }
 
@@ -209,14 +219,7 @@ impl<'a> FrameLayout<'a> {
             }
         }
         if let Some(pointer) = self.frame_pointer {
-            lines.extend(
-                self.add(pointer, self.machine.abi.stack_pointer, 0, pointer)?
-                    .into_iter()
-                    .map(Line::Instruction),
-            );
-            lines.extend(
-                self.dwarf(pointer).and_then(|number| self.unwind(format!("def_cfa_register {number}"))),
-            );
+            self.rebase(pointer, self.machine.abi.stack_pointer, &mut lines)?;
         }
         self.move_stack(first, self.upper + self.lower, &mut lines, self.frame_pointer.is_none())?;
         Ok(lines)
@@ -227,12 +230,7 @@ impl<'a> FrameLayout<'a> {
             (self.machine.abi.stack_pointer, self.upper + self.first_lower(), self.upper + self.lower > 0);
         let mut lines = Vec::from_iter(self.unwind("remember_state".into()).filter(|_| has_frame));
         match self.frame_pointer {
-            Some(pointer) => {
-                lines.extend(self.add(stack, pointer, 0, stack)?.into_iter().map(Line::Instruction));
-                lines.extend(
-                    self.dwarf(stack).and_then(|number| self.unwind(format!("def_cfa_register {number}"))),
-                );
-            }
+            Some(pointer) => self.rebase(stack, pointer, &mut lines)?,
             None => self.move_stack(self.upper + self.lower, first, &mut lines, true)?,
         }
         self.transfer_all("restore", &mut lines)?;

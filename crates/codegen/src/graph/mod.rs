@@ -8,6 +8,7 @@
 mod conditions;
 mod evaluate;
 mod known;
+mod narrowing;
 mod op;
 mod simplify;
 
@@ -218,6 +219,10 @@ impl Graph {
 
     pub fn not(&mut self, value: Id) -> Id {
         self.make(Op::Not, self[value].shape, &[value])
+    }
+
+    pub fn branch(&mut self, condition: Id) -> Id {
+        self.verbatim(Op::Branch, Shape::BIT, &[condition])
     }
 
     /// The nodes that `root` depends on and itself, each after its arguments.

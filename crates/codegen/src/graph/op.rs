@@ -1,11 +1,21 @@
 //! The operations that programs and patterns have in common.
 
-use fugato_machine::meaning::Operator;
+use fugato_machine::meaning::{Operator, mask};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Sign {
     Unsigned,
     Signed,
+}
+
+impl Sign {
+    /// The least and the greatest number of so many bits. Unsigned ones have at most 127.
+    pub fn range(self, bits: u32) -> (i128, i128) {
+        match self {
+            Self::Signed => (!(mask(bits - 1) as i128), mask(bits - 1) as i128),
+            Self::Unsigned => (0, mask(bits) as i128),
+        }
+    }
 }
 
 /// A comparison, as the set of outcomes for which it holds.
@@ -228,12 +238,15 @@ impl Op {
         (Self::Add..Self::Pad).contains(&self)
     }
 
-    /// Whether a core that lacks it may need a call.
-    pub fn may_call(self) -> bool {
+    pub fn is_float(self) -> bool {
         match self {
             Self::Compare(relation) | Self::Mask(relation) => relation.is_float,
-            Self::Multiply | Self::MultiplyHigh(_) | Self::Divide(_) => true,
             _ => matches!(self, Self::Float(_) | Self::FloatTruncate(_) | Self::FloatExtreme { .. }),
         }
+    }
+
+    /// Whether a core that lacks it may need a call.
+    pub fn may_call(self) -> bool {
+        self.is_float() || matches!(self, Self::Multiply | Self::MultiplyHigh(_) | Self::Divide(_))
     }
 }

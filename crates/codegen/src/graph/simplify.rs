@@ -2,10 +2,8 @@
 
 use fugato_machine::meaning::{mask, sign_extend};
 
+use super::narrowing::LEAST_WORD;
 use super::{Graph, Id, Op, Shape, Sign, Term};
-
-/// Narrower scalars are computed in a wider width, so what is done there must not be folded back.
-const LEAST_WORD: u32 = 32;
 
 impl Graph {
     /// A simpler node of the same value. Of two arguments that commute, a constant is the second.
@@ -240,103 +238,6 @@ impl Graph {
         Some(self.extract(whole, low % half.bits, bits))
     }
 
-    /// The two arguments of a term as `narrow` values, if they are extensions of such.
-    fn unextended(&mut self, term: Term, sign: Sign, narrow: Shape) -> Option<[Id; 2]> {
-        let fits = |id: Id| match narrow.is_vector() {
-            true => self
-                .as_op(id, Op::Extend(sign), term.shape.lane)
-                .is_some_and(|it| self.bits(it[0]) == narrow.bits),
-            false => self.fits(id, sign, narrow.bits),
-        };
-        let is_wide_enough = term.shape.count() == narrow.count() && term.shape.lane > narrow.lane;
-        (is_wide_enough && fits(term[0]) && fits(term[1]))
-            .then(|| [0, 1].map(|at| self.resize(term[at], sign, narrow)))
-    }
-
-    /// Finds the narrow operation that was done in wide lanes.
-    fn simplify_narrowing(&mut self, wide: Id, shape: Shape) -> Option<Id> {
-        let inner = Some(self[wide]).filter(|inner| inner.shape.count() == shape.count())?;
-        match inner.op {
-            Op::Extend(sign) => Some(self.resize(inner[0], sign, shape)),
-            Op::ShiftRight(Sign::Signed) if shape.is_vector() => {
-                let amount = self.lane_value(inner[1], inner.shape.lane)?;
-                (amount <= (inner.shape.lane - shape.lane).into()).then(|| {
-                    let shifted = self.make(Op::ShiftRight(Sign::Unsigned), inner.shape, inner.arguments());
-                    self.make(Op::Narrow, shape, &[shifted])
-                })
-            }
-            // Long registers have no lanes for the whole product.
-            Op::ShiftRight(Sign::Unsigned) if shape.bits >= super::LEAST_LONG && shape.lane == LEAST_WORD => {
-                (self.lane_value(inner[1], inner.shape.lane)? == shape.lane.into()).then_some(())?;
-                let product = self.as_op(inner[0], Op::Multiply, inner.shape.lane)?;
-                let factors = self.unextended(product, Sign::Signed, shape)?;
-                Some(self.make(Op::MultiplyHigh(Sign::Signed), shape, &factors))
-            }
-            Op::Absolute if shape.is_vector() => self.narrow_magnitude(inner, shape),
-            Op::Absolute if shape.bits >= LEAST_WORD && self.fits(inner[0], Sign::Signed, shape.bits) => {
-                let narrow = self.extract(inner[0], 0, shape.bits);
-                Some(self.make(Op::Absolute, shape, &[narrow]))
-            }
-            Op::Maximum(Sign::Signed) | Op::Minimum(Sign::Signed) => {
-                self.find_saturation(inner, shape).or_else(|| {
-                    [Sign::Signed, Sign::Unsigned].into_iter().filter(|_| shape.is_vector()).find_map(
-                        |sign| {
-                            let arguments = self.unextended(inner, sign, shape)?;
-                            let is_minimum = matches!(inner.op, Op::Minimum(_));
-                            Some(self.make(
-                                if is_minimum { Op::Minimum(sign) } else { Op::Maximum(sign) },
-                                shape,
-                                &arguments,
-                            ))
-                        },
-                    )
-                })
-            }
-            _ => None,
-        }
-    }
-
-    /// An absolute difference is the greater less the smaller.
-    fn narrow_magnitude(&mut self, magnitude: Term, shape: Shape) -> Option<Id> {
-        let lane = magnitude.shape.lane;
-        if let Some(extended) = self.as_op(magnitude[0], Op::Extend(Sign::Signed), lane) {
-            return (self.bits(extended[0]) == shape.bits)
-                .then(|| self.make(Op::Absolute, shape, extended.arguments()));
-        }
-        let difference = self.as_op(magnitude[0], Op::Subtract, lane)?;
-        [Sign::Signed, Sign::Unsigned].into_iter().find_map(|sign| {
-            let arguments = self.unextended(difference, sign, shape)?;
-            let extremes =
-                [Op::Maximum(sign), Op::Minimum(sign)].map(|extreme| self.make(extreme, shape, &arguments));
-            Some(self.make(Op::Subtract, shape, &extremes))
-        })
-    }
-
-    fn find_saturation(&mut self, clamp: Term, shape: Shape) -> Option<Id> {
-        let lane = clamp.shape.lane;
-        let is_clamp = clamp.op == Op::Maximum(Sign::Signed)
-            && (shape.is_vector() || (shape.bits >= LEAST_WORD && !self.keeps_clamps));
-        let capped = self.as_op(clamp[0], Op::Minimum(Sign::Signed), lane).filter(|_| is_clamp)?;
-        let bounds = (self.signed_lane_value(clamp[1], lane)?, self.signed_lane_value(capped[1], lane)?);
-        let sign =
-            [Sign::Signed, Sign::Unsigned].into_iter().find(|&sign| sign.range(shape.lane) == bounds)?;
-        let exact = self[capped[0]];
-        let op = match exact.op {
-            // Only the least number has a magnitude that does not fit, and it is its own absolute value.
-            Op::Absolute if sign == Sign::Signed && shape.is_vector() => {
-                let magnitude =
-                    self.narrow_magnitude(exact, shape).filter(|&id| self[id].op == Op::Absolute)?;
-                let greatest = self.uniform(bounds.1, shape);
-                return Some(self.make(Op::Minimum(Sign::Unsigned), shape, &[magnitude, greatest]));
-            }
-            Op::Add => Op::AddSaturating(sign),
-            Op::Subtract => Op::SubtractSaturating(sign),
-            _ => return None,
-        };
-        let arguments = self.unextended(exact, sign, shape)?;
-        Some(self.make(op, shape, &arguments))
-    }
-
     fn simplify_concat(&mut self, term: Term) -> Option<Id> {
         let (low, high) = (self[term[0]], self[term[1]]);
         match (low.op, high.op) {
@@ -349,16 +250,6 @@ impl Graph {
                 Some(self.extract(low[0], first, term.shape.bits))
             }
             _ => None,
-        }
-    }
-}
-
-impl Sign {
-    /// The least and the greatest number of so many bits. Unsigned ones have at most 127.
-    pub fn range(self, bits: u32) -> (i128, i128) {
-        match self {
-            Self::Signed => (!(mask(bits - 1) as i128), mask(bits - 1) as i128),
-            Self::Unsigned => (0, mask(bits) as i128),
         }
     }
 }

@@ -9,13 +9,6 @@ use crate::graph::{Id, Op, Relation, Shape, Sign, Term};
 
 const SINGLE: Shape = Shape::scalar(32);
 
-pub(super) fn is_float(op: Op) -> bool {
-    match op {
-        Op::Compare(relation) | Op::Mask(relation) => relation.is_float,
-        _ => matches!(op, Op::Float(_) | Op::FloatTruncate(_) | Op::FloatExtreme { .. }),
-    }
-}
-
 impl Builder<'_> {
     pub(super) fn expand_float(&mut self, term: Term) -> Option<Id> {
         use Operator::*;

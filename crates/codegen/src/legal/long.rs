@@ -25,10 +25,6 @@ impl Builder<'_> {
         matches!(term.op, Op::Extract(_)) && self.bits(term[0]) >= long
     }
 
-    fn widest_of(&self, term: &Term) -> u32 {
-        term.arguments().iter().map(|&id| self.bits(id)).fold(term.shape.bits, u32::max)
-    }
-
     /// The width of a long register, if the term is for those. A splat stays whole, since its parts are splats.
     pub(super) fn long_width_for(&self, term: &Term) -> Option<u32> {
         let (long, count) = (self.widths.long?, term.shape.count());
@@ -36,7 +32,7 @@ impl Builder<'_> {
             Some(self.widest_of(term)).filter(|&bits| term.shape.is_vector() && bits > self.widths.vector)?;
         let has_lanes = |bits: u32| bits == 1 || self.is_long_lane(bits / count);
         let is_fit = term.op.is_lanewise()
-            && !super::float::is_float(term.op)
+            && !term.op.is_float()
             && term.arguments().iter().map(|&id| self.bits(id)).chain([term.shape.bits]).all(has_lanes);
         let is_long = widest >= long || term.arguments().iter().any(|&id| self.is_part_of_long(id, long));
         ((is_fit && is_long) || term.op == Op::Splat).then_some(long)
@@ -90,11 +86,6 @@ impl Builder<'_> {
             return self.graph().verbatim(term.op, term.shape, term.arguments());
         }
         self.by_halves(term)
-    }
-
-    fn by_halves(&mut self, term: Term) -> Id {
-        let [low, high] = self.on_each_half(term);
-        self.graph().concat(low, high)
     }
 
     /// The arguments of the same operation before an interleaving, if each is one or is the same in all lanes.

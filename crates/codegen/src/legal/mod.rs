@@ -9,6 +9,7 @@
 
 mod alternatives;
 mod calls;
+mod conditions;
 mod divide;
 mod dot;
 mod double;
@@ -151,11 +152,21 @@ impl<'p> Builder<'p> {
         if arguments.contains(&id) || self.may_wait(&term) { id } else { self.expand(term).unwrap_or(id) }
     }
 
+    /// The most bits among its result and its arguments.
+    fn widest_of(&self, term: &Term) -> u32 {
+        term.arguments().iter().map(|&id| self.bits(id)).fold(term.shape.bits, u32::max)
+    }
+
+    /// The width that it computes in, which for a comparison is that of its arguments.
+    fn working_bits(&self, term: &Term) -> u32 {
+        if matches!(term.op, Op::Compare(_)) { self.bits(term[0]) } else { term.shape.bits }
+    }
+
     fn is_wide(&self, term: &Term) -> bool {
-        let widest = term.arguments().iter().map(|&id| self.bits(id)).fold(term.shape.bits, u32::max);
+        let widest = self.widest_of(term);
         match term.shape.is_vector() {
             true => widest > self.widths.vector,
-            false => widest > self.widths.integer && term.op.is_lanewise() && !float::is_float(term.op),
+            false => widest > self.widths.integer && term.op.is_lanewise() && !term.op.is_float(),
         }
     }
 
@@ -183,9 +194,8 @@ impl<'p> Builder<'p> {
 
     /// Whether it is scalar integer arithmetic in fewer bits than the core computes in.
     fn is_narrow(&self, term: &Term) -> bool {
-        let bits = if matches!(term.op, Op::Compare(_)) { self.bits(term[0]) } else { term.shape.bits };
-        let is_arithmetic =
-            term.op.is_lanewise() && !float::is_float(term.op) && !matches!(term.op, Op::Extend(_));
+        let bits = self.working_bits(term);
+        let is_arithmetic = term.op.is_lanewise() && !term.op.is_float() && !matches!(term.op, Op::Extend(_));
         is_arithmetic && !term.shape.is_vector() && (2..self.widths.least_integer).contains(&bits)
     }
 
@@ -194,7 +204,7 @@ impl<'p> Builder<'p> {
         match term.op {
             _ if self.long_width_for(&term).is_some() => self.expand_long(term),
             _ if term.shape.is_vector() => self.expand_vector(term),
-            op if float::is_float(op) => self.expand_float(term),
+            op if op.is_float() => self.expand_float(term),
             _ if self.is_narrow(&term) => Some(self.promote(term)),
             _ => self.expand_integer(term),
         }
@@ -263,6 +273,12 @@ impl<'p> Builder<'p> {
     pub fn halves(&mut self, value: Id) -> [Id; 2] {
         let half = self.bits(value) / 2;
         [0, half].map(|low| self.graph().extract(value, low, half))
+    }
+
+    /// The value in parts of at most so many bits, lowest first.
+    pub fn split(&mut self, value: Id, most_bits: u32) -> Vec<Id> {
+        let bits = self.bits(value).min(most_bits);
+        (0..self.bits(value) / bits).map(|index| self.lane(value, bits, index)).collect()
     }
 
     /// Parts of one width, lowest first, and anything in place of those that are missing to a power of two.

@@ -53,8 +53,7 @@ impl Builder<'_> {
         if shape.bits <= self.widths.vector {
             return self.graph().verbatim(op, shape, &[value]);
         }
-        let [low, high] = self.on_each_half(Term::new(op, shape, &[value]));
-        self.graph().concat(low, high)
+        self.by_halves(Term::new(op, shape, &[value]))
     }
 
     pub(super) fn expand_vector(&mut self, term: Term) -> Option<Id> {

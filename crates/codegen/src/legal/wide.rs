@@ -8,8 +8,7 @@ const RIGHT: Op = Op::ShiftRight(Sign::Unsigned);
 impl Builder<'_> {
     /// Whether it works on scalars of several units, so that its halves cost nothing to take or join.
     pub(super) fn can_split(&self, term: &Term) -> bool {
-        let bits = if matches!(term.op, Op::Compare(_)) { self.bits(term[0]) } else { term.shape.bits };
-        term.op.is_lanewise() && !term.shape.is_vector() && bits > self.patterns.banks.word
+        term.op.is_lanewise() && !term.shape.is_vector() && self.working_bits(term) > self.patterns.banks.word
     }
 
     pub(super) fn split_integer(&mut self, term: Term) -> Id {
@@ -36,6 +35,12 @@ impl Builder<'_> {
                 None => self.on_each_half(term),
             },
         };
+        self.graph().concat(low, high)
+    }
+
+    /// The operation on each half, with the results joined.
+    pub(super) fn by_halves(&mut self, term: Term) -> Id {
+        let [low, high] = self.on_each_half(term);
         self.graph().concat(low, high)
     }
 

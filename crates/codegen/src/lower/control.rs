@@ -292,8 +292,7 @@ impl<'a> Lowering<'a, '_> {
     }
 
     fn integer_parts(&mut self, value: Id) -> Vec<Id> {
-        let bits = self.build.bits(value).min(self.build.widths.integer);
-        (0..self.build.bits(value) / bits).map(|index| self.build.lane(value, bits, index)).collect()
+        self.build.split(value, self.build.widths.integer)
     }
 
     /// Ends the latch, and starts the block after the loop.

@@ -115,8 +115,7 @@ impl Lowering<'_, '_> {
             ),
             _ => self.operand(value, None),
         };
-        let bits = self.build.bits(whole).min(self.build.widest(self.build.home(ty)));
-        (0..self.build.bits(whole) / bits).map(|index| self.build.lane(whole, bits, index)).collect()
+        self.build.split(whole, self.build.widest(self.build.home(ty)))
     }
 
     /// Adds parameters to the current block for the [`Self::parts`] of a value of that type.

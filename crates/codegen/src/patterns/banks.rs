@@ -42,9 +42,9 @@ impl Banks {
     /// The narrowest class of the file that holds so many bits; of those, the one with the most members.
     pub fn class_for(&self, machine: &Machine, file: FileId, bits: u32) -> Option<ClassId> {
         let fitting = (0..).zip(&machine.registers.classes).filter(|(_, class)| {
-            class.file == file && class.bits * class.tuple >= bits && self.is_general(machine, class)
+            class.file == file && class.width() >= bits && self.is_general(machine, class)
         });
-        let best = fitting.min_by_key(|(_, class)| (class.bits * class.tuple, class.members.count_zeros()));
+        let best = fitting.min_by_key(|(_, class)| (class.width(), class.members.count_zeros()));
         best.map(|(id, _)| ClassId(id))
     }
 }

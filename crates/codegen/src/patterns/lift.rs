@@ -98,15 +98,10 @@ impl<'a, 'm: 'a> Lifter<'a, 'm> {
         }
     }
 
-    fn width_of_class(&self, class: ClassId) -> u32 {
-        let class = self.machine.registers.class(class);
-        class.bits * class.tuple
-    }
-
     fn assign(&mut self, name: &str, expression: &'a Expression) -> Option<()> {
         let (to, class) = self.register(name).filter(|_| self.effects.is_empty())?;
         let value = self.value(expression)?;
-        let value = self.node(&value, Shape::scalar(self.width_of_class(class)))?;
+        let value = self.node(&value, Shape::scalar(self.machine.registers.class(class).width()))?;
         self.effects.push(Effect::Write { to, class, value, guard: self.guard });
         Some(())
     }
@@ -127,7 +122,7 @@ impl<'a, 'm: 'a> Lifter<'a, 'm> {
                 (self.flags.get_or_insert((reg, class)).0 == reg).then_some(Op::Flags(None))?
             }
         };
-        Some(Value::Bits(self.graph.leaf(op, self.width_of_class(class))))
+        Some(Value::Bits(self.graph.leaf(op, self.machine.registers.class(class).width())))
     }
 
     pub fn value(&mut self, expression: &'a Expression) -> Option<Value> {

@@ -126,6 +126,14 @@ impl<'m> Patterns<'m> {
         self.by_root.get(&key).map_or(&[], Vec::as_slice)
     }
 
+    /// The fixed register of flags that a place is a test of, if it is such.
+    pub fn flags_of(&self, place: Place) -> Option<Reg> {
+        match place {
+            Place::Condition(test) => self.tests[usize::from(test)].fixed,
+            Place::Register(_) => None,
+        }
+    }
+
     pub fn is_number(&self, id: Id) -> bool {
         self.is_number[id.index()]
     }

@@ -1,6 +1,6 @@
 //! The built-in functions of the meaning language, as terms.
 
-use fugato_machine::meaning::{Expression, Operator, same_width_operator};
+use fugato_machine::meaning::{Expression, Operator, conversion_operator, same_width_operator};
 
 use super::lift::{Effect, Lifter, Value};
 use crate::graph::{Graph, Id, LEAST_LONG, Lanes, Op, Relation, Shape, Sign};
@@ -71,7 +71,7 @@ impl<'a, 'm: 'a> Lifter<'a, 'm> {
             _ => {
                 let shape = self.common_shape(&values[..1], &[])?;
                 let argument = self.node(first, shape)?;
-                Some(self.make(Op::Float(conversion(name)?), shape.with_lane(size(1)?), &[argument]))
+                Some(self.make(Op::Float(conversion_operator(name)?), shape.with_lane(size(1)?), &[argument]))
             }
         }
     }
@@ -289,16 +289,5 @@ fn operation(name: &str) -> Option<Op> {
         Operator::CountOnes => Op::CountOnes,
         Operator::ReverseBits => Op::ReverseBits,
         float => Op::Float(float),
-    })
-}
-
-fn conversion(name: &str) -> Option<Operator> {
-    Some(match name {
-        "fconvert" => Operator::FloatConvert,
-        "float_from_signed" => Operator::FloatFromSigned,
-        "float_from_unsigned" => Operator::FloatFromUnsigned,
-        "float_to_signed" => Operator::FloatToSigned,
-        "float_to_unsigned" => Operator::FloatToUnsigned,
-        _ => return None,
     })
 }
