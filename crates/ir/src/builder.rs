@@ -16,9 +16,7 @@ pub struct Builder<'a> {
 impl<'a> Builder<'a> {
     /// Gives `function` an empty body, and appends to that.
     pub fn new(function: &'a mut Function) -> Self {
-        let parameters: Vec<Type> =
-            function.signature.parameters.iter().map(|parameter| parameter.ty).collect();
-        let body = function.create_region(&parameters);
+        let body = function.create_region(&function.signature.parameter_types());
         function.body = Some(body);
         Self::at_end(function, body)
     }
@@ -164,7 +162,7 @@ impl<'a> Builder<'a> {
     }
 
     pub fn call(&mut self, call: Call, operands: &[Value]) -> Vec<Value> {
-        let results: Vec<Type> = call.signature.results.iter().map(|result| result.ty).collect();
+        let results = call.signature.result_types();
         let op = self.op(OpKind::Call(Box::new(call)), operands, &results);
         self.results(op)
     }
@@ -178,11 +176,13 @@ impl<'a> Builder<'a> {
         self.structure(OpKind::Block, &[], results, &[&[]])
     }
 
+    /// Appends a `Loop` with an empty body.
     pub fn repeat(&mut self, hints: LoopHints, initial: &[Value], results: &[Type]) -> Op {
         let carried = self.function.types(initial);
         self.structure(OpKind::Loop(hints), initial, results, &[&carried])
     }
 
+    /// Appends a `For` with an empty body.
     pub fn counted(&mut self, hints: LoopHints, trips: Value, initial: &[Value]) -> Op {
         let operands = [&[trips], initial].concat();
         let parameters = self.function.types(&operands);

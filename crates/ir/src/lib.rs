@@ -8,6 +8,7 @@
 //! Memory is little-endian. Nothing here knows a target beyond the width of its pointers.
 
 mod builder;
+mod datum;
 mod evaluate;
 pub mod flow;
 mod function;
@@ -22,7 +23,8 @@ mod verify;
 
 pub use builder::Builder;
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
-pub use evaluate::{Datum, evaluate, float};
+pub use datum::Datum;
+pub use evaluate::{evaluate, evaluate_kind, float};
 pub use function::{
     Definition, Function, Inlining, Op, OpData, Position, Region, RegionData, Slot, SlotData, Spelling,
     Value, ValueData,

@@ -112,6 +112,14 @@ impl Signature {
         let plain = |types: &[Type]| types.iter().copied().map(Parameter::new).collect();
         Self { parameters: plain(parameters), results: plain(results), variadic_after: None }
     }
+
+    pub fn parameter_types(&self) -> Vec<Type> {
+        self.parameters.iter().map(|parameter| parameter.ty).collect()
+    }
+
+    pub fn result_types(&self) -> Vec<Type> {
+        self.results.iter().map(|result| result.ty).collect()
+    }
 }
 
 /// A parameter or a result.

@@ -157,6 +157,25 @@ impl Flags {
     /// All the flags of `-ffast-math`.
     pub const FAST: Self = Self(0x7f << 3);
 
+    /// The names in the text form, which are LLVM's. `fast` comes before its parts, so that it is printed in their place.
+    pub(crate) const NAMES: [(&str, Self); 11] = [
+        ("nsw", Self::NO_SIGNED_WRAP),
+        ("nuw", Self::NO_UNSIGNED_WRAP),
+        ("exact", Self::EXACT),
+        ("fast", Self::FAST),
+        ("contract", Self::CONTRACT),
+        ("reassoc", Self::REASSOCIATE),
+        ("nnan", Self::NO_NANS),
+        ("ninf", Self::NO_INFINITIES),
+        ("nsz", Self::NO_SIGNED_ZEROS),
+        ("arcp", Self::RECIPROCAL),
+        ("afn", Self::APPROXIMATE),
+    ];
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::NAMES.iter().find(|entry| entry.0 == name).map(|entry| entry.1)
+    }
+
     pub fn contains(self, other: Self) -> bool {
         self.0 & other.0 == other.0
     }

@@ -1,4 +1,6 @@
 //! The arithmetic operators, each with its name in the text form. All work lane by lane.
+//!
+//! The order of members matters: those on floats come last, as do the math functions of two operands.
 
 /// Declares an enumeration whose members have names.
 macro_rules! named {

@@ -12,7 +12,7 @@ use rustc_hash::FxHashSet;
 
 use crate::{
     AsmInput, AsmPiece, Conversion, Definition, Function, FunctionId, Global, MAX_NESTING, Module, Op,
-    OpData, OpKind, Parameter, Region, Symbol, Type, UnaryOp, Value, mask,
+    OpData, OpKind, Region, Symbol, Type, UnaryOp, Value, mask,
 };
 
 /// The first rule that `module` breaks, with the function and the operation at fault.
@@ -98,10 +98,6 @@ fn check_global(module: &Module, global: &Global) -> Outcome {
     Ok(())
 }
 
-fn types_of(parameters: &[Parameter]) -> Vec<Type> {
-    parameters.iter().map(|parameter| parameter.ty).collect()
-}
-
 struct Verifier<'a> {
     module: &'a Module,
     function: &'a Function,
@@ -120,7 +116,7 @@ impl Verifier<'_> {
             function.slots.values().all(|slot| slot.align.is_power_of_two()),
             "a slot's alignment is not a power of two",
         )?;
-        self.check_region(body, &types_of(&function.signature.parameters))
+        self.check_region(body, &function.signature.parameter_types())
     }
 
     fn check_region(&mut self, region: Region, parameters: &[Type]) -> Outcome {
@@ -211,7 +207,7 @@ impl Verifier<'_> {
             }
             OpKind::Break(_) | OpKind::Continue(_) => Err("the jump's target cannot be reached from here"),
             OpKind::Return if self.enclosing.iter().any(is_counted) => Err("a return leaves a counted loop"),
-            OpKind::Return => Ok(types_of(&function.signature.results)),
+            OpKind::Return => Ok(function.signature.result_types()),
             _ => Ok(Vec::new()),
         }
     }
@@ -306,23 +302,21 @@ impl Verifier<'_> {
             }
             (OpKind::SaveStack, [], [Type::POINTER]) | (OpKind::RestoreStack, [Type::POINTER], []) => true,
             (OpKind::Call(call), _, _) => {
-                let mut expected = types_of(&call.signature.parameters);
+                let mut expected = call.signature.parameter_types();
                 expected.extend(call.callee.is_none().then_some(Type::POINTER));
                 call.callee.is_none_or(|id| self.module.functions.is_valid(id))
                     && operands == expected
-                    && results == types_of(&call.signature.results)
+                    && results == call.signature.result_types()
             }
             (OpKind::Asm(asm), _, _) => {
                 let count = operands.len() + results.len();
+                let is_loose_tie =
+                    |input: &AsmInput| matches!(*input, AsmInput::Tied(output) if output >= results.len());
+                let is_loose_operand =
+                    |piece: &AsmPiece| matches!(*piece, AsmPiece::Operand { index, .. } if index >= count);
                 (asm.inputs.len(), asm.outputs.len()) == (operands.len(), results.len())
-                    && !asm
-                        .inputs
-                        .iter()
-                        .any(|input| matches!(*input, AsmInput::Tied(output) if output >= results.len()))
-                    && !asm
-                        .template
-                        .iter()
-                        .any(|piece| matches!(*piece, AsmPiece::Operand { index, .. } if index >= count))
+                    && !asm.inputs.iter().any(is_loose_tie)
+                    && !asm.template.iter().any(is_loose_operand)
             }
             (OpKind::If, [Type::BOOL], _) | (OpKind::Block, [], _) | (OpKind::Loop(_), _, _) => true,
             (OpKind::For(_), [trips, carried @ ..], _) => {

@@ -3,78 +3,10 @@
 pub mod float;
 mod integer;
 
-use crate::{BinaryOp, Conversion, Flags, Function, Op, OpKind, Predicate, Type, mask, sign_extend};
-
-/// A value at run time: the bits of each lane, zero above the lane's width.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Datum(Lanes);
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-enum Lanes {
-    One(u128),
-    Many(Box<[u128]>),
-}
-
-impl Datum {
-    pub fn scalar(bits: u128) -> Self {
-        Self(Lanes::One(bits))
-    }
-
-    pub fn from_fn(lanes: u32, mut lane: impl FnMut(usize) -> u128) -> Self {
-        if lanes == 1 {
-            Self::scalar(lane(0))
-        } else {
-            Self(Lanes::Many((0..lanes as usize).map(lane).collect()))
-        }
-    }
-
-    pub fn vector(lanes: &[u128]) -> Self {
-        Self::from_fn(lanes.len() as u32, |lane| lanes[lane])
-    }
-
-    pub fn lanes(&self) -> &[u128] {
-        match &self.0 {
-            Lanes::One(bits) => std::slice::from_ref(bits),
-            Lanes::Many(lanes) => lanes,
-        }
-    }
-
-    /// The first lane.
-    pub fn bits(&self) -> u128 {
-        self.lanes()[0]
-    }
-
-    /// The value as it lies in memory.
-    pub fn to_bytes(&self, ty: Type, pointer_bits: u32) -> Vec<u8> {
-        let width = ty.lane_bits(pointer_bits) as usize;
-        if width.is_multiple_of(8) {
-            return self
-                .lanes()
-                .iter()
-                .flat_map(|lane| lane.to_le_bytes().into_iter().take(width / 8))
-                .collect();
-        }
-        let mut bytes = vec![0; ty.bytes(pointer_bits) as usize];
-        for at in 0..width * self.lanes().len() {
-            bytes[at / 8] |= ((self.lanes()[at / width] >> (at % width)) as u8 & 1) << (at % 8);
-        }
-        bytes
-    }
-
-    pub fn from_bytes(bytes: &[u8], ty: Type, pointer_bits: u32) -> Self {
-        let width = ty.lane_bits(pointer_bits) as usize;
-        Self::from_fn(ty.lanes, |lane| {
-            let bits = lane * width..(lane + 1) * width;
-            if width.is_multiple_of(8) {
-                bytes[bits.start / 8..bits.end / 8]
-                    .iter()
-                    .rfold(0, |high, &byte| high << 8 | u128::from(byte))
-            } else {
-                bits.rfold(0, |high, at| high << 1 | u128::from(bytes[at / 8] >> (at % 8) & 1))
-            }
-        })
-    }
-}
+use crate::{
+    BinaryOp, Conversion, Datum, Flags, Function, Op, OpKind, Position, Predicate, Signature, Type, UnaryOp,
+    mask, sign_extend,
+};
 
 /// The result of the pure operation `op`, given the value of each operand by its number. None if the
 /// result is undefined, or is the address of a symbol or a slot.
@@ -150,13 +82,28 @@ pub fn evaluate<'a>(function: &Function, op: Op, operand: impl Fn(usize) -> &'a 
     })
 }
 
+/// [`evaluate`], for an operation that stands in no function.
+pub fn evaluate_kind(
+    kind: OpKind,
+    types: &[Type],
+    operands: &[Datum],
+    result: Type,
+    pointer_bits: u32,
+) -> Option<Datum> {
+    let mut scratch = Function::new("", Signature::default(), pointer_bits);
+    let region = scratch.create_region(types);
+    let parameters = scratch[region].parameters.clone();
+    let op = scratch.create_op(kind, &parameters, &[result], Position::default());
+    evaluate(&scratch, op, |number| &operands[number])
+}
+
 /// Whether the scalar result of `op` on these operands is left unspecified.
 pub(crate) fn is_unspecified(function: &Function, op: Op, left: u128, right: u128) -> bool {
     let data = &function[op];
     let width = function.lane_bits(data.results[0]);
     match data.kind {
         OpKind::Binary(op) if !op.is_float() => integer::is_unspecified(op, data.flags, left, right, width),
-        OpKind::Unary(crate::UnaryOp::Neg) => {
+        OpKind::Unary(UnaryOp::Neg) => {
             integer::is_unspecified(BinaryOp::Sub, data.flags & Flags::NO_SIGNED_WRAP, 0, left, width)
         }
         _ => false,
@@ -194,7 +141,7 @@ fn compare(predicate: Predicate, left: u128, right: u128, width: u32) -> bool {
             predicate,
             Ne | SGt | SGe | UGt | UGe | FONe | FOGt | FOGe | FOrdered | FUNe | FUGt | FUGe
         ),
-        None => predicate >= FUEq,
+        None => matches!(predicate, FUEq | FUNe | FULt | FULe | FUGt | FUGe | FUnordered),
     }
 }
 

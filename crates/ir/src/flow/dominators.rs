@@ -90,6 +90,10 @@ impl Dominators {
         self.subtree[block].start
     }
 
+    pub fn is_reached(&self, block: Block) -> bool {
+        !self.subtree[block].is_empty()
+    }
+
     pub fn dominates(&self, above: Block, below: Block) -> bool {
         self.subtree[above].contains(&self.preorder(below))
     }

@@ -69,6 +69,7 @@ struct Closer<'t> {
 }
 
 impl Closer<'_> {
+    /// `value`, or the parameter through which it has left its loops on the way to `user`.
     fn seen_from(
         &mut self,
         flow: &mut Flow,
@@ -78,14 +79,13 @@ impl Closer<'_> {
     ) -> Result<Value, FlowError> {
         loop {
             let home = self.home[value].filter(|&home| self.tree.dominates(home, user));
-            let departure = match home.map(|home| self.placement.departure(home, user, self.tree)) {
-                Some(None) => return Ok(value),
-                Some(departure) => departure,
-                None => None,
-            };
-            let op = flow.function.defining_op(value);
-            if let Some(op) =
-                op.filter(|&op| flow.function[op].kind.is_pure() && flow.function[op].operands.is_empty())
+            let departure = home.and_then(|home| self.placement.departure(home, user, self.tree));
+            if home.is_some() && departure.is_none() {
+                return Ok(value);
+            }
+            if let Some(op) = flow.function.defining_op(value)
+                && flow.function[op].kind.is_pure()
+                && flow.function[op].operands.is_empty()
             {
                 self.hoisted.insert(op);
                 self.home[value] = Some(ROOT);

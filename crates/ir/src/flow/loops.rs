@@ -60,8 +60,11 @@ fn bypass_empty_blocks(flow: &mut Flow) {
             let target = flow.successors(block)[index];
             let data = &flow.blocks[target];
             let is_empty = !data.uses_variables && flow.function[data.region].ops.is_empty();
-            if let (Exit::Jump(beyond), true, 1) = (&data.exit, is_empty, entries[target]) {
-                flow.blocks[block].exit.targets_mut()[index] = *beyond;
+            if let Exit::Jump(beyond) = data.exit
+                && is_empty
+                && entries[target] == 1
+            {
+                flow.blocks[block].exit.targets_mut()[index] = beyond;
             }
         }
         if let Exit::Branch(_, [first, second]) = flow.blocks[block].exit

@@ -47,7 +47,7 @@ struct Sources {
 impl Sources {
     fn new(assigned_in: &[Block], tree: &Dominators, frontiers: &SecondaryMap<Block, Vec<Block>>) -> Self {
         let mut sites: Vec<Block> =
-            assigned_in.iter().copied().filter(|&block| tree.dominates(block, block)).collect();
+            assigned_in.iter().copied().filter(|&block| tree.is_reached(block)).collect();
         let assignments = sites.iter().copied().collect();
         let mut merges = FxHashSet::default();
         let mut next = 0;

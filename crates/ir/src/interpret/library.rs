@@ -2,7 +2,7 @@
 
 use super::Problem;
 use super::memory::Memory;
-use crate::{Datum, Function, OpKind, Position, Signature, evaluate, mask, math_operation, sign_extend};
+use crate::{Datum, Signature, Type, evaluate_kind, mask, math_operation, sign_extend};
 
 const MALLOC_ALIGN: u64 = 16;
 
@@ -39,9 +39,11 @@ pub(super) fn call(
         ("free", &[0]) => 0,
         ("free", &[address]) => memory.free(address).map(|()| 0)?,
         ("abort" | "exit", _) => return Err(Problem::Trap),
-        _ => math(name, arguments).ok_or_else(|| Problem::UndefinedFunction(name.to_owned()))?,
+        _ => {
+            math(name, arguments, pointer_bits).ok_or_else(|| Problem::UndefinedFunction(name.to_owned()))?
+        }
     };
-    let cut = |ty: crate::Type| Datum::from_fn(ty.lanes, |_| result & mask(ty.lane_bits(pointer_bits)));
+    let cut = |ty: Type| Datum::from_fn(ty.lanes, |_| result & mask(ty.lane_bits(pointer_bits)));
     Ok(signature.results.iter().map(|expected| cut(expected.ty)).collect())
 }
 
@@ -53,11 +55,7 @@ fn string(memory: &Memory, address: u64) -> Result<&[u8], Problem> {
     memory.read(address, length)
 }
 
-fn math(name: &str, arguments: &[Datum]) -> Option<u128> {
-    let (kind, ty, _) = math_operation(name).filter(|found| found.2 == arguments.len())?;
-    let mut scratch = Function::new(name, Signature::default(), 64);
-    let operand = scratch.create_op(OpKind::Undefined, &[], &[ty], Position::default());
-    let operands = vec![scratch[operand].results[0]; arguments.len()];
-    let op = scratch.create_op(kind, &operands, &[ty], Position::default());
-    Some(evaluate(&scratch, op, |number| &arguments[number])?.bits())
+fn math(name: &str, arguments: &[Datum], pointer_bits: u32) -> Option<u128> {
+    let (kind, ty, arity) = math_operation(name).filter(|&(_, _, arity)| arity == arguments.len())?;
+    Some(evaluate_kind(kind, &vec![ty; arity], arguments, ty, pointer_bits)?.bits())
 }

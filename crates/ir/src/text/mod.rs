@@ -10,22 +10,7 @@ mod print;
 
 pub use parse::parse;
 
-use crate::{Flags, Inlining, Linkage, OpKind};
-
-/// `fast` comes before its parts, so that it is printed in their place.
-const FLAGS: [(&str, Flags); 11] = [
-    ("nsw", Flags::NO_SIGNED_WRAP),
-    ("nuw", Flags::NO_UNSIGNED_WRAP),
-    ("exact", Flags::EXACT),
-    ("fast", Flags::FAST),
-    ("contract", Flags::CONTRACT),
-    ("reassoc", Flags::REASSOCIATE),
-    ("nnan", Flags::NO_NANS),
-    ("ninf", Flags::NO_INFINITIES),
-    ("nsz", Flags::NO_SIGNED_ZEROS),
-    ("arcp", Flags::RECIPROCAL),
-    ("afn", Flags::APPROXIMATE),
-];
+use crate::{Inlining, Linkage, OpKind};
 
 const LINKAGES: [(&str, Linkage); 3] =
     [("internal", Linkage::Internal), ("weak", Linkage::Weak), ("inline_only", Linkage::InlineOnly)];

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::cursor::{Cursor, Parsed};
 use super::header::PARENTHESES;
-use super::{FLAGS, INLININGS, LINKAGES, PLAIN};
+use super::{INLININGS, LINKAGES, PLAIN};
 use crate::verify::find_violation;
 use crate::{
     Access, BinaryOp, Builder, Call, Conversion, Flags, Function, FunctionId, Global, GlobalId, MAX_NESTING,
@@ -230,7 +230,7 @@ impl<'a, 't> BodyParser<'a, 't> {
         }
         let kind = self.kind()?;
         let mut flags = Flags::NONE;
-        while let Some(flag) = self.cursor.eat_from(&FLAGS) {
+        while let Some(flag) = self.cursor.eat_from(&Flags::NAMES) {
             flags = flags | flag;
         }
         let label = if self.cursor.peek() == "^" { Some(self.cursor.name("^")?) } else { None };

@@ -5,11 +5,11 @@ use std::hash::Hash;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{FLAGS, INLININGS, LINKAGES, PLAIN};
+use super::{INLININGS, LINKAGES, PLAIN};
 use crate::{
-    Access, Aggregate, AliasClass, Asm, AsmInput, AsmPiece, Function, FunctionId, Global, LoopHints, Module,
-    Op, OpKind, Parameter, Passing, Position, Region, Signature, Slot, Symbol, Type, Unroll, Value, float,
-    sign_extend,
+    Access, Aggregate, AliasClass, Asm, AsmInput, AsmPiece, Flags, Function, FunctionId, Global, LoopHints,
+    Module, Op, OpKind, Parameter, Passing, Position, Region, Signature, Slot, Symbol, Type, Unroll, Value,
+    float, sign_extend,
 };
 
 impl Display for Module {
@@ -268,7 +268,7 @@ impl Printer<'_, '_> {
         }
         line += self.kind(&data.kind).trim_start();
         let mut flags = data.flags;
-        for (word, flag) in FLAGS {
+        for (word, flag) in Flags::NAMES {
             if flags.contains(flag) {
                 write!(line, " {word}")?;
                 flags = flags.without(flag);
