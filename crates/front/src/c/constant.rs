@@ -2,7 +2,7 @@
 //!
 //! Like gcc and clang we fold more than C demands: `const` variables, math functions and built-ins.
 
-use fugato_ir::{self as ir, BinaryOp, Conversion, Datum, OpKind, Position, evaluate, mask, sign_extend};
+use fugato_ir::{self as ir, BinaryOp, Conversion, Datum, OpKind, evaluate_kind, mask, sign_extend};
 
 use super::tree::{Data, Definition, Expr, ExprKind, GlobalId, Statement, Temporary, Unit};
 
@@ -163,18 +163,10 @@ impl<'u> Evaluator<'u> {
             }
             _ if kind.is_pure() => {
                 let lanes = values.into_iter().map(Constant::lanes).collect::<Option<Vec<_>>>()?;
-                self.arithmetic(kind, operands, &lanes, ty).map(Lanes)
+                let types = operands.iter().map(|operand| operand.ty.ir()).collect::<Option<Vec<_>>>()?;
+                evaluate_kind(kind.clone(), &types, &lanes, ty, self.pointer_bits()).map(Lanes)
             }
             _ => None,
         }
-    }
-
-    fn arithmetic(&self, kind: &OpKind, operands: &[Expr], values: &[Datum], ty: ir::Type) -> Option<Datum> {
-        let mut scratch = ir::Function::new("", ir::Signature::default(), self.pointer_bits());
-        let types = operands.iter().map(|operand| operand.ty.ir()).collect::<Option<Vec<_>>>()?;
-        let region = scratch.create_region(&types);
-        let parameters = scratch[region].parameters.clone();
-        let op = scratch.create_op(kind.clone(), &parameters, &[ty], Position::default());
-        evaluate(&scratch, op, |number| &values[number])
     }
 }

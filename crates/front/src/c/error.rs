@@ -6,6 +6,9 @@ use fugato_base::Span;
 
 use super::syntax::split;
 
+/// The one type that is checked, but that the IR cannot hold.
+pub(crate) const QUAD: &str = "a `long double` of 128 bits";
+
 /// The index of a token of the preprocessed text.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct At(u32);

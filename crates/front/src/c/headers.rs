@@ -40,10 +40,6 @@ const SAME_EVERYWHERE: &[(&str, &str)] = &[
     ("__DBL_EPSILON__", "2.2204460492503131e-16"),
 ];
 
-pub(super) fn wchar_is_signed(layout: &DataLayout) -> bool {
-    !layout.macros.contains_key("__WCHAR_UNSIGNED__")
-}
-
 /// Each as `NAME=VALUE`, for a preprocessor that has been told to forget its own.
 pub fn predefined_macros(layout: &DataLayout, options: &Options) -> Vec<String> {
     let types = Types::new(layout);
@@ -58,7 +54,7 @@ pub fn predefined_macros(layout: &DataLayout, options: &Options) -> Vec<String> 
     }
     name_type("SIZE", types.size_t());
     name_type("PTRDIFF", types.ptrdiff_t());
-    name_type("WCHAR", types.integer_of(32, wchar_is_signed(layout)));
+    name_type("WCHAR", types.wchar_t());
     let sizes = [
         ("SHORT", 16),
         ("INT", 32),

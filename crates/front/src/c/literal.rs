@@ -1,5 +1,6 @@
 //! The values and types of numbers, characters and strings.
 
+use fugato_ir::OpKind;
 use rustc_apfloat::Float as _;
 use rustc_apfloat::ieee::{Double, Half, Quad, Single};
 use rustc_apfloat::{FloatConvert, Round};
@@ -7,7 +8,6 @@ use rustc_apfloat::{FloatConvert, Round};
 use super::error::{At, Result};
 use super::tree::Expr;
 use super::types::{Float, Kind, Rank, Type, Types};
-use fugato_ir::OpKind;
 
 pub fn number(text: &str, types: &Types, at: At) -> Result<Expr> {
     let lower = text.to_ascii_lowercase();
@@ -105,7 +105,7 @@ fn element_type(prefix: &str, types: &Types) -> Type {
     match prefix {
         "u" => types.integer(Rank::Short, false),
         "U" => types.integer(Rank::Int, false),
-        "L" => types.integer(Rank::Int, super::headers::wchar_is_signed(types.layout)),
+        "L" => types.wchar_t(),
         _ => types.char(),
     }
 }

@@ -1,19 +1,18 @@
-//! The keywords that qualify symbols, parameters and instructions, and the signatures that follow.
+//! The keywords that qualify symbols, parameters and instructions.
 //!
 //! A keyword is either understood, or known to be safe to ignore, or refused.
 
 use fugato_base::Span;
-use fugato_ir::{Aggregate, Flags, Inlining, Linkage, Parameter, Passing, Signature};
+use fugato_ir::{Flags, Inlining, Linkage};
 
 use super::Unit;
-use super::types::{Shape, TypeId};
-use crate::textual::{Cursor, Kind, Result, error, expand, unsupported};
+use super::types::TypeId;
+use crate::textual::{Cursor, Kind, Result, error, unsupported};
 
 /// Promises to the optimizer, and requests to the linker that do not change what the code computes.
 #[rustfmt::skip]
 const IGNORED: &[&str] = &[
-    "alignstack",
-    "allocalign", "allocptr", "captures", "ccc", "cold", "coldcc", "comdat", "dead_on_return",
+    "alignstack", "allocalign", "allocptr", "captures", "ccc", "cold", "coldcc", "comdat", "dead_on_return",
     "dead_on_unwind", "default", "dereferenceable", "dereferenceable_or_null", "dso_local",
     "dso_preemptable", "elementtype", "externally_initialized", "fastcc", "hidden", "immarg", "inbounds",
     "initializes", "inrange", "local_unnamed_addr", "nneg", "nocapture", "nofpclass", "nofree", "nonnull",
@@ -37,10 +36,13 @@ pub(super) struct Qualifiers {
     pub is_disjoint: bool,
     pub is_volatile: bool,
     pub align: Option<u32>,
-    restrict: bool,
-    extends_sign: Option<bool>,
-    by_value: Option<TypeId>,
-    result: Option<TypeId>,
+    pub restrict: bool,
+    /// True for `signext`, and false for `zeroext`.
+    pub extends_sign: Option<bool>,
+    /// The type in `byval(...)`.
+    pub by_value: Option<TypeId>,
+    /// The type in `sret(...)`.
+    pub result: Option<TypeId>,
 }
 
 impl Qualifiers {
@@ -83,7 +85,7 @@ impl<'t> Unit<'_, 't> {
                 word @ ("signext" | "zeroext") => found.extends_sign = Some(word == "signext"),
                 "byval" => found.by_value = Some(self.type_in_parentheses(cursor)?),
                 "sret" => found.result = Some(self.type_in_parentheses(cursor)?),
-                word if let Some(flag) = expand::flag(word) => found.flags = found.flags | flag,
+                word if let Some(flag) = Flags::named(word) => found.flags = found.flags | flag,
                 word if IGNORED.contains(&word) => {
                     if cursor.at("(") && !["inbounds", "nusw"].contains(&word) {
                         cursor.skip_group()?;
@@ -118,79 +120,11 @@ impl<'t> Unit<'_, 't> {
         Ok(Passed { ty, qualifiers, span })
     }
 
-    /// The keywords before a function's result type, and that type.
-    pub(super) fn returned(&mut self, cursor: &mut Cursor<'t>) -> Result<Passed> {
+    /// Keywords and then a type, as a function's result or an instruction has them.
+    pub(super) fn qualified_type(&mut self, cursor: &mut Cursor<'t>) -> Result<Passed> {
         let qualifiers = self.qualifiers(cursor)?;
         let first = cursor.span();
         Ok(Passed { ty: self.types.parse(cursor)?, qualifiers, span: cursor.since(first) })
-    }
-
-    /// `fixed` counts the parameters of a variadic function that come before the `...`.
-    pub(super) fn signature(
-        &self,
-        result: Passed,
-        parameters: &[Passed],
-        fixed: Option<usize>,
-    ) -> Result<Signature> {
-        let mut signature = Signature { results: self.in_parts(result)?, ..Signature::default() };
-        signature.results.iter_mut().for_each(|result| result.restrict = false);
-        for (number, &passed) in parameters.iter().enumerate() {
-            if fixed == Some(number) {
-                signature.variadic_after = Some(signature.parameters.len());
-            }
-            if passed.qualifiers.result.is_some() && number > 0 {
-                return unsupported(passed.span, "`sret` after the first parameter");
-            }
-            match self.whole_aggregate(passed)? {
-                Some(passing) => signature
-                    .parameters
-                    .push(Parameter { passing, ..Parameter::new(fugato_ir::Type::POINTER) }),
-                None => signature.parameters.extend(self.in_parts(passed)?),
-            }
-        }
-        signature.variadic_after = signature.variadic_after.or(fixed.map(|_| signature.parameters.len()));
-        Ok(signature)
-    }
-
-    /// Whether clang made `ty` of a small C aggregate, whose members go all in registers or all in memory.
-    pub(super) fn is_kept_whole(&self, ty: TypeId) -> bool {
-        let Shape::Array(element, count @ 2..=4) = self.types[ty].shape else { return false };
-        match self.types[element].shape {
-            Shape::Scalar(scalar) => scalar.is_float() || (count == 2 && self.types[ty].size == 16),
-            Shape::Vector(_) => true,
-            _ => false,
-        }
-    }
-
-    fn whole_aggregate(&self, passed: Passed) -> Result<Option<Passing>> {
-        let aggregate = |ty: TypeId, members, in_memory| {
-            let align = passed.qualifiers.align.unwrap_or(self.types[ty].align);
-            Aggregate { size: self.types[ty].size, align, members, in_memory }
-        };
-        Ok(match (passed.qualifiers.by_value, passed.qualifiers.result) {
-            (Some(ty), _) => Some(Passing::Aggregate(aggregate(ty, Vec::new(), true))),
-            (_, Some(ty)) => Some(Passing::AggregateResult(aggregate(ty, Vec::new(), true))),
-            _ if self.is_kept_whole(passed.ty) => Some(Passing::Aggregate(aggregate(
-                passed.ty,
-                self.types.parts(passed.ty, passed.span)?,
-                false,
-            ))),
-            _ => None,
-        })
-    }
-
-    fn in_parts(&self, Passed { ty, qualifiers, span }: Passed) -> Result<Vec<Parameter>> {
-        if matches!(self.types[ty].shape, Shape::Vector(vector) if vector.lanes == 1 && !vector.is_float()) {
-            return unsupported(span, "passing a vector of one integer");
-        }
-        let passing = match qualifiers.extends_sign {
-            Some(true) => Passing::SignExtend,
-            Some(false) => Passing::ZeroExtend,
-            None => Passing::Plain,
-        };
-        let (restrict, align) = (qualifiers.restrict, qualifiers.align.unwrap_or(1));
-        let parts = self.types.parts(ty, span)?.into_iter();
-        Ok(parts.map(|(_, ty)| Parameter { ty, passing: passing.clone(), restrict, align }).collect())
     }
 
     /// Reads from a function's parameters to its body, or to the end of its declaration.

@@ -6,30 +6,15 @@
 use std::collections::VecDeque;
 
 use fugato_ir::flow::{Block, Case, Flow, Variable};
-use fugato_ir::{Function, Op, Type, Value};
+use fugato_ir::{Function, Op, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Unit;
-use super::attributes::alignment;
+use super::attachments::attachments;
+use super::operands::Operand;
 use super::symbols::Header;
 use super::types::{Shape, TypeId};
-use crate::textual::{Cursor, Kind, Result, Token, error, unsupported};
-
-/// A value of any type: its scalars and vectors, in order.
-#[derive(Clone)]
-pub(super) struct Operand {
-    pub ty: TypeId,
-    pub parts: Vec<Value>,
-}
-
-/// What follows an instruction's operands.
-#[derive(Default)]
-pub(super) struct Attachments<'t> {
-    pub align: Option<u32>,
-    pub type_tag: Option<&'t str>,
-    pub access_group: Option<&'t str>,
-    loop_node: Option<&'t str>,
-}
+use crate::textual::{Cursor, Kind, Result, Token, error};
 
 struct Phi<'t> {
     name: Token<'t>,
@@ -150,16 +135,11 @@ impl<'t> Body<'_, '_, 't> {
         let reached = &self.reached[label];
         self.label = label;
         self.flow.switch_to(reached.block);
-        let mut read = |phi: &Phi<'t>| {
-            (
-                phi.name,
-                Operand {
-                    ty: phi.ty,
-                    parts: phi.variables.iter().map(|&variable| self.flow.get(variable)).collect(),
-                },
-            )
-        };
-        let (start, phis) = (reached.start, reached.phis.iter().map(&mut read).collect::<Vec<_>>());
+        let (start, mut phis) = (reached.start, Vec::new());
+        for phi in &reached.phis {
+            let parts = phi.variables.iter().map(|&variable| self.flow.get(variable)).collect();
+            phis.push((phi.name, Operand { ty: phi.ty, parts }));
+        }
         phis.into_iter().try_for_each(|(name, operand)| self.define(name, operand))?;
         self.read_block(start)
     }
@@ -319,7 +299,7 @@ impl<'t> Body<'_, '_, 't> {
             let name = ahead.eat_kind(Kind::Named('%'));
             let Some(name) = name.filter(|_| ahead.eat("=") && ahead.eat("phi")) else { return Ok(phis) };
             *cursor = ahead;
-            let ty = self.unit.returned(cursor)?.ty;
+            let ty = self.unit.qualified_type(cursor)?.ty;
             let variables = self
                 .unit
                 .types
@@ -334,14 +314,8 @@ impl<'t> Body<'_, '_, 't> {
                 cursor.skip_item()?;
                 cursor.expect(",")?;
                 let from = cursor.expect_kind(Kind::Named('%'), "a label")?.text;
-                incoming.insert(
-                    if from == self.entry_number && !self.labels.contains_key(from) {
-                        UNLABELLED
-                    } else {
-                        from
-                    },
-                    value,
-                );
+                let is_unlabelled = from == self.entry_number && !self.labels.contains_key(from);
+                incoming.insert(if is_unlabelled { UNLABELLED } else { from }, value);
                 cursor.expect("]")?;
             }
             attachments(cursor)?;
@@ -377,36 +351,4 @@ fn skip_debug_records(cursor: &mut Cursor) -> Result<()> {
         cursor.skip_group()?;
     }
     Ok(())
-}
-
-/// Whether a comma and another operand follow.
-pub(super) fn eat_operand_comma(cursor: &mut Cursor) -> bool {
-    let next = cursor.second();
-    next.kind != Kind::Named('!') && !next.is("align") && !next.is("addrspace") && cursor.eat(",")
-}
-
-pub(super) fn attachments<'t>(cursor: &mut Cursor<'t>) -> Result<Attachments<'t>> {
-    let mut found = Attachments::default();
-    while cursor.eat(",") {
-        if cursor.eat("align") {
-            found.align = Some(alignment(cursor)?);
-            continue;
-        }
-        if cursor.at("addrspace") {
-            return unsupported(cursor.span(), "an address space");
-        }
-        let key = cursor.expect_kind(Kind::Named('!'), "`align` or metadata")?;
-        let node =
-            if cursor.eat("!") { None } else { Some(cursor.expect_kind(Kind::Named('!'), "metadata")?.text) };
-        if cursor.at("(") || node.is_none() {
-            cursor.skip_group()?;
-        }
-        match key.text {
-            "tbaa" => found.type_tag = node,
-            "llvm.access.group" => found.access_group = node,
-            "llvm.loop" => found.loop_node = node,
-            _ => {}
-        }
-    }
-    Ok(found)
 }

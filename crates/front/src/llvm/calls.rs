@@ -1,10 +1,11 @@
 //! Calls. One to a function of C's library that is an operation of the kernel IR becomes that operation.
 
-use fugato_ir::{Call, Parameter, Signature, Symbol, Type, Value, math_operation};
+use fugato_ir::{Call, Signature, Symbol, Type, Value, math_operation};
 
 use super::attributes::Passed;
-use super::body::{Body, Operand};
+use super::body::Body;
 use super::intrinsics::{Intrinsic, is_ignored};
+use super::operands::Operand;
 use super::types::Shape;
 use crate::textual::{Cursor, Kind, Result, Token, unsupported};
 
@@ -15,7 +16,7 @@ pub(super) struct Argument {
 
 impl<'t> Body<'_, '_, 't> {
     pub fn call(&mut self, cursor: &mut Cursor<'t>) -> Result<Option<Operand>> {
-        let result = self.unit.returned(cursor)?;
+        let result = self.unit.qualified_type(cursor)?;
         let fixed = fixed_parameters(cursor)?;
         let parts = match (cursor.token.kind, cursor.token.text.strip_prefix("llvm.")) {
             (Kind::Named('@'), Some(name)) => self.call_intrinsic(name, result, cursor)?,
@@ -131,9 +132,8 @@ fn fixed_parameters(cursor: &mut Cursor) -> Result<Option<usize>> {
 
 /// Whether a call has the types of the function that it names. One without a prototype need not.
 fn fits(call: &Signature, callee: &Signature) -> bool {
-    let types = |list: &[Parameter]| list.iter().map(|parameter| parameter.ty).collect::<Vec<_>>();
     let fixed = &call.parameters[..call.variadic_after.unwrap_or(call.parameters.len())];
     let is_declared_open = callee.variadic_after == Some(0);
-    (is_declared_open || types(fixed) == types(&callee.parameters))
-        && types(&call.results) == types(&callee.results)
+    (is_declared_open || fixed.iter().map(|parameter| parameter.ty).eq(callee.parameter_types()))
+        && call.result_types() == callee.result_types()
 }

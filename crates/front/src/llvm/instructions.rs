@@ -3,10 +3,12 @@
 use fugato_base::Span;
 use fugato_ir::{BinaryOp, Conversion, Flags, MathFunction, OpKind, Type, UnaryOp, Value};
 
-use super::body::{Body, Operand, eat_operand_comma};
+use super::attachments::eat_operand_comma;
+use super::body::Body;
 use super::constants::Constant;
+use super::operands::Operand;
 use super::types::{Shape, TypeId};
-use crate::textual::{Cursor, Kind, Result, Token, error, expand, unsupported};
+use crate::textual::{Cursor, Kind, Result, Token, error, expand, predicate, unsupported};
 
 const BINARY: &[&str] = &[
     "add", "sub", "mul", "sdiv", "udiv", "srem", "urem", "and", "or", "xor", "shl", "lshr", "ashr", "fadd",
@@ -97,7 +99,7 @@ impl<'t> Body<'_, '_, 't> {
         let name = cursor.expect_kind(Kind::Word, "a comparison")?;
         let (ty, [left, right]) = self.pair(cursor)?;
         let result = self.unit.types.shaped_like(ty, Type::BOOL);
-        let value = match (name.text, expand::predicate(name.text, is_float)) {
+        let value = match (name.text, predicate(name.text, is_float)) {
             (_, Some(predicate)) => self.flow.compare(predicate, left, right),
             ("true" | "false", _) if is_float => {
                 let ty = self.unit.types.single(result, name.span)?;

@@ -93,19 +93,19 @@ impl Body<'_, '_, '_> {
         let name = stem(call.name);
         let operands: Vec<Value> =
             call.arguments.iter().flat_map(|argument| argument.operand.parts.clone()).collect();
+        let has_no_aggregates = operands.len() == call.arguments.len();
         let flow = &mut *self.flow;
         let value = match call.results[..] {
-            _ if operands.len() != call.arguments.len() => None,
-            [ty] => arithmetic(flow, name, call.flags, &operands, ty)
+            [ty] if has_no_aggregates => arithmetic(flow, name, call.flags, &operands, ty)
                 .or_else(|| on_lanes(flow, name, call.flags, &operands, ty)),
             _ => None,
         };
-        let values = value
+        let mut values = value
             .map(|value| vec![value])
             .or_else(|| with_several_results(flow, name, &operands, &call.results));
-        let values = values.or_else(|| {
-            (operands.len() == call.arguments.len()).then(|| self.with_effect(&call, &operands))?
-        });
+        if values.is_none() && has_no_aggregates {
+            values = self.with_effect(&call, &operands);
+        }
         match values {
             Some(values) => Ok(values),
             None if name.starts_with("va_") => unsupported(call.span, "reading variadic arguments"),
@@ -159,10 +159,7 @@ fn arithmetic(
         _ if let Some((kind, Type::F64, _)) = math_operation(name) => {
             builder.value(kind, flags, operands, ty)
         }
-        ("fmuladd", &[left, right, addend]) => {
-            let product = builder.binary(BinaryOp::FMul, flags | Flags::CONTRACT, left, right);
-            builder.binary(BinaryOp::FAdd, flags | Flags::CONTRACT, product, addend)
-        }
+        ("fmuladd", &[left, right, addend]) => expand::multiply_add(builder, flags, [left, right, addend]),
         ("fshl" | "fshr", &[high, low, amount]) => {
             expand::funnel_shift(builder, name == "fshl", [high, low, amount])
         }
@@ -277,11 +274,9 @@ fn with_several_results(
                     .collect(),
             )
         }
-        (None, &[angle], &[ty, _]) if name == "sincos" => Some(
-            [MathFunction::Sin, MathFunction::Cos]
-                .map(|part| builder.value(OpKind::Math(part), Flags::NONE, &[angle], ty))
-                .into(),
-        ),
+        (None, &[angle], &[ty, _]) if name == "sincos" => {
+            Some(expand::sine_and_cosine(builder, Flags::NONE, angle, ty))
+        }
         _ => None,
     }
 }

@@ -4,7 +4,9 @@ use fugato_base::Span;
 use fugato_ir::{Access, AliasClass, BinaryOp, Conversion, Flags, OpKind, Type, Value};
 
 use super::Unit;
-use super::body::{Body, Operand, attachments, eat_operand_comma};
+use super::attachments::{attachments, eat_operand_comma};
+use super::body::Body;
+use super::operands::Operand;
 use super::types::{Shape, TypeId};
 use crate::textual::{Cursor, MAX_SIZE, Result, error, expand};
 
@@ -44,7 +46,7 @@ impl Unit<'_, '_> {
 impl<'t> Body<'_, '_, 't> {
     pub fn allocate(&mut self, cursor: &mut Cursor<'t>) -> Result<Operand> {
         let span = cursor.span();
-        let ty = self.unit.returned(cursor)?.ty;
+        let ty = self.unit.qualified_type(cursor)?.ty;
         let count = if eat_operand_comma(cursor) { self.typed_single(cursor)?.1 } else { self.flow.index(1) };
         let align = attachments(cursor)?.align.unwrap_or(self.unit.types[ty].align);
         let size = self.unit.types[ty].size;
@@ -74,7 +76,7 @@ impl<'t> Body<'_, '_, 't> {
     }
 
     pub fn element_pointer(&mut self, cursor: &mut Cursor<'t>) -> Result<Operand> {
-        let pointee = self.unit.returned(cursor)?.ty;
+        let pointee = self.unit.qualified_type(cursor)?.ty;
         cursor.expect(",")?;
         let (mut ty, base) = self.typed_single(cursor)?;
         let (mut within, mut offset, mut subscripts) = (None, 0i64, Vec::new());
@@ -142,13 +144,13 @@ impl<'t> Body<'_, '_, 't> {
     }
 
     pub fn load(&mut self, cursor: &mut Cursor<'t>) -> Result<Operand> {
-        let loaded = self.unit.returned(cursor)?;
+        let loaded = self.unit.qualified_type(cursor)?;
         let (pointer, access) = self.accessed(cursor, loaded.ty, loaded.qualifiers.is_volatile)?;
         self.load_parts(loaded.ty, pointer, access, loaded.span)
     }
 
     pub fn store(&mut self, cursor: &mut Cursor<'t>) -> Result<()> {
-        let stored = self.unit.returned(cursor)?;
+        let stored = self.unit.qualified_type(cursor)?;
         let operand = self.operand(cursor, stored.ty)?;
         let (pointer, access) = self.accessed(cursor, stored.ty, stored.qualifiers.is_volatile)?;
         self.store_parts(&operand, pointer, access, stored.span)

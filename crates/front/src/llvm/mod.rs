@@ -6,6 +6,7 @@
 //! the kernel IR. An aggregate value is the list of its scalars and vectors.
 
 mod asm;
+mod attachments;
 mod attributes;
 mod body;
 mod calls;
@@ -17,6 +18,7 @@ mod layout;
 mod memory;
 mod metadata;
 mod operands;
+mod signatures;
 mod symbols;
 mod types;
 

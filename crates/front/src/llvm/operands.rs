@@ -3,10 +3,17 @@
 use fugato_base::Span;
 use fugato_ir::{Conversion, OpKind, Type, Value};
 
-use super::body::{Body, Operand};
+use super::body::Body;
 use super::constants::Constant;
 use super::types::{Shape, TypeId};
 use crate::textual::{Cursor, Kind, Result, Token, error, expand, unsupported};
+
+/// A value of any type: its scalars and vectors, in order.
+#[derive(Clone)]
+pub(super) struct Operand {
+    pub ty: TypeId,
+    pub parts: Vec<Value>,
+}
 
 impl<'t> Body<'_, '_, 't> {
     pub fn define(&mut self, name: Token<'t>, operand: Operand) -> Result<()> {

@@ -7,7 +7,7 @@ use super::Unit;
 use super::attributes::{Passed, alignment};
 use super::body::translate_body;
 use super::types::TypeId;
-use crate::textual::{Cursor, Kind, Result, Token, error, is_plain_symbol, private_symbol, unsupported};
+use crate::textual::{Cursor, Kind, Result, Token, assembly_name, error, unsupported};
 
 pub(super) enum Unfilled<'t> {
     Function(FunctionId, Header<'t>),
@@ -78,13 +78,8 @@ impl<'t> Unit<'_, 't> {
         let decoded = name.string();
         // A leading 1 only tells LLVM not to add a prefix.
         let symbol = decoded.trim_start_matches('\u{1}');
-        match linkage {
-            _ if is_plain_symbol(symbol) => Ok(symbol.to_owned()),
-            Linkage::Internal => {
-                Ok(private_symbol(symbol, self.symbols.len(), |taken| self.index.symbols.contains_key(taken)))
-            }
-            _ => unsupported(name.span, "a public symbol whose name needs quotes in assembly"),
-        }
+        let is_taken = |taken: &str| self.index.symbols.contains_key(taken);
+        assembly_name(symbol, name.span, linkage, self.symbols.len(), is_taken)
     }
 
     /// Reads a function up to its body. An `alias` gives the function another name and linkage.
@@ -95,7 +90,7 @@ impl<'t> Unit<'_, 't> {
     ) -> Result<FunctionId> {
         let has_body = cursor.advance().is("define");
         while cursor.eat_kind(Kind::Named('!')).is_some() {}
-        let result = self.returned(cursor)?;
+        let result = self.qualified_type(cursor)?;
         let own_name = cursor.expect_kind(Kind::Named('@'), "the function's name")?;
         let (name, linkage) = alias.unwrap_or((own_name, result.qualifiers.linkage));
         cursor.expect("(")?;

@@ -5,7 +5,9 @@
 //! kernel IR. An `index` is as wide as a pointer.
 
 mod affine;
+mod literal;
 mod lower;
+mod names;
 mod syntax;
 mod tree;
 mod types;

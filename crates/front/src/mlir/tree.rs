@@ -6,7 +6,7 @@ use fugato_base::Span;
 use fugato_ir::sign_extend;
 
 use super::affine::{Map, Set};
-use super::syntax::dense_elements;
+use super::literal::dense_elements;
 use super::types::{Element, Type};
 use crate::textual::{Cursor, Result, Token, error};
 
@@ -91,7 +91,7 @@ impl<'t> Attribute<'t> {
     /// An `i1` gives 0 or 1.
     pub fn as_integer(&self) -> Option<i64> {
         let &Self::Number(bits, element) = self else { return None };
-        let width = element.lowered(64).lane_bits(64).max(2);
+        let width = element.literal_bits().max(2);
         Some(sign_extend(bits, width) as i64).filter(|_| !element.is_float())
     }
 
@@ -150,6 +150,17 @@ impl<'t> Operation<'t> {
     /// Refuses the operation, with a message that starts with its name.
     pub fn fail<T>(&self, predicate: impl std::fmt::Display) -> Result<T> {
         error(self.span, format!("`{}` {predicate}", self.name))
+    }
+
+    /// For an operation that is not supported.
+    pub fn refuse<T>(&self) -> Result<T> {
+        let advice = match self.name.split('.').next() {
+            Some("linalg") => ": lower it first, with `mlir-opt --convert-linalg-to-affine-loops`",
+            Some("tensor" | "bufferization") => ": bufferize first, with `mlir-opt --one-shot-bufferize`",
+            _ if !self.name.contains('.') => return self.fail("is no operation"),
+            _ => "",
+        };
+        self.fail(format!("is not supported here{advice}"))
     }
 
     pub fn require(&self, holds: bool, predicate: &str) -> Result<()> {

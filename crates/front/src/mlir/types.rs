@@ -53,6 +53,11 @@ impl Element {
         }
     }
 
+    /// The width of a literal. That of an `index` is 64 on every target.
+    pub fn literal_bits(self) -> u32 {
+        self.lowered(64).lane_bits(64)
+    }
+
     pub fn is_float(self) -> bool {
         matches!(self, Self::Of(ty) if ty.is_float())
     }
@@ -76,6 +81,11 @@ impl Type {
             Self::Vector(shape, _) => shape,
             _ => &[],
         }
+    }
+
+    /// The shape without its last dimension, and the length of that. A scalar is one row of one lane.
+    pub fn rows(&self) -> (&[u32], u32) {
+        self.shape().split_last().map_or((&[], 1), |(&lanes, outer)| (outer, lanes))
     }
 
     pub fn with_element(&self, element: Element) -> Self {

@@ -2,7 +2,7 @@
 //! lane as the scalar that it is there.
 
 use fugato_ir::{
-    Access, BinaryOp, Builder, Conversion, Flags, OpKind, Predicate, Type, UnaryOp, Value, mask,
+    Access, BinaryOp, Builder, Conversion, Flags, MathFunction, OpKind, Predicate, Type, UnaryOp, Value, mask,
 };
 
 pub(crate) fn plain(builder: &mut Builder, op: BinaryOp, left: Value, right: Value) -> Value {
@@ -112,6 +112,18 @@ pub(crate) fn reduce(
     start.map_or(total, |start| builder.binary(op, flags, start, total))
 }
 
+/// `left * right + addend`, which may be fused.
+pub(crate) fn multiply_add(builder: &mut Builder, flags: Flags, [left, right, addend]: [Value; 3]) -> Value {
+    let product = builder.binary(BinaryOp::FMul, flags | Flags::CONTRACT, left, right);
+    builder.binary(BinaryOp::FAdd, flags | Flags::CONTRACT, product, addend)
+}
+
+pub(crate) fn sine_and_cosine(builder: &mut Builder, flags: Flags, angle: Value, ty: Type) -> Vec<Value> {
+    [MathFunction::Sin, MathFunction::Cos]
+        .map(|part| builder.value(OpKind::Math(part), flags, &[angle], ty))
+        .into()
+}
+
 /// Shifts the concatenation of `high` and `low`, and keeps the half that it shifts towards.
 pub(crate) fn funnel_shift(builder: &mut Builder, to_left: bool, [high, low, amount]: [Value; 3]) -> Value {
     use BinaryOp::*;
@@ -174,12 +186,12 @@ pub(crate) fn with_overflow(
 /// negative infinity up through normal, subnormal and zero, and on to positive infinity.
 pub(crate) fn is_in_classes(builder: &mut Builder, number: Value, classes: u128) -> Value {
     let (width, lanes) = (builder.function.lane_bits(number), builder.ty(number).lanes);
-    let normal: u128 = 1
-        << match width {
-            16 => 10,
-            32 => 23,
-            _ => 52,
-        };
+    let fraction_bits = match width {
+        16 => 10,
+        32 => 23,
+        _ => 52,
+    };
+    let normal: u128 = 1 << fraction_bits;
     let (sign, greatest) = (1 << (width - 1), mask(width - 1));
     let infinity = greatest & !(normal - 1);
     let bits = builder.convert(Conversion::Bitcast, number, Type::int(width).with_lanes(lanes));
@@ -243,7 +255,7 @@ pub(crate) fn power(
 }
 
 /// The values that `compute` gives if `condition` holds, and else `otherwise`.
-pub(crate) fn when(
+fn when(
     builder: &mut Builder,
     condition: Value,
     otherwise: &[Value],
@@ -300,28 +312,4 @@ pub(crate) fn masked_store(
 /// The alignment that is left `offset` bytes after an address aligned to `align`.
 pub(crate) fn align_at(align: u32, offset: u64) -> u32 {
     1 << (u64::from(align) | offset).trailing_zeros()
-}
-
-/// The comparison that both languages call `name`.
-pub(crate) fn predicate(name: &str, is_float: bool) -> Option<Predicate> {
-    let found = if is_float { Predicate::named(&format!("f{name}")) } else { Predicate::named(name) };
-    found.filter(|predicate| predicate.is_float() == is_float)
-}
-
-/// The flag that both languages call `name`.
-pub(crate) fn flag(name: &str) -> Option<Flags> {
-    Some(match name {
-        "nsw" => Flags::NO_SIGNED_WRAP,
-        "nuw" => Flags::NO_UNSIGNED_WRAP,
-        "exact" => Flags::EXACT,
-        "contract" => Flags::CONTRACT,
-        "reassoc" => Flags::REASSOCIATE,
-        "nnan" => Flags::NO_NANS,
-        "ninf" => Flags::NO_INFINITIES,
-        "nsz" => Flags::NO_SIGNED_ZEROS,
-        "arcp" => Flags::RECIPROCAL,
-        "afn" => Flags::APPROXIMATE,
-        "fast" => Flags::FAST,
-        _ => return None,
-    })
 }

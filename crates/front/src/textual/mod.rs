@@ -7,7 +7,7 @@ mod lexer;
 
 use fugato_base::{Diagnostic, Span};
 use fugato_ir::flow::FlowError;
-use fugato_ir::{Module, Position, find_violation};
+use fugato_ir::{Linkage, Module, Position, Predicate, find_violation};
 
 pub(crate) use cursor::{Cursor, MAX_DEPTH};
 pub(crate) use lexer::{Comments, Kind, Token};
@@ -32,21 +32,36 @@ pub(crate) fn unsupported<T>(span: Span, what: impl std::fmt::Display) -> Result
     error(span, format!("{what} is not supported"))
 }
 
-/// Whether an assembler takes `name` as it stands.
-pub(crate) fn is_plain_symbol(name: &str) -> bool {
-    name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
-        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "_.$".contains(letter))
+/// The comparison that both languages call `name`.
+pub(crate) fn predicate(name: &str, is_float: bool) -> Option<Predicate> {
+    let found = if is_float { Predicate::named(&format!("f{name}")) } else { Predicate::named(name) };
+    found.filter(|predicate| predicate.is_float() == is_float)
 }
 
-/// A plain symbol that resembles `name` and is not taken.
-pub(crate) fn private_symbol(name: &str, number: usize, is_taken: impl Fn(&str) -> bool) -> String {
+/// What the symbol `name`, which stands at `span`, is called in assembly. An internal one that would need
+/// quotes there gets a name that resembles it, holds `number` and is not taken.
+pub(crate) fn assembly_name(
+    name: &str,
+    span: Span,
+    linkage: Linkage,
+    number: usize,
+    is_taken: impl Fn(&str) -> bool,
+) -> Result<String> {
+    let is_plain = name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
+        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "_.$".contains(letter));
+    if is_plain {
+        return Ok(name.to_owned());
+    }
+    if linkage != Linkage::Internal {
+        return unsupported(span, "a public symbol whose name needs quotes in assembly");
+    }
     let letters: String =
         name.chars().map(|letter| if letter.is_ascii_alphanumeric() { letter } else { '_' }).collect();
     let mut symbol = format!("_{letters}.{number}");
     while is_taken(&symbol) {
         symbol.push('_');
     }
-    symbol
+    Ok(symbol)
 }
 
 /// Converts between byte offsets and the positions that operations carry. Columns count bytes.

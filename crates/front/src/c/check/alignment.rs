@@ -6,6 +6,7 @@ use lang_c::ast::{InitDeclarator, Initializer, Statement};
 use lang_c::span::Node;
 
 use super::Checker;
+use crate::c::syntax::nodes::as_name;
 use crate::c::tree::LocalId;
 
 /// `target = __builtin_assume_aligned(pointer, bytes)`
@@ -43,7 +44,7 @@ fn assumptions(item: &BlockItem) -> Option<Vec<Assumption<'_>>> {
         BlockItem::Statement(Node { node: Statement::Expression(Some(expression)), .. }) => {
             let Expression::BinaryOperator(binary) = &expression.node else { return None };
             (binary.node.operator.node == BinaryOperator::Assign).then_some(())?;
-            Some(vec![assumption(name(&binary.node.lhs.node)?, &binary.node.rhs.node)?])
+            Some(vec![assumption(as_name(&binary.node.lhs)?, &binary.node.rhs.node)?])
         }
         _ => None,
     }
@@ -58,13 +59,9 @@ fn initialized(declarator: &InitDeclarator) -> Option<Assumption<'_>> {
 fn assumption<'a>(target: &'a str, value: &'a Expression) -> Option<Assumption<'a>> {
     let call = match value {
         Expression::Cast(cast) => return assumption(target, &cast.node.expression.node),
-        Expression::Call(call) if name(&call.node.callee.node)? == "__builtin_assume_aligned" => &call.node,
+        Expression::Call(call) if as_name(&call.node.callee)? == "__builtin_assume_aligned" => &call.node,
         _ => return None,
     };
     let [pointer, Node { node: Expression::Constant(bytes), .. }] = &call.arguments[..] else { return None };
-    Some(Assumption { target, pointer: name(&pointer.node)?, bytes })
-}
-
-fn name(expression: &Expression) -> Option<&str> {
-    if let Expression::Identifier(identifier) = expression { Some(&identifier.node.name) } else { None }
+    Some(Assumption { target, pointer: as_name(pointer)?, bytes })
 }

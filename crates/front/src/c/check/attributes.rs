@@ -7,7 +7,7 @@ use lang_c::span::Node;
 use super::Checker;
 use crate::c::error::{At, Result};
 use crate::c::syntax::ALIGNAS;
-use crate::c::types::{Kind, Type};
+use crate::c::types::Type;
 
 const MOST_ALIGNMENT: i128 = 1 << 28;
 const MOST_LANES: i128 = 1024;
@@ -135,7 +135,6 @@ impl Checker<'_> {
         if !(1..=MOST_LANES).contains(&lanes) {
             return at.mistake(format!("a vector has from 1 to {MOST_LANES} elements"));
         }
-        let vector = Type::from(Kind::Vector(base.unqualified().into(), lanes as u32));
-        Ok(vector.qualified(base.qualifiers))
+        Ok(base.clone().vector(lanes as u32).qualified(base.qualifiers))
     }
 }

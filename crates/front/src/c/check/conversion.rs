@@ -1,6 +1,6 @@
 //! Conversions: those that C applies by itself, and casts.
 
-use fugato_ir::{BinaryOp, Conversion, Flags, OpKind, Predicate};
+use fugato_ir::{BinaryOp, Conversion, OpKind, Predicate};
 
 use super::Checker;
 use crate::c::error::{At, Result};
@@ -200,6 +200,5 @@ fn convert_lanes(value: Expr, ty: Type) -> Expr {
         (Kind::Float(from), Kind::Float(to), _) if from.bits() != to.bits() => FloatResize,
         _ => return value.retyped(ty),
     };
-    let at = value.at;
-    Expr::new(ExprKind::Operation(OpKind::Convert(conversion), Flags::NONE, vec![value]), ty, at)
+    value.apply(OpKind::Convert(conversion), ty)
 }

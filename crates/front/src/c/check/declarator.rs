@@ -12,6 +12,7 @@ use super::attributes::Attributes;
 use super::specifiers::Specifiers;
 use super::{Checker, Entity, Name, Scope};
 use crate::c::error::{At, Result};
+use crate::c::syntax::nodes::name_of;
 use crate::c::tree::{Expr, LocalId};
 use crate::c::types::{Kind, Length, Prototype, Qualifiers, Type};
 
@@ -48,10 +49,7 @@ fn layers(declarator: &Declarator) -> impl Iterator<Item = &Declarator> {
 
 impl Checker<'_> {
     pub(super) fn declared_name(&self, declarator: &Declarator) -> Option<Name> {
-        layers(declarator).find_map(|layer| match &layer.kind.node {
-            DeclaratorKind::Identifier(identifier) => Some(self.name(identifier)),
-            _ => None,
-        })
+        name_of(declarator).map(|identifier| self.name(identifier))
     }
 
     pub(super) fn declarator(

@@ -5,8 +5,7 @@ use fugato_ir::{Datum, OpKind, mask};
 use super::Checker;
 use super::initializer::{Source, Store};
 use crate::c::constant::Constant;
-use crate::c::error::Result;
-use crate::c::lower::QUAD;
+use crate::c::error::{QUAD, Result};
 use crate::c::tree::{Data, Definition, Expr, ExprKind, GlobalId, LocalId, Statement};
 use crate::c::types::{BitField, Field, Type};
 

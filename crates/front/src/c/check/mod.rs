@@ -153,13 +153,13 @@ impl<'a> Checker<'a> {
     }
 
     fn bind(&mut self, name: &Name, entity: Entity) -> Result<()> {
-        let is_repeat = match (self.scope().names.get(&name.text), &entity) {
+        let is_allowed = match (self.scope().names.get(&name.text), &entity) {
             (None, _) => true,
             (Some(Entity::Typedef(old)), Entity::Typedef(new)) => old.is_compatible(new),
             (Some(Entity::Linked(old)), Entity::Linked(new)) => old == new,
             _ => false,
         };
-        if !is_repeat {
+        if !is_allowed {
             return name.at.mistake(format!("`{}` is already declared in this scope", name.text));
         }
         self.scope().names.insert(name.text.clone(), entity);
@@ -168,9 +168,8 @@ impl<'a> Checker<'a> {
 
     fn add_local(&mut self, ty: Type) -> LocalId {
         let align = self.types().align(&ty);
-        let name = String::new();
         self.unit.locals.push(Local {
-            name,
+            name: String::new(),
             pointee_align: 1,
             ty,
             align,
@@ -231,11 +230,10 @@ impl<'a> Checker<'a> {
     }
 
     fn size(&self, ty: &Type, at: At) -> Result<u64> {
-        let name = || self.types().name(ty);
         match self.types().size(ty) {
             Some(size) => Ok(size),
             None if ty.has_variable_size() => at.mistake("a variable-length array cannot stand here"),
-            None => at.mistake(format!("the size of {} is not known here", name())),
+            None => at.mistake(format!("the size of {} is not known here", self.types().name(ty))),
         }
     }
 }

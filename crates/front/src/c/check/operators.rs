@@ -7,6 +7,7 @@ use lang_c::ast::{
 
 use super::Checker;
 use crate::c::error::{At, Result};
+use crate::c::syntax::nodes::without_assignment;
 use crate::c::tree::{Expr, ExprKind};
 use crate::c::types::Type;
 
@@ -315,22 +316,6 @@ fn predicates(operator: &Binary) -> Option<[Predicate; 3]> {
         Binary::GreaterOrEqual => [SGe, UGe, FOGe],
         Binary::Equals => [Eq, Eq, FOEq],
         Binary::NotEquals => [Ne, Ne, FUNe],
-        _ => return None,
-    })
-}
-
-fn without_assignment(operator: &Binary) -> Option<Binary> {
-    Some(match operator {
-        Binary::AssignMultiply => Binary::Multiply,
-        Binary::AssignDivide => Binary::Divide,
-        Binary::AssignModulo => Binary::Modulo,
-        Binary::AssignPlus => Binary::Plus,
-        Binary::AssignMinus => Binary::Minus,
-        Binary::AssignShiftLeft => Binary::ShiftLeft,
-        Binary::AssignShiftRight => Binary::ShiftRight,
-        Binary::AssignBitwiseAnd => Binary::BitwiseAnd,
-        Binary::AssignBitwiseXor => Binary::BitwiseXor,
-        Binary::AssignBitwiseOr => Binary::BitwiseOr,
         _ => return None,
     })
 }

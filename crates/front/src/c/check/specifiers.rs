@@ -2,7 +2,8 @@
 
 use lang_c::ast::{
     DeclarationSpecifier, Expression, Extension, FunctionSpecifier, SpecifierQualifier,
-    StorageClassSpecifier, TS18661FloatFormat, TypeName, TypeOf, TypeQualifier, TypeSpecifier,
+    StorageClassSpecifier, TS18661FloatFormat, TS18661FloatType, TypeName, TypeOf, TypeQualifier,
+    TypeSpecifier,
 };
 use lang_c::span::Node;
 
@@ -190,16 +191,7 @@ impl Checker<'_> {
             ([Double], 0) => Some(self::Float::Double),
             ([], 0) if count(Complex) == 1 => Some(self::Float::Double),
             ([Double], 1) => Some(self.types().long_double()),
-            ([TS18661Float(float)], 0) => Some(match (&float.format, float.width) {
-                (TS18661FloatFormat::BinaryInterchange, 16) => self::Float::Half,
-                (TS18661FloatFormat::BinaryInterchange, 32) => self::Float::Single,
-                (TS18661FloatFormat::BinaryInterchange, 64) => self::Float::Double,
-                (TS18661FloatFormat::BinaryExtended, 32) => self::Float::Double,
-                (TS18661FloatFormat::BinaryInterchange | TS18661FloatFormat::BinaryExtended, _) => {
-                    self::Float::Long(128)
-                }
-                _ => return at.unsupported("decimal floating point"),
-            }),
+            ([TS18661Float(float)], 0) => Some(interchange_float(float, at)?),
             _ => None,
         };
         match (float, count(Complex)) {
@@ -225,6 +217,18 @@ impl Checker<'_> {
         };
         Ok(Some(self.types().integer(rank, is_signed)))
     }
+}
+
+/// `_Float32`, `_Float64x` and their like.
+fn interchange_float(float: &TS18661FloatType, at: At) -> Result<Float> {
+    use TS18661FloatFormat::{BinaryExtended, BinaryInterchange};
+    Ok(match (&float.format, float.width) {
+        (BinaryInterchange, 16) => Float::Half,
+        (BinaryInterchange, 32) => Float::Single,
+        (BinaryInterchange, 64) | (BinaryExtended, 32) => Float::Double,
+        (BinaryInterchange | BinaryExtended, _) => Float::Long(128),
+        _ => return at.unsupported("decimal floating point"),
+    })
 }
 
 fn is_keyword(word: &TypeSpecifier) -> bool {

@@ -3,9 +3,9 @@
 use fugato_ir::{self as ir, Aggregate, Call, Parameter, Passing, Signature, Symbol, Value};
 
 use super::place::{Place, Storage};
-use super::{Context, Lowering, QUAD};
-use crate::c::error::{At, Result};
-use crate::c::tree::{Definition, Expr, ExprKind, Global, GlobalId};
+use super::{Context, Lowering};
+use crate::c::error::{At, QUAD, Result};
+use crate::c::tree::{Body, Definition, Expr, ExprKind, Global, GlobalId};
 use crate::c::types::{Kind, Length, Type};
 
 /// No calling convention looks into a larger aggregate.
@@ -39,7 +39,7 @@ impl Context<'_> {
     pub(super) fn describe_parameters(
         &self,
         function: &Global,
-        body: &crate::c::tree::Body,
+        body: &Body,
         signature: &mut Signature,
     ) -> ir::Spelling {
         let locals = Vec::from_iter(body.parameters.iter().map(|&local| self.unit.local(local)));

@@ -14,13 +14,11 @@ use fugato_ir::{self as ir, Inlining, Linkage, Module, Position, Relocation, Sig
 use rustc_hash::FxHashMap;
 
 use super::Options;
-use super::error::{At, Result};
+use super::error::{At, QUAD, Result};
 use super::syntax::Tokens;
 use super::tree::{Body, Definition, Global, GlobalId, LocalId, Temporary, Unit};
 use super::types::Type;
 use place::Storage;
-
-pub const QUAD: &str = "a `long double` of 128 bits";
 
 /// What is the same for all functions.
 struct Context<'a> {
@@ -171,8 +169,8 @@ impl Lowering<'_> {
         self.receive_parameters(at)?;
         self.block(&self.body.block)?;
         // Falling off the end is fine as long as the caller ignores the result.
-        let results = Vec::from_iter(self.flow.function.signature.results.iter().map(|result| result.ty));
-        let results = Vec::from_iter(results.into_iter().map(|ty| self.flow.undefined(ty)));
+        let types = self.flow.function.signature.result_types();
+        let results = Vec::from_iter(types.into_iter().map(|ty| self.flow.undefined(ty)));
         self.flow.ret(&results);
         self.flow.finish().or_else(|error| at.mistake(format!("in this function, {error}")))
     }

@@ -8,7 +8,7 @@ use lang_c::span::Node;
 
 use super::source_map::{Origin, SourceMap};
 use crate::c::error::{At, Error};
-use crate::c::syntax::{Syntax, TokenKind, Tokens, pair_brackets};
+use crate::c::syntax::{Partners, Pragma, Syntax, TokenKind, Tokens, pair_brackets};
 
 /// How many declarations are left out for what the parser cannot read, before that is an error.
 const MOST_LEFT_OUT: usize = 64;
@@ -16,20 +16,20 @@ const MOST_LEFT_OUT: usize = 64;
 pub struct File<'a> {
     pub map: &'a SourceMap<'a>,
     pub syntax: Syntax<'a>,
-    pub partners: Vec<usize>,
+    pub partners: Partners,
     origins: Vec<Option<Origin>>,
     /// Those that were left out of the user's own file, each with the reason.
     pub unread: Vec<(Span, String)>,
 }
 
 /// The declarations at the top level, each with whether it defines a function.
-fn declarations(tokens: &Tokens, partners: &[usize]) -> Vec<(Range<usize>, bool)> {
+fn declarations(tokens: &Tokens, partners: &Partners) -> Vec<(Range<usize>, bool)> {
     let (mut found, mut start, mut at) = (Vec::new(), 0, 0);
     while at + 1 < tokens.tokens.len() {
         let follows_call = tokens.text(at.wrapping_sub(1)) == ")"
             && !tokens.text(partners[at - 1].wrapping_sub(1)).contains("attribute");
         let is_body = tokens.text(at) == "{" && follows_call && !(start..at).any(|it| tokens.text(it) == "=");
-        at = partners[at].max(at) + 1;
+        at = partners.after(at);
         if is_body || tokens.text(at - 1) == ";" {
             found.push((start..at, is_body));
             start = at;
@@ -43,17 +43,14 @@ impl<'a> File<'a> {
     pub fn parse(map: &'a SourceMap<'a>, preprocessed: &'a str) -> Result<(Self, TranslationUnit), Error> {
         let mut tokens = Tokens::new(preprocessed);
         let origins = map.unmark(&mut tokens);
-        let mut file =
-            Self { map, syntax: Syntax::new(tokens), partners: Vec::new(), origins, unread: Vec::new() };
-        file.leave_out(|file, own, is_function| {
-            let is_type = own.clone().any(|at| file.text(at) == "typedef");
-            let is_prototype = !is_type
-                && own
-                    .clone()
-                    .any(|at| file.text(at) == ")" && matches!(file.text(at + 1), ";" | "__attribute__"));
-            file.origins[own.end - 1].is_none()
-                && (is_function || (is_prototype && !own.clone().any(|at| file.text(at) == "[")))
-        })?;
+        let mut file = Self {
+            map,
+            syntax: Syntax::new(tokens),
+            partners: Partners::default(),
+            origins,
+            unread: Vec::new(),
+        };
+        file.leave_out(Self::is_foreign_function)?;
         let mut left_out = 0;
         loop {
             let mistake = match file.syntax.parse(&file.partners) {
@@ -71,6 +68,15 @@ impl<'a> File<'a> {
             file.unread.extend(origin.map(|origin| (origin.span, mistake.message)));
             left_out += 1;
         }
+    }
+
+    /// Whether a declaration of another file defines or declares a function.
+    fn is_foreign_function(&self, tokens: &Range<usize>, is_definition: bool) -> bool {
+        let has = |word: &str| tokens.clone().any(|at| self.text(at) == word);
+        let ends_prototype =
+            |at: usize| self.text(at) == ")" && matches!(self.text(at + 1), ";" | "__attribute__");
+        self.origins[tokens.end - 1].is_none()
+            && (is_definition || (tokens.clone().any(ends_prototype) && !has("typedef") && !has("[")))
     }
 
     fn leave_out(&mut self, is_unwanted: impl Fn(&Self, &Range<usize>, bool) -> bool) -> Result<(), Error> {
@@ -91,6 +97,10 @@ impl<'a> File<'a> {
         self.syntax.tokens.text(index)
     }
 
+    pub fn pragmas(&self) -> &[Pragma<'a>] {
+        &self.syntax.tokens.pragmas
+    }
+
     pub fn is_word(&self, index: usize) -> bool {
         self.syntax.tokens.get(At::new(index)).kind == TokenKind::Word
     }
@@ -102,6 +112,11 @@ impl<'a> File<'a> {
             own = own.start.min(self.partners[at])..own.end.max(self.partners[at] + 1);
         }
         own
+    }
+
+    /// The tokens of some nodes in a row.
+    pub fn tokens_of_all<T>(&self, nodes: &[&Node<T>]) -> Range<usize> {
+        self.tokens_of(nodes[0]).start..self.tokens_of(nodes[nodes.len() - 1]).end
     }
 
     pub fn origin(&self, index: usize) -> Option<Origin> {

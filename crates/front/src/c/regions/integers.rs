@@ -8,7 +8,7 @@ use fugato_poly::region::Parameter;
 use lang_c::ast::*;
 use lang_c::span::Node;
 
-use super::reader::{Read, Reader};
+use super::reader::{CHANGES, NOT_AFFINE, Read, Reader};
 use super::scope::{Base, Kind};
 
 /// A macro that is a smaller number is taken at its value.
@@ -16,7 +16,6 @@ const LEAST_SIZE: i64 = 16;
 /// Numbers stay far enough from overflow that a few more sums and products cannot reach it.
 const GREATEST_NUMBER: i64 = 1 << 30;
 const MOST_TERMS: usize = 64;
-const NOT_AFFINE: &str = "is not affine";
 
 #[derive(Clone)]
 pub struct Integer {
@@ -64,7 +63,7 @@ impl<'a> Reader<'a> {
     }
 
     /// One that does not change in the region, by its text.
-    fn invariant(&mut self, text: &str, (is_unsigned, is_long): (bool, bool), value: Option<i64>) -> Integer {
+    fn invariant(&mut self, text: &str, is_unsigned: bool, is_long: bool, value: Option<i64>) -> Integer {
         if is_unsigned {
             self.add_test(format!("{text} <= {GREATEST_NUMBER}"));
         }
@@ -117,7 +116,7 @@ impl<'a> Reader<'a> {
                 self.add_test(format!("{text} == {value}"))
             }
             value if self.keeps_macros => {
-                return Ok(self.invariant(&text, (found.is_unsigned, false), value));
+                return Ok(self.invariant(&text, found.is_unsigned, false, value));
             }
             _ => self.add_test(format!(
                 "{text} == ({})",
@@ -129,12 +128,10 @@ impl<'a> Reader<'a> {
 
     fn expanded(&mut self, own: &'a Node<Expression>) -> Read<Integer> {
         let found = match &own.node {
-            Expression::Constant(constant) => literal(self.file.text(self.file.syntax.at(constant).index())),
+            Expression::Constant(constant) => literal(self.file.syntax.spelling(constant)),
             Expression::Identifier(name) => return self.named(name),
             Expression::UnaryOperator(unary) => match unary.node.operator.node {
-                UnaryOperator::Plus
-                    if self.file.text(self.file.syntax.at(&unary.node.operator).index()) == "+" =>
-                {
+                UnaryOperator::Plus if self.file.syntax.spelling(&unary.node.operator) == "+" => {
                     Some(self.integer(&unary.node.operand)?)
                 }
                 UnaryOperator::Minus => Some(self.integer(&unary.node.operand)?)
@@ -173,16 +170,12 @@ impl<'a> Reader<'a> {
         let is_unsigned = is_unsigned && bytes >= 4;
         if let Some(value) = self.integers.get(&symbol.declared) {
             return Ok(Integer { value: value.clone(), is_unsigned });
-        } else if self.changes.counters.contains(text)
-            || self.changes.others.contains(text)
-            || self.tokens.contains(&symbol.declared)
-        {
-            return self
-                .refuse(name, "changes within the region, and is not the counter of a loop around it");
+        } else if self.changes.contains(text) || self.tokens.contains(&symbol.declared) {
+            return self.refuse(name, CHANGES);
         } else if symbol.kind != Kind::Constant && self.function.is_exposed(&symbol) {
             self.array_for(&symbol, name)?;
         }
-        Ok(self.invariant(text, (is_unsigned, bytes == 8), None))
+        Ok(self.invariant(text, is_unsigned, bytes == 8, None))
     }
 
     /// Both operands, which C converts to one type.

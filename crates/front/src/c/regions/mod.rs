@@ -3,9 +3,12 @@
 //! The caller preprocesses [`SourceMap::marked`] with the host's own headers. Nothing outside a region is checked beyond
 //! its syntax.
 
+mod candidate;
+mod changes;
 mod file;
 mod function;
 mod integers;
+mod purity;
 mod reader;
 mod scope;
 mod source_map;
@@ -21,14 +24,11 @@ use lang_c::span::Node;
 
 use super::error::{At, Error};
 use super::syntax::Pragma;
+use super::syntax::nodes::name_of;
 use file::File;
 use function::Function;
-use reader::{Reader, Refusal};
-use scope::{Kind, Layer, Scopes, Symbol, name_of};
+use scope::{Kind, Layer, Scopes, Symbol};
 pub use source_map::SourceMap;
-
-/// A reason quotes at most this many bytes.
-const LONGEST_QUOTE: usize = 60;
 
 pub struct Found {
     pub function: String,
@@ -67,20 +67,7 @@ pub fn find(map: &SourceMap, preprocessed: &str) -> Result<Vec<Found>, Error> {
     if let Some(missed) =
         finder.marked.iter().flatten().find(|own| !own.is_empty() && file.origin(own.start).is_some())
     {
-        let pragma = file
-            .syntax
-            .tokens
-            .pragmas
-            .iter()
-            .find(|it| it.before.index() == missed.start && it.text == "scop");
-        let location = pragma.map_or_else(
-            || file.syntax.tokens.location(At::new(missed.start)),
-            |it| file.syntax.tokens.location_of_line(it.line),
-        );
-        return Err(Error {
-            message: "this region does not hold whole statements of one block".to_owned(),
-            location,
-        });
+        return Err(misplaced(&file, missed.start));
     }
     let unread = |(span, reason): &(Span, String)| Found {
         function: String::new(),
@@ -93,10 +80,23 @@ pub fn find(map: &SourceMap, preprocessed: &str) -> Result<Vec<Found>, Error> {
     Ok(finder.found)
 }
 
+/// The error for a marked region that starts at this token and was never reached.
+fn misplaced(file: &File, start: usize) -> Error {
+    let tokens = &file.syntax.tokens;
+    let location = match file.pragmas().iter().find(|it| it.before.index() == start && it.text == "scop") {
+        Some(pragma) => tokens.location_of_line(pragma.line),
+        None => tokens.location(At::new(start)),
+    };
+    Error { message: "this region does not hold whole statements of one block".to_owned(), location }
+}
+
+fn marks_region(pragma: &Pragma) -> bool {
+    matches!(pragma.text, "scop" | "endscop")
+}
+
 fn marked_ranges(file: &File) -> Result<Option<Vec<Range<usize>>>, Error> {
     let tokens = &file.syntax.tokens;
-    let pragmas =
-        Vec::from_iter(tokens.pragmas.iter().filter(|pragma| matches!(pragma.text, "scop" | "endscop")));
+    let pragmas = Vec::from_iter(tokens.pragmas.iter().filter(|pragma| marks_region(pragma)));
     let range = |pair: &[&Pragma]| match pair {
         [first, second] if [first.text, second.text] == ["scop", "endscop"] => {
             Ok(first.before.index()..second.before.index())
@@ -121,7 +121,7 @@ impl<'a> Finder<'a> {
     fn declare_outside(&mut self, declaration: &Declaration) {
         let is_known = |own: &Node<InitDeclarator>| {
             name_of(&own.node.declarator.node)
-                .is_some_and(|name| function::is_pure(&self.scopes, &name.node.name))
+                .is_some_and(|name| purity::is_pure(&self.scopes, &name.node.name))
         };
         let is_function = |own: &Node<InitDeclarator>| {
             own.node
@@ -139,7 +139,7 @@ impl<'a> Finder<'a> {
     fn function(&mut self, own: &'a Node<FunctionDefinition>) {
         let (file, declarator) = (self.file, &own.node.declarator.node);
         let Some(name) = name_of(declarator).map(|name| name.node.name.as_str()) else { return };
-        let is_pure = function::is_pure_definition(file, &self.scopes, own);
+        let is_pure = purity::is_pure_definition(file, &self.scopes, own);
         let specified = self.scopes.specified(file, &own.node.specifiers);
         self.scopes.define(name, Symbol { is_pure, layers: vec![Layer::Function], ..specified });
         self.scopes.enter();
@@ -260,101 +260,8 @@ impl<'a> Finder<'a> {
 
     fn is_under_openmp(&self, start: usize) -> bool {
         self.file
-            .syntax
-            .tokens
-            .pragmas
+            .pragmas()
             .iter()
             .any(|pragma| pragma.before.index() == start && pragma.text.starts_with("omp"))
-    }
-
-    /// None for statements of another file.
-    fn read(&mut self, function: &Function, statements: &[&'a Node<Statement>]) -> Option<Found> {
-        let file = self.file;
-        let tokens =
-            file.tokens_of(statements[0]).start..file.tokens_of(statements[statements.len() - 1]).end;
-        let span = file.span_around(&tokens)?;
-        let mut reading =
-            |keeps_macros| Reader::read((file, function, &mut self.scopes), statements, keeps_macros);
-        let readings = match [reading(true), reading(false)] {
-            [Ok(first), Ok(second)] if first.tests != second.tests => Ok(vec![first, second]),
-            [Ok(only), _] | [_, Ok(only)] => Ok(vec![only]),
-            [_, Err(refusal)] => Err(self.explain(&refusal, span)),
-        };
-        let taken = self.taken(function, &tokens, span);
-        let named = |regions: Vec<Region>| {
-            regions.into_iter().map(|it| Region { taken: taken.clone(), ..it }).collect()
-        };
-        let readings = self.obstacle(&tokens, span).map_or(readings.map(named), Err);
-        let neighbour = |at: usize| file.origin(at).map(|origin| origin.span);
-        let around = Span::new(
-            neighbour(tokens.start - 1).map_or(span.start, |it| it.end.min(span.start)),
-            neighbour(tokens.end).map_or(span.end, |it| it.start.max(span.end)),
-        );
-        let is_ours = |(_, words): &&(Span, Vec<String>)| matches!(&words[..], [first, second] if first == "pragma" && second.ends_with("scop"));
-        let pragmas = file.map.directives_in(around).iter().filter(is_ours).map(|(own, _)| *own).collect();
-        Some(Found { function: function.name.clone(), span, pragmas, readings })
-    }
-
-    /// What in the text forbids replacing it.
-    fn obstacle(&self, tokens: &Range<usize>, span: Span) -> Option<Diagnostic> {
-        let directive = self
-            .file
-            .map
-            .directives_in(span)
-            .iter()
-            .find(|(_, words)| words.first().is_none_or(|it| it != "pragma"));
-        let mut pragmas = self
-            .file
-            .syntax
-            .tokens
-            .pragmas
-            .iter()
-            .filter(|pragma| !matches!(pragma.text, "scop" | "endscop"));
-        let binds = |pragma: &Pragma| {
-            pragma.before.index() == tokens.start
-                || (tokens.contains(&pragma.before.index()) && pragma.text.starts_with("omp"))
-        };
-        if let Some((own, _)) = directive {
-            Some(Diagnostic::at(*own, "it holds a directive of the preprocessor"))
-        } else if let Some(pragma) = pragmas.find(|pragma| binds(pragma)) {
-            Some(Diagnostic::at(span, format!("`#pragma {}` speaks of its loops", pragma.text)))
-        } else {
-            self.file
-                .exact_span(tokens)
-                .is_none()
-                .then(|| Diagnostic::at(span, "it starts or ends within a macro"))
-        }
-    }
-
-    fn explain(&self, refusal: &Refusal, region: Span) -> Diagnostic {
-        let text = self.file.spell(refusal.tokens.clone());
-        let (kept, more) = text.split_at(text.floor_char_boundary(LONGEST_QUOTE));
-        let message = format!("`{kept}{}` {}", if more.is_empty() { "" } else { "..." }, refusal.reason);
-        Diagnostic::at(self.file.span_around(&refusal.tokens).unwrap_or(region), message)
-    }
-
-    /// All names but those that only the region declares, and those that other functions do.
-    fn taken(&self, function: &Function, tokens: &Range<usize>, span: Span) -> BTreeSet<String> {
-        let file = self.file;
-        let is_loose = |name: &&str| {
-            self.scopes.find(name).is_some()
-                || !tokens.clone().any(|at| {
-                    file.text(at) == *name
-                        && file.origin(at).is_some_and(|it| !it.is_macro)
-                        && file.text(at + 1) != "("
-                })
-        };
-        let own = function.tokens.clone().filter(|&at| file.is_word(at)).map(|at| file.text(at));
-        let written =
-            file.map.words().filter(|(own, _)| span.range().contains(&own.start)).map(|(_, word)| word);
-        let macros = file.map.directives.iter().filter_map(|(_, words)| words.get(1)).map(String::as_str);
-        let candidates = BTreeSet::from_iter(own.chain(written));
-        candidates
-            .into_iter()
-            .filter(is_loose)
-            .chain(macros)
-            .chain(self.scopes.names())
-            .map(str::to_owned)
-            .collect()
     }
 }

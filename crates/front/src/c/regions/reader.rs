@@ -1,23 +1,27 @@
 //! Reads the loops and conditions of a region.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use fugato_poly::expr::{Atom, Expr, Operator};
 use fugato_poly::region::{Loop, MOST_LOOPS, Node as Part, Region};
 use lang_c::ast::*;
-use lang_c::span::{Node, Span};
-use lang_c::visit::{self, Visit};
+use lang_c::span::Node;
 
+use super::changes::Changes;
 use super::file::File;
 use super::function::Function;
-use super::scope::{Base, Kind, Scopes, Symbol, name_of};
+use super::scope::{Base, Kind, Scopes, Symbol};
+use crate::c::syntax::nodes::{as_name, name_of, step_of};
 
 /// Why a region is kept, and the tokens at fault.
 pub struct Refusal {
     pub tokens: Range<usize>,
     pub reason: String,
 }
+
+pub const CHANGES: &str = "changes within the region, and is not the counter of a loop around it";
+pub const NOT_AFFINE: &str = "is not affine";
 
 pub type Read<T> = Result<T, Refusal>;
 
@@ -42,74 +46,11 @@ pub struct Reader<'a> {
     has_live_counters: bool,
 }
 
-/// The names that a region assigns.
-#[derive(Default)]
-pub struct Changes<'t> {
-    /// In the heads of loops, and elsewhere.
-    pub counters: BTreeSet<&'t str>,
-    pub others: BTreeSet<&'t str>,
-    is_in_head: bool,
-}
-
-pub fn is_assignment(operator: &BinaryOperator) -> bool {
-    use BinaryOperator::*;
-    matches!(
-        operator,
-        Assign
-            | AssignMultiply
-            | AssignDivide
-            | AssignModulo
-            | AssignPlus
-            | AssignMinus
-            | AssignShiftLeft
-            | AssignShiftRight
-            | AssignBitwiseAnd
-            | AssignBitwiseXor
-            | AssignBitwiseOr
-    )
-}
-
-pub fn step_of(operator: &UnaryOperator) -> Option<i64> {
-    match operator {
-        UnaryOperator::PreIncrement | UnaryOperator::PostIncrement => Some(1),
-        UnaryOperator::PreDecrement | UnaryOperator::PostDecrement => Some(-1),
-        _ => None,
-    }
-}
-
-pub fn as_name(expression: &Node<Expression>) -> Option<&str> {
-    if let Expression::Identifier(name) = &expression.node { Some(&name.node.name) } else { None }
-}
-
-impl<'t> Visit<'t> for Changes<'t> {
-    fn visit_expression(&mut self, expression: &'t Expression, span: &'t Span) {
-        let mut target = match expression {
-            Expression::BinaryOperator(it) if is_assignment(&it.node.operator.node) => Some(&*it.node.lhs),
-            Expression::UnaryOperator(it) if step_of(&it.node.operator.node).is_some() => {
-                Some(&*it.node.operand)
-            }
-            _ => None,
-        };
-        while let Some(Expression::Member(member)) = target.map(|it| &it.node) {
-            target = Some(&member.node.expression);
-        }
-        (if self.is_in_head { &mut self.counters } else { &mut self.others })
-            .extend(target.and_then(as_name));
-        visit::visit_expression(self, expression, span);
-    }
-
-    fn visit_for_statement(&mut self, own: &'t ForStatement, _: &'t Span) {
-        self.is_in_head = true;
-        self.visit_for_initializer(&own.initializer.node, &own.initializer.span);
-        own.step.iter().for_each(|step| self.visit_expression(&step.node, &step.span));
-        self.is_in_head = false;
-        self.visit_statement(&own.statement.node, &own.statement.span);
-    }
-}
-
 impl<'a> Reader<'a> {
     pub fn read(
-        (file, function, scopes): (&'a File<'a>, &'a Function<'a>, &'a mut Scopes),
+        file: &'a File<'a>,
+        function: &'a Function<'a>,
+        scopes: &'a mut Scopes,
         statements: &[&'a Node<Statement>],
         keeps_macros: bool,
     ) -> Read<Region> {
@@ -117,18 +58,17 @@ impl<'a> Reader<'a> {
             file,
             function,
             scopes,
-            tokens: file.tokens_of(statements[0]).start..file.tokens_of(statements[statements.len() - 1]).end,
+            tokens: file.tokens_of_all(statements),
             keeps_macros,
             region: Region::default(),
             integers: BTreeMap::new(),
             arrays: BTreeMap::new(),
-            changes: Changes::default(),
+            changes: Changes::of(statements),
             required: Vec::new(),
             depth: 0,
             skeleton: Vec::new(),
             has_live_counters: false,
         };
-        statements.iter().for_each(|own| reader.changes.visit_statement(&own.node, &own.span));
         let mut body = Vec::new();
         statements.iter().try_for_each(|own| reader.statement(own, &mut body))?;
         reader.note_exposed_parameters(&mut body);
@@ -157,6 +97,7 @@ impl<'a> Reader<'a> {
         result
     }
 
+    /// Appends what has been required so far.
     pub fn flush(&mut self, parts: &mut Vec<Part>) {
         // One that isl could not read is never met.
         let readable = |condition: Expr| if condition.has_products() { 0.into() } else { condition };
@@ -228,7 +169,7 @@ impl<'a> Reader<'a> {
             {
                 return self.refuse(own, "declares more than a plain number within the region");
             }
-            let is_fixed = !self.changes.counters.contains(name) && !self.changes.others.contains(name);
+            let is_fixed = !self.changes.contains(name);
             let is_wide = matches!(symbol.base, Base::Integer { bytes: 4 | 8, .. });
             let affine = value.filter(|_| is_fixed && is_wide).and_then(|value| self.integer(value).ok());
             if let Some(value) = affine {

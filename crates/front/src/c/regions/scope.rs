@@ -7,6 +7,7 @@ use lang_c::ast::*;
 use lang_c::span::Node;
 
 use super::file::File;
+use crate::c::syntax::nodes::name_of;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Base {
@@ -49,14 +50,6 @@ pub struct Symbol {
 
 #[derive(Default)]
 pub struct Scopes(Vec<BTreeMap<String, Symbol>>);
-
-pub fn name_of(declarator: &Declarator) -> Option<&Node<Identifier>> {
-    match &declarator.kind.node {
-        DeclaratorKind::Abstract => None,
-        DeclaratorKind::Identifier(name) => Some(name),
-        DeclaratorKind::Declarator(inner) => name_of(&inner.node),
-    }
-}
 
 fn add_layers(declarator: &Declarator, symbol: &mut Symbol) {
     if let DeclaratorKind::Declarator(inner) = &declarator.kind.node {

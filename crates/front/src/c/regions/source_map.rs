@@ -17,8 +17,24 @@ pub struct SourceMap<'a> {
     tokens: Vec<Span>,
     /// Each as a range of the tokens.
     units: Vec<std::ops::Range<usize>>,
-    /// Each from its `#` to the end of its line, with its words.
-    pub directives: Vec<(Span, Vec<String>)>,
+    pub(super) directives: Vec<Directive>,
+}
+
+pub(super) struct Directive {
+    /// From its `#` to the end of its line.
+    pub span: Span,
+    pub words: Vec<String>,
+}
+
+impl Directive {
+    pub fn is_pragma(&self) -> bool {
+        self.words.first().is_some_and(|word| word == "pragma")
+    }
+
+    /// Whether it is `#pragma scop` or `#pragma endscop`.
+    pub fn marks_region(&self) -> bool {
+        self.is_pragma() && self.words.len() == 2 && self.words[1].ends_with("scop")
+    }
 }
 
 /// Where a preprocessed token comes from.
@@ -77,8 +93,8 @@ impl<'a> SourceMap<'a> {
         for line in blanked.split(['\n', '\r']).map(str::trim) {
             match line.strip_prefix('#') {
                 Some(words) => {
-                    map.directives
-                        .push((span(line), split(words).map(|(_, word)| word.to_owned()).collect()));
+                    let words = split(words).map(|(_, word)| word.to_owned()).collect();
+                    map.directives.push(Directive { span: span(line), words });
                     map.add_units(&std::mem::take(&mut stretch), span);
                 }
                 None => stretch.extend(split(line)),
@@ -136,8 +152,9 @@ impl<'a> SourceMap<'a> {
         marked + &self.text[copied..]
     }
 
-    pub(super) fn directives_in(&self, span: Span) -> &[(Span, Vec<String>)] {
-        let before = |offset: usize| self.directives.partition_point(|(own, _)| own.start < offset);
+    pub(super) fn directives_in(&self, span: Span) -> &[Directive] {
+        let before =
+            |offset: usize| self.directives.partition_point(|directive| directive.span.start < offset);
         &self.directives[before(span.start)..before(span.end)]
     }
 

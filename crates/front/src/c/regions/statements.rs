@@ -7,9 +7,10 @@ use fugato_poly::region::{self, Access, Array, Node as Part, Piece, Storage};
 use lang_c::ast::*;
 use lang_c::span::Node;
 
-use super::function::is_pure;
-use super::reader::{Read, Reader, Refusal, as_name, is_assignment, step_of};
+use super::purity::is_pure;
+use super::reader::{CHANGES, NOT_AFFINE, Read, Reader, Refusal};
 use super::scope::{Base, Kind, Layer, Symbol};
+use crate::c::syntax::nodes::{as_name, is_assignment, step_of};
 
 /// What a division and a call count for, in arithmetic instructions.
 const DIVISION: u32 = 8;
@@ -237,8 +238,7 @@ impl<'a> Reader<'a> {
         } else if self.changes.counters.contains(text)
             || (!subscripts.is_empty() && self.changes.others.contains(text))
         {
-            return self
-                .refuse(name, "changes within the region, and is not the counter of a loop around it");
+            return self.refuse(name, CHANGES);
         }
         let changes = self.changes.others.contains(text) || self.tokens.contains(&symbol.declared);
         if subscripts.is_empty()
@@ -289,9 +289,11 @@ impl<'a> Reader<'a> {
         if value.terms.keys().any(|atom| counters_in(atom) > 1)
             || (divides && self.required.iter().any(Expr::has_products))
         {
-            return self.refuse(subscript, "is not affine");
+            return self.refuse(subscript, NOT_AFFINE);
         }
-        self.required.truncate(if divides { usize::MAX } else { known });
+        if !divides {
+            self.required.truncate(known);
+        }
         subscripts.push(value);
         Ok((name, subscripts))
     }

@@ -6,12 +6,12 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use super::nesting::without_digraph;
+use super::nesting::{Partners, without_digraph};
 use super::tokens::{TokenKind, Tokens};
 use crate::c::error::{At, Result};
 
 /// Names of types that the checker knows without a declaration. The parser must be told that they are types.
-pub const BUILTIN_TYPES: [&str; 4] = ["__auto_type", "__fp16", "__int128_t", "__uint128_t"];
+const BUILTIN_TYPES: [&str; 4] = ["__auto_type", "__fp16", "__int128_t", "__uint128_t"];
 /// Stands for the middle operand that `a ?: b` leaves out, and for the item that `(T){}` lacks.
 pub const OMITTED: &str = "__fugato_omitted";
 /// The attribute that `_Alignas(X)` becomes. Its argument is `sizeof(X)`, which takes a type or a value.
@@ -30,13 +30,13 @@ pub struct Respelled {
 
 struct Respeller<'a> {
     tokens: &'a Tokens<'a>,
-    partners: &'a [usize],
+    partners: &'a Partners,
     output: Respelled,
     /// Text to add after the token at an index.
     suffixes: BTreeMap<usize, String>,
 }
 
-pub fn respell(tokens: &Tokens, partners: &[usize]) -> Result<Respelled> {
+pub fn respell(tokens: &Tokens, partners: &Partners) -> Result<Respelled> {
     let text = format!("typedef int {};", BUILTIN_TYPES.join(","));
     let output = Respelled { pieces: vec![(text.len(), At::new(0))], text };
     let mut respeller = Respeller { tokens, partners, output, suffixes: BTreeMap::new() };
@@ -175,7 +175,7 @@ impl Respeller<'_> {
     }
 
     fn first_comma(&self, open: usize) -> Option<usize> {
-        let next = |&index: &usize| Some(self.partners[index].max(index) + 1);
+        let next = |&index: &usize| Some(self.partners.after(index));
         let inside = std::iter::successors(Some(open + 1), next);
         inside.take_while(|&index| index < self.partners[open]).find(|&index| self.text(index) == ",")
     }

@@ -3,6 +3,7 @@
 mod complaint;
 mod dialect;
 mod nesting;
+pub mod nodes;
 mod pragmas;
 mod tokens;
 
@@ -12,7 +13,7 @@ use lang_c::span::Node;
 
 use super::error::{At, Error, Mistake};
 pub use dialect::{ALIGNAS, OMITTED};
-pub use nesting::pair_brackets;
+pub use nesting::{Partners, pair_brackets};
 pub use pragmas::Pragmas;
 pub use tokens::{Pragma, TokenKind, Tokens, split};
 
@@ -36,8 +37,7 @@ impl<'a> Syntax<'a> {
         Self { tokens, pragmas: Pragmas::default(), pieces: Vec::new() }
     }
 
-    /// `partners` are those of [`pair_brackets`].
-    pub fn parse(&mut self, partners: &[usize]) -> Result<TranslationUnit, Mistake> {
+    pub fn parse(&mut self, partners: &Partners) -> Result<TranslationUnit, Mistake> {
         let respelled = dialect::respell(&self.tokens, partners)?;
         self.pieces = respelled.pieces;
         let parsed = parse_preprocessed(&Config::with_clang(), respelled.text);

@@ -1,14 +1,16 @@
 //! Pairs the brackets, and refuses nesting that would overflow a recursive parser or make it backtrack for long.
 
+use std::ops::Index;
+
 use super::tokens::Tokens;
 use crate::c::error::{At, Result};
 
 /// Brackets of all kinds within each other.
-pub const MOST_BRACKETS: usize = 256;
+const MOST_BRACKETS: usize = 256;
 /// Operators, labels and unbraced statements that wait for the end of their expression or statement.
-pub const MOST_OPEN_OPERATORS: usize = 4096;
+const MOST_OPEN_OPERATORS: usize = 4096;
 /// `sizeof` and its like within each other: the parser reads each operand twice.
-pub const MOST_TYPE_QUERIES: usize = 10;
+const MOST_TYPE_QUERIES: usize = 10;
 
 const TYPE_QUERIES: [&str; 8] =
     ["sizeof", "_Alignof", "__alignof", "__alignof__", "_Alignas", "typeof", "__typeof", "__typeof__"];
@@ -30,8 +32,26 @@ struct Level {
     type_queries: usize,
 }
 
-/// For each bracket, the index of its partner.
-pub fn pair_brackets(tokens: &Tokens) -> Result<Vec<usize>> {
+/// By the index of a token: that of its partner if it is a bracket, and else 0.
+#[derive(Default)]
+pub struct Partners(Vec<usize>);
+
+impl Partners {
+    /// The token that follows the one at `index` or, if that opens a bracket, its partner.
+    pub fn after(&self, index: usize) -> usize {
+        self.0[index].max(index) + 1
+    }
+}
+
+impl Index<usize> for Partners {
+    type Output = usize;
+
+    fn index(&self, index: usize) -> &usize {
+        &self.0[index]
+    }
+}
+
+pub fn pair_brackets(tokens: &Tokens) -> Result<Partners> {
     let mut partners = vec![0; tokens.tokens.len()];
     let (mut outer, mut level) = (Vec::new(), Level::default());
     for index in 0..tokens.tokens.len() {
@@ -59,7 +79,7 @@ pub fn pair_brackets(tokens: &Tokens) -> Result<Vec<usize>> {
         level.check(outer.len(), At::new(index))?;
     }
     match outer.is_empty() {
-        true => Ok(partners),
+        true => Ok(Partners(partners)),
         false => {
             At::new(level.opener).mistake(format!("this `{}` is never closed", tokens.text(level.opener)))
         }

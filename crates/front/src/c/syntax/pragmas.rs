@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use fugato_ir::{LoopHints, Unroll};
 
+use super::nesting::Partners;
 use super::tokens::{Pragma, Tokens, split};
 use crate::c::error::{At, Error};
 
@@ -18,7 +19,7 @@ pub struct Pragmas {
 }
 
 impl Pragmas {
-    pub fn read(tokens: &Tokens, partners: &[usize]) -> Result<Self, Error> {
+    pub fn read(tokens: &Tokens, partners: &Partners) -> Result<Self, Error> {
         let mut pragmas = Self::default();
         for pragma in &tokens.pragmas {
             if pragmas.obey(pragma, tokens, partners).is_none() {
@@ -42,7 +43,7 @@ impl Pragmas {
     }
 
     /// Fails for a pragma that would change the program's meaning if it were ignored.
-    fn obey(&mut self, pragma: &Pragma, tokens: &Tokens, partners: &[usize]) -> Option<()> {
+    fn obey(&mut self, pragma: &Pragma, tokens: &Tokens, partners: &Partners) -> Option<()> {
         let words = split(pragma.text).map(|(_, word)| word);
         let words = Vec::from_iter(words.filter(|word| !matches!(*word, "(" | ")" | ",")));
         match words[..] {
@@ -108,10 +109,10 @@ fn add_hint(hints: &mut LoopHints, words: &[&str]) {
     }
 }
 
-fn end_of_block(start: At, tokens: &Tokens, partners: &[usize]) -> At {
+fn end_of_block(start: At, tokens: &Tokens, partners: &Partners) -> At {
     let mut index = start.index();
     while !matches!(tokens.text(index), "}" | "") {
-        index = partners[index].max(index) + 1;
+        index = partners.after(index);
     }
     At::new(index)
 }

@@ -434,6 +434,10 @@ impl<'a> Types<'a> {
         self.integer_of(self.layout.pointer_bits, true)
     }
 
+    pub fn wchar_t(&self) -> Type {
+        self.integer(Rank::Int, !self.layout.macros.contains_key("__WCHAR_UNSIGNED__"))
+    }
+
     pub fn long_double(&self) -> Float {
         Float::Long(self.layout.long_double_bits)
     }

@@ -3,9 +3,9 @@
 use fugato_ir::{BinaryOp, Builder, Flags, Value};
 
 use super::arithmetic::rounded_quotient;
-use super::{Body, Inputs, Typed, refuse};
+use super::{Body, Inputs, Typed};
 use crate::mlir::affine::{Map, Operator, Term, evaluate};
-use crate::mlir::tree::Operation;
+use crate::mlir::tree::{DYNAMIC, Operation};
 use crate::textual::{Result, expand};
 
 /// A sum or a product of indices, folded if its operands are constants.
@@ -88,7 +88,7 @@ impl<'u> Body<'_, 'u> {
             "vector_store" => return self.vector("store", operation, inputs),
             "delinearize_index" => self.delinearize(operation, inputs)?,
             "linearize_index" => vec![self.linearize(operation, inputs)?],
-            _ => return refuse(operation),
+            _ => return operation.refuse(),
         };
         Ok(indices.into_iter().map(Typed::index).collect())
     }
@@ -118,11 +118,7 @@ impl<'u> Body<'_, 'u> {
     }
 
     fn linearize(&mut self, operation: &Operation, inputs: &mut Inputs) -> Result<Value> {
-        let dynamic = operation
-            .integers("static_basis")?
-            .iter()
-            .filter(|&&size| size == crate::mlir::tree::DYNAMIC)
-            .count();
+        let dynamic = operation.integers("static_basis")?.iter().filter(|&&size| size == DYNAMIC).count();
         let indices = inputs.indices(operation.operands.len().saturating_sub(dynamic))?;
         let basis = self.inner_basis(operation, inputs, indices.len())?;
         Ok(indices[1..].iter().zip(basis).fold(indices[0], |outer, (&index, size)| {

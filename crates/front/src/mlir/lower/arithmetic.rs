@@ -1,108 +1,24 @@
 //! `arith` and `math`: constants, and the operations that work element by element.
 
-use fugato_ir::{
-    self as ir, BinaryOp, Builder, Conversion, Flags, MathFunction, OpKind, Predicate, UnaryOp, Value, float,
-};
+use fugato_ir::{self as ir, BinaryOp, Builder, Conversion, Flags, Predicate, UnaryOp, Value, float};
 
-use super::{Body, Inputs, Typed, refuse};
-use crate::mlir::syntax::dense_elements;
+use super::{Body, Inputs, Typed};
+use crate::mlir::literal::dense_elements;
+use crate::mlir::names::{conversion, predicates, single_operation};
 use crate::mlir::tree::{Attribute, Operation};
 use crate::mlir::types::{Element, Type};
-use crate::textual::{Result, expand, unsupported};
+use crate::textual::{Result, expand, predicate, unsupported};
 
-/// In the order of their numbers.
-pub(in crate::mlir) const INTEGER_PREDICATES: &[&str] =
-    &["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"];
-pub(in crate::mlir) const FLOAT_PREDICATES: &[&str] = &[
-    "false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord", "ueq", "ugt", "uge", "ult", "ule", "une",
-    "uno", "true",
-];
-
-pub(super) fn binary_named(name: &str) -> Option<BinaryOp> {
-    use BinaryOp::*;
-    Some(match name {
-        "addi" => Add,
-        "subi" => Sub,
-        "muli" => Mul,
-        "divsi" => SDiv,
-        "divui" => UDiv,
-        "remsi" => SRem,
-        "remui" => URem,
-        "andi" => And,
-        "ori" => Or,
-        "xori" => Xor,
-        "shli" => Shl,
-        "shrsi" => AShr,
-        "shrui" => LShr,
-        "minsi" => SMin,
-        "maxsi" => SMax,
-        "minui" => UMin,
-        "maxui" => UMax,
-        "addf" => FAdd,
-        "subf" => FSub,
-        "mulf" => FMul,
-        "divf" => FDiv,
-        "minnumf" => FMinNum,
-        "maxnumf" => FMaxNum,
-        "minimumf" => FMinimum,
-        "maximumf" => FMaximum,
-        _ => return None,
-    })
-}
-
-/// The IR operation that `name` is, if it is just one.
-fn single_operation(name: &str) -> Option<OpKind> {
-    Some(match name {
-        "arith.negf" => OpKind::Unary(UnaryOp::FNeg),
-        "arith.remf" => OpKind::Math(MathFunction::Fmod),
-        "math.absf" => OpKind::Unary(UnaryOp::FAbs),
-        "math.absi" => OpKind::Unary(UnaryOp::Abs),
-        "math.ctlz" => OpKind::Unary(UnaryOp::LeadingZeros),
-        "math.cttz" => OpKind::Unary(UnaryOp::TrailingZeros),
-        "math.ctpop" => OpKind::Unary(UnaryOp::CountOnes),
-        _ if let Some(name) = name.strip_prefix("math.") => ir::math_operation(name)?.0,
-        _ => OpKind::Binary(binary_named(name.strip_prefix("arith.")?)?),
-    })
-}
-
-/// Whether `name` is an operation whose operands and result have one type.
-pub(in crate::mlir) fn is_elementwise(name: &str) -> bool {
-    single_operation(name).is_some()
-        || matches!(
-            name,
-            "arith.ceildivsi"
-                | "arith.ceildivui"
-                | "arith.floordivsi"
-                | "math.rsqrt"
-                | "math.ipowi"
-                | "vector.fma"
-        )
-}
-
-fn conversion(name: &str) -> Option<Conversion> {
-    Some(match name.strip_prefix("arith.")? {
-        "trunci" => Conversion::Truncate,
-        "extui" | "index_castui" => Conversion::ZeroExtend,
-        "extsi" | "index_cast" => Conversion::SignExtend,
-        "extf" | "truncf" => Conversion::FloatResize,
-        "fptosi" => Conversion::FloatToSigned,
-        "fptoui" => Conversion::FloatToUnsigned,
-        "sitofp" => Conversion::SignedToFloat,
-        "uitofp" => Conversion::UnsignedToFloat,
-        "bitcast" => Conversion::Bitcast,
-        _ => return None,
-    })
-}
-
-pub(in crate::mlir) fn is_cast(name: &str) -> bool {
-    conversion(name).is_some()
-}
+/// Classes of floats, as [`expand::is_in_classes`] numbers them.
+const INFINITE: u128 = 0b10_0000_0100;
+const FINITE: u128 = 0b01_1111_1000;
+const NORMAL: u128 = 0b01_0000_1000;
 
 pub(super) fn flags_of(operation: &Operation) -> Flags {
     let mut flags = if operation.attributes.has("isExact") { Flags::EXACT } else { Flags::NONE };
     for name in ["overflowFlags", "fastmath"] {
         if let Some(Attribute::Words(words)) = operation.attributes.get(name) {
-            flags = words.iter().filter_map(|word| expand::flag(word)).fold(flags, |all, flag| all | flag);
+            flags = words.iter().filter_map(|word| Flags::named(word)).fold(flags, |all, flag| all | flag);
         }
     }
     flags
@@ -118,12 +34,6 @@ pub(super) fn rounded_quotient(builder: &mut Builder, dividend: Value, divisor: 
     let needs_step = expand::plain(builder, BinaryOp::And, is_inexact, was_cut);
     let step = builder.resize(needs_step, builder.ty(quotient), false);
     expand::plain(builder, if up { BinaryOp::Add } else { BinaryOp::Sub }, quotient, step)
-}
-
-/// `left * right + addend`, which may be fused.
-pub(super) fn multiply_add(builder: &mut Builder, left: Value, right: Value, addend: Value) -> Value {
-    let product = builder.binary(BinaryOp::FMul, Flags::CONTRACT, left, right);
-    builder.binary(BinaryOp::FAdd, Flags::CONTRACT, product, addend)
 }
 
 /// To a negative power, only 1 and -1 give anything but 0.
@@ -174,18 +84,14 @@ fn composite(builder: &mut Builder, name: &str, flags: Flags, operands: &[Value]
             let capped = builder.binary(FMinimum, flags, number, most);
             builder.binary(FMaximum, flags, capped, least)
         }
-        ("math.sincos", &[angle], true) => {
-            return Some(
-                [MathFunction::Sin, MathFunction::Cos]
-                    .map(|part| builder.value(OpKind::Math(part), flags, &[angle], ty))
-                    .into(),
-            );
-        }
+        ("math.sincos", &[angle], true) => return Some(expand::sine_and_cosine(builder, flags, angle, ty)),
         ("math.isnan", &[number], true) => builder.compare(Predicate::FUnordered, number, number),
-        ("math.isinf", [_], true) => class(builder, 0b10_0000_0100),
-        ("math.isfinite", [_], true) => class(builder, 0b01_1111_1000),
-        ("math.isnormal", [_], true) => class(builder, 0b01_0000_1000),
-        ("vector.fma", &[left, right, addend], true) => multiply_add(builder, left, right, addend),
+        ("math.isinf", [_], true) => class(builder, INFINITE),
+        ("math.isfinite", [_], true) => class(builder, FINITE),
+        ("math.isnormal", [_], true) => class(builder, NORMAL),
+        ("vector.fma", &[left, right, addend], true) => {
+            expand::multiply_add(builder, Flags::NONE, [left, right, addend])
+        }
         _ => return None,
     }])
 }
@@ -244,7 +150,7 @@ impl Body<'_, '_> {
         for row in 0..first.parts.len() {
             let row: Vec<Value> = operands.iter().map(|operand| operand.parts[row]).collect();
             let Some(values) = composite(&mut self.flow, operation.name, flags, &row) else {
-                return refuse(operation);
+                return operation.refuse();
             };
             results.resize(values.len(), Typed { ty: first.ty.clone(), parts: Vec::new() });
             for (result, value) in results.iter_mut().zip(values) {
@@ -316,9 +222,9 @@ impl Body<'_, '_> {
 
     fn compare(&mut self, operation: &Operation, operands: &[&Typed]) -> Result<Typed> {
         let is_float = operation.name == "arith.cmpf";
-        let names = if is_float { FLOAT_PREDICATES } else { INTEGER_PREDICATES };
+        let names = predicates(is_float);
         let name = *operation.attribute("predicate", |number| names.get(number.as_integer()? as usize))?;
-        let compared = self.zip_rows(operands, |builder, row| match expand::predicate(name, is_float) {
+        let compared = self.zip_rows(operands, |builder, row| match predicate(name, is_float) {
             Some(predicate) => builder.compare(predicate, row[0], row[1]),
             None => {
                 builder.constant(ir::Type::BOOL.with_lanes(builder.ty(row[0]).lanes), (name == "true").into())

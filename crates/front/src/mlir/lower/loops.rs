@@ -2,17 +2,11 @@
 
 use fugato_ir::{BinaryOp, Flags, LoopHints, OpKind, Value, float, mask};
 
-use super::arithmetic::binary_named;
 use super::{Body, Inputs, Typed, parts_of, require_types, types_of};
+use crate::mlir::names::{REDUCTION_KINDS, binary_named};
 use crate::mlir::tree::{Attribute, Operation};
 use crate::mlir::types::Type;
 use crate::textual::{MAX_DEPTH, Result, expand};
-
-/// The reductions of `affine.parallel`, in the order of their numbers.
-pub(in crate::mlir) const REDUCTION_KINDS: &[&str] = &[
-    "addf", "addi", "andi", "assign", "maximumf", "maxnumf", "maxs", "maxu", "minimumf", "minnumf", "mins",
-    "minu", "mulf", "muli", "ori", "xori",
-];
 
 /// The start, the end and the step.
 type Range = [Value; 3];

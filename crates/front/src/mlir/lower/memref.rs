@@ -7,7 +7,7 @@ use fugato_ir::{
 };
 
 use super::affine::exact;
-use super::{Body, Inputs, Typed};
+use super::{Body, Inputs, Typed, require_type};
 use crate::mlir::tree::Operation;
 use crate::mlir::types::{Extent, MemRef, Type};
 use crate::textual::{MAX_SIZE, Result, error, expand};
@@ -188,7 +188,7 @@ impl<'u> Body<'_, 'u> {
         let Some(stored) = stored else {
             return Ok(vec![Typed::one(&memref.ty.element, self.flow.load(memref.element, address, access))]);
         };
-        super::require_type(&stored.ty, &memref.ty.element, operation.operands[0].name.span)?;
+        require_type(&stored.ty, &memref.ty.element, operation.operands[0].name.span)?;
         self.flow.store(address, stored.parts[0], access);
         Ok(Vec::new())
     }
@@ -233,7 +233,7 @@ impl<'u> Body<'_, 'u> {
         let Some((symbol @ Symbol::Global(_), ty)) = self.unit.symbols.get(name.text) else {
             return error(name.span, format!("there is no global `@{}`", name.text));
         };
-        super::require_type(operation.result_type()?, ty, operation.span)?;
+        require_type(operation.result_type()?, ty, operation.span)?;
         Ok(self.flow.value(OpKind::SymbolAddress(*symbol), Flags::NONE, &[], ir::Type::POINTER))
     }
 

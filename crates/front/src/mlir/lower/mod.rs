@@ -15,6 +15,7 @@ mod reductions;
 mod structured;
 mod symbols;
 mod transfer;
+mod vector;
 mod views;
 
 use std::rc::Rc;
@@ -24,12 +25,9 @@ use fugato_ir::flow::Flow;
 use fugato_ir::{self as ir, Module, Value};
 use rustc_hash::FxHashMap;
 
-pub(super) use arithmetic::{FLOAT_PREDICATES, INTEGER_PREDICATES, is_cast, is_elementwise};
-pub(super) use loops::REDUCTION_KINDS;
-
 use super::Options;
 use super::tree::{Argument, DYNAMIC, Operation};
-use super::types::{MemRef, Type};
+use super::types::{Element, MemRef, Type};
 use crate::textual::{Lines, Result, Token, error, unsupported};
 
 #[derive(Clone)]
@@ -45,6 +43,10 @@ impl Typed {
 
     fn index(value: Value) -> Self {
         Self::one(&Type::INDEX, value)
+    }
+
+    fn element(&self) -> Element {
+        self.ty.element().expect("it is a scalar or a vector")
     }
 }
 
@@ -104,16 +106,6 @@ pub(super) fn lower<'u>(
     Ok(unit.module)
 }
 
-pub(super) fn refuse<T>(operation: &Operation) -> Result<T> {
-    let advice = match operation.name.split('.').next() {
-        Some("linalg") => ": lower it first, with `mlir-opt --convert-linalg-to-affine-loops`",
-        Some("tensor" | "bufferization") => ": bufferize first, with `mlir-opt --one-shot-bufferize`",
-        _ if !operation.name.contains('.') => return operation.fail("is no operation"),
-        _ => "",
-    };
-    operation.fail(format!("is not supported here{advice}"))
-}
-
 fn require_type(found: &Type, expected: &Type, span: Span) -> Result<()> {
     if found == expected {
         Ok(())
@@ -135,7 +127,7 @@ impl Unit<'_> {
         let pointer_bits = self.layout.pointer_bits;
         Ok(match (ty, ty.element()) {
             (_, Some(element)) => {
-                let (&lanes, outer) = ty.shape().split_last().unwrap_or((&1, &[]));
+                let (outer, lanes) = ty.rows();
                 vec![element.lowered(pointer_bits).with_lanes(lanes); outer.iter().product::<u32>() as usize]
             }
             (Type::MemRef(memref), _) => [ir::Type::POINTER; 2]
@@ -267,7 +259,7 @@ impl<'u> Body<'_, 'u> {
             ("affine", name) => self.affine(name, operation, inputs),
             ("memref", name) => self.memref(name, operation, inputs),
             ("vector", name) => self.vector(name, operation, inputs),
-            _ => refuse(operation),
+            _ => operation.refuse(),
         }
     }
 

@@ -1,9 +1,9 @@
 //! The `vector` operations that only move elements. Each says where every element of its result comes
 //! from, and [`Body::gather`] finds the shuffles.
 
-use fugato_ir::{self as ir, BinaryOp, Builder, Conversion, Predicate, Value};
+use fugato_ir::{Builder, Conversion, Value};
 
-use super::{Body, Inputs, Typed, refuse};
+use super::{Body, Inputs, Typed};
 use crate::mlir::tree::{DYNAMIC, Operation};
 use crate::mlir::types::Type;
 use crate::textual::{MAX_LANES, Result, expand};
@@ -37,7 +37,7 @@ impl Typed {
 
     /// Counts in row-major order.
     fn nth(&self, number: u32) -> Option<Source> {
-        let lanes = self.ty.shape().last().copied().unwrap_or(1);
+        let (_, lanes) = self.ty.rows();
         Some((*self.parts.get((number / lanes) as usize)?, number % lanes))
     }
 }
@@ -67,7 +67,7 @@ pub(super) fn positions(operation: &Operation, name: &str) -> Result<Vec<u32>> {
     })
 }
 
-impl<'u> Body<'_, 'u> {
+impl Body<'_, '_> {
     /// A scalar or a vector of type `ty` whose element at each point comes from `source_of` that point.
     pub fn gather(
         &mut self,
@@ -79,33 +79,19 @@ impl<'u> Body<'_, 'u> {
         let Some(sources) = sources.filter(|_| ty.element().is_some()) else {
             return operation.fail("has shapes or positions that do not fit each other");
         };
-        let rows = sources.chunks(ty.shape().last().map_or(1, |&lanes| lanes as usize));
+        let rows = sources.chunks(ty.rows().1 as usize);
         Ok(Typed { ty: ty.clone(), parts: rows.map(|row| gather_row(&mut self.flow, row)).collect() })
     }
 
-    pub fn vector(
+    pub fn rearrange(
         &mut self,
         name: &str,
-        operation: &Operation<'u>,
+        operation: &Operation,
         inputs: &mut Inputs,
     ) -> Result<Vec<Typed>> {
         Ok(vec![match name {
-            "load" | "store" | "transfer_read" | "transfer_write" => {
-                return self.transfer(name, operation, inputs);
-            }
-            "maskedload" | "maskedstore" | "gather" | "scatter" => {
-                return self.masked(name, operation, inputs);
-            }
-            "reduction" | "multi_reduction" | "outerproduct" | "contract" => {
-                self.reduction(name, operation, inputs)?
-            }
             "extract" | "insert" => self.access_part(name == "insert", operation, inputs)?,
             "shuffle" => self.shuffle(operation, inputs)?,
-            "create_mask" | "constant_mask" => self.mask(operation, inputs)?,
-            "step" => {
-                let ty = operation.result_type()?;
-                Typed::one(ty, expand::lane_numbers(&mut self.flow, self.unit.parts(ty, operation.span)?[0]))
-            }
             "from_elements" => {
                 let (elements, ty) = (inputs.rest(), operation.result_type()?);
                 operation.require(
@@ -117,7 +103,7 @@ impl<'u> Body<'_, 'u> {
             }
             "to_elements" => {
                 let vector = inputs.numeric()?;
-                let ty = Type::Scalar(vector.ty.element().expect("it is numeric"));
+                let ty = Type::Scalar(vector.element());
                 return points(vector.ty.shape())
                     .map(|point| self.gather(operation, &ty, |_| vector.at(&point)))
                     .collect();
@@ -130,24 +116,20 @@ impl<'u> Body<'_, 'u> {
                 };
                 return (0..2).map(&mut half).collect();
             }
-            _ => self.reshape(name, operation, inputs)?,
+            "broadcast"
+            | "splat"
+            | "shape_cast"
+            | "bitcast"
+            | "transpose"
+            | "interleave"
+            | "extract_strided_slice"
+            | "insert_strided_slice" => self.reshape(name, operation, inputs)?,
+            _ => return operation.refuse(),
         }])
     }
 
+    /// The operations whose result type is stated, and whose first operand is a scalar or a vector.
     fn reshape(&mut self, name: &str, operation: &Operation, inputs: &mut Inputs) -> Result<Typed> {
-        const KNOWN: &[&str] = &[
-            "broadcast",
-            "splat",
-            "shape_cast",
-            "bitcast",
-            "transpose",
-            "interleave",
-            "extract_strided_slice",
-            "insert_strided_slice",
-        ];
-        if !KNOWN.contains(&name) {
-            return refuse(operation);
-        }
         let (source, ty) = (inputs.numeric()?, operation.result_type()?);
         let (shape, mut numbers) = (source.ty.shape(), 0..);
         match name {
@@ -192,6 +174,7 @@ impl<'u> Body<'_, 'u> {
             "insert_strided_slice" => {
                 self.overlay(operation, &source, &inputs.of_type(ty)?, &positions(operation, "offsets")?)
             }
+            // `broadcast` and `splat`.
             _ => self.gather(operation, ty, |point| {
                 let inner = &point[point.len().checked_sub(shape.len())?..];
                 source.at(&inner
@@ -289,10 +272,7 @@ impl<'u> Body<'_, 'u> {
             (1..=MAX_LANES).contains(&(chosen.len() as u64 * u64::from(slice))),
             "gives too few or too many elements",
         )?;
-        let ty = Type::Vector(
-            [&[chosen.len() as u32], inner].concat().into(),
-            first.ty.element().expect("it is numeric"),
-        );
+        let ty = Type::Vector([&[chosen.len() as u32], inner].concat().into(), first.element());
         let mut numbers = 0..;
         self.gather(operation, &ty, |_| {
             let number: u32 = numbers.next()?;
@@ -301,36 +281,4 @@ impl<'u> Body<'_, 'u> {
             vector.nth(from * slice + number % slice)
         })
     }
-
-    /// Set where each index is below its bound.
-    fn mask(&mut self, operation: &Operation, inputs: &mut Inputs) -> Result<Typed> {
-        let ty = operation.result_type()?;
-        let (&lanes, outer) = ty.shape().split_last().unwrap_or((&1, &[]));
-        let bounds = match operation.name {
-            "vector.constant_mask" => self.mixed(operation, "mask_dim_sizes", inputs)?,
-            _ => inputs.indices(outer.len() + 1)?,
-        };
-        operation.require(bounds.len() == outer.len() + 1, "takes a bound for each dimension")?;
-        let in_row = lanes_below(&mut self.flow, bounds[outer.len()], lanes);
-        let mut row = |point: Vec<u32>| {
-            point.into_iter().zip(&bounds).fold(in_row, |set, (index, &bound)| {
-                let is_below = expand::compare_with(&mut self.flow, Predicate::SGt, bound, index.into());
-                let is_below = expand::splat(&mut self.flow, is_below, lanes);
-                expand::plain(&mut self.flow, BinaryOp::And, set, is_below)
-            })
-        };
-        Ok(Typed { ty: ty.clone(), parts: points(outer).map(&mut row).collect() })
-    }
-}
-
-/// A mask of `lanes` lanes, of which those below the signed `bound` are set.
-pub(super) fn lanes_below(builder: &mut Builder, bound: Value, lanes: u32) -> Value {
-    let bound = expand::with_number(builder, BinaryOp::SMax, bound, 0);
-    let bound = expand::with_number(builder, BinaryOp::SMin, bound, lanes.into());
-    let bound = builder.resize(bound, ir::Type::I32, false);
-    let (bound, numbers) = (
-        expand::splat(builder, bound, lanes),
-        expand::lane_numbers(builder, ir::Type::I32.with_lanes(lanes)),
-    );
-    builder.compare(Predicate::SLt, numbers, bound)
 }

@@ -3,9 +3,10 @@
 
 use fugato_ir::{BinaryOp, Conversion, Flags, Value};
 
-use super::arithmetic::{binary_named, flags_of, multiply_add};
+use super::arithmetic::flags_of;
 use super::rearrange::{points, positions};
 use super::{Body, Inputs, Typed};
+use crate::mlir::names::binary_named;
 use crate::mlir::tree::{Attribute, Operation};
 use crate::mlir::types::{Element, Type};
 use crate::textual::{MAX_LANES, Result, expand};
@@ -24,10 +25,6 @@ fn kind(operation: &Operation, element: Element) -> Result<BinaryOp> {
         .map_or_else(|| operation.fail(format!("cannot combine `{element}` by `{name}`")), Ok)
 }
 
-fn element_of(value: &Typed) -> Element {
-    value.ty.element().expect("it is numeric")
-}
-
 impl Body<'_, '_> {
     pub fn reduction(&mut self, name: &str, operation: &Operation, inputs: &mut Inputs) -> Result<Typed> {
         let first = inputs.numeric()?;
@@ -35,7 +32,7 @@ impl Body<'_, '_> {
         match name {
             "reduction" => {
                 operation.require(rank <= 1, "takes a vector of one dimension")?;
-                let (ty, op) = (Type::Scalar(element_of(&first)), kind(operation, element_of(&first))?);
+                let (ty, op) = (Type::Scalar(first.element()), kind(operation, first.element())?);
                 let start = (operation.operands.len() > 1)
                     .then(|| inputs.of_type(&ty))
                     .transpose()?
@@ -74,18 +71,18 @@ impl Body<'_, '_> {
             && shape.len() <= 2
             && u64::from(shape.iter().product::<u32>()) <= MAX_LANES;
         operation.require(is_valid, "takes short vectors of one dimension")?;
-        let ty = Type::Vector(shape.into(), element_of(&left));
+        let ty = Type::Vector(shape.into(), left.element());
         let factors = [
             self.gather(operation, &ty, |point| left.at(&point[..1]))?,
             self.gather(operation, &ty, |point| right.at(&point[1..]))?,
         ];
         if operation.operands.len() == 2 {
-            let multiply = if element_of(&left).is_float() { BinaryOp::FMul } else { BinaryOp::Mul };
+            let multiply = if left.element().is_float() { BinaryOp::FMul } else { BinaryOp::Mul };
             return Ok(self.zip_rows(&[&factors[0], &factors[1]], |builder, row| {
                 expand::plain(builder, multiply, row[0], row[1])
             }));
         }
-        Ok(self.accumulate(kind(operation, element_of(&left))?, &inputs.of_type(&ty)?, &factors))
+        Ok(self.accumulate(kind(operation, left.element())?, &inputs.of_type(&ty)?, &factors))
     }
 
     /// Combines `total` with the product of `factors` at each point of the loops that it does not run along.
@@ -109,11 +106,11 @@ impl Body<'_, '_> {
         )?;
         let (reduced, shape): (Vec<usize>, Vec<u32>) =
             sizes.into_iter().filter(|(along, _)| !kept.contains(along)).unzip();
-        let op = kind(operation, element_of(&total))?;
+        let op = kind(operation, total.element())?;
         for step in points(&shape) {
             let mut slices = Vec::new();
             for (factor, loops) in factors {
-                let slice = self.gather(operation, &total.ty.with_element(element_of(factor)), |point| {
+                let slice = self.gather(operation, &total.ty.with_element(factor.element()), |point| {
                     let index = |along: &usize| {
                         kept.iter()
                             .zip(point)
@@ -139,7 +136,9 @@ impl Body<'_, '_> {
             let factors: Vec<Value> =
                 row[1..].iter().map(|&factor| builder.convert(widen, factor, ty)).collect();
             let term = match factors[..] {
-                [left, right] if op == BinaryOp::FAdd => return multiply_add(builder, left, right, row[0]),
+                [left, right] if op == BinaryOp::FAdd => {
+                    return expand::multiply_add(builder, Flags::NONE, [left, right, row[0]]);
+                }
                 [left, right] => expand::plain(
                     builder,
                     if ty.is_float() { BinaryOp::FMul } else { BinaryOp::Mul },

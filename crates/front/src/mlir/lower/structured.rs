@@ -2,7 +2,7 @@
 
 use fugato_ir::{self as ir, BinaryOp, Flags, LoopHints, Op, OpKind, Predicate, Value};
 
-use super::{Body, Inputs, Typed, parts_of, refuse, require_types, types_of};
+use super::{Body, Inputs, Typed, parts_of, require_types, types_of};
 use crate::mlir::tree::{Attribute, Operation, Region};
 use crate::mlir::types::Type;
 use crate::textual::{Result, expand, unsupported};
@@ -98,7 +98,7 @@ impl<'u> Body<'_, 'u> {
                 self.flow.within(check, 1, |fails| fails.end(OpKind::Trap, &[]));
                 return Ok(Vec::new());
             }
-            _ => return refuse(operation),
+            _ => return operation.refuse(),
         };
         self.unit.regroup(&operation.result_types, &self.flow.results(op), operation.span)
     }

@@ -6,11 +6,11 @@ use fugato_ir::flow::Flow;
 use fugato_ir::{self as ir, Datum, Function, FunctionId, Global, Inlining, Linkage, Signature, Symbol};
 use rustc_hash::FxHashMap;
 
-use super::{Body, Unit, refuse};
-use crate::mlir::syntax::dense_elements;
+use super::{Body, Unit};
+use crate::mlir::literal::dense_elements;
 use crate::mlir::tree::{Attribute, Operation};
 use crate::mlir::types::{FunctionType, MemRef, Type};
-use crate::textual::{MAX_CONTENTS, MAX_SIZE, Result, error, is_plain_symbol, private_symbol, unsupported};
+use crate::textual::{MAX_CONTENTS, MAX_SIZE, Result, assembly_name, error, unsupported};
 
 fn linkage_of(operation: &Operation) -> Linkage {
     match operation.attributes.get("sym_visibility").and_then(Attribute::as_word) {
@@ -43,7 +43,7 @@ impl<'u> Unit<'u> {
                     (Symbol::Function(id), Type::Function(ty))
                 }
                 "memref.global" => (self.global(operation)?, operation.ty("type")?.clone()),
-                _ => return refuse(operation),
+                _ => return operation.refuse(),
             };
             let name = operation.text("sym_name")?;
             if self.symbols.insert(name.text, entry).is_some() {
@@ -55,13 +55,8 @@ impl<'u> Unit<'u> {
 
     fn assembly_name(&self, operation: &Operation, linkage: Linkage) -> Result<String> {
         let name = operation.text("sym_name")?;
-        match linkage {
-            _ if is_plain_symbol(name.text) => Ok(name.text.to_owned()),
-            Linkage::Internal => {
-                Ok(private_symbol(name.text, self.symbols.len(), |taken| self.symbols.contains_key(taken)))
-            }
-            _ => unsupported(name.span, "a public symbol whose name needs quotes in assembly"),
-        }
+        let is_taken = |taken: &str| self.symbols.contains_key(taken);
+        assembly_name(name.text, name.span, linkage, self.symbols.len(), is_taken)
     }
 
     fn declare_function(&mut self, operation: &Operation) -> Result<(FunctionId, Rc<FunctionType>)> {

@@ -5,7 +5,8 @@ use fugato_ir::{self as ir, Access, BinaryOp, Builder, OpKind, Predicate, Value}
 
 use super::affine::exact;
 use super::memref::Descriptor;
-use super::rearrange::{lanes_below, points};
+use super::rearrange::points;
+use super::vector::lanes_below;
 use super::{Body, Inputs, Typed, require_type};
 use crate::mlir::tree::Operation;
 use crate::mlir::types::{Element, Type};
@@ -146,10 +147,8 @@ impl Body<'_, '_> {
             Some(stored) => stored.parts,
             None if name == "load" => rows.iter().map(|&row| self.flow.undefined(row)).collect(),
             None => {
-                vec![
-                    expand::splat(&mut self.flow, inputs.of_type(&memref.ty.element)?.parts[0], rows[0].lanes);
-                    rows.len()
-                ]
+                let padding = inputs.of_type(&memref.ty.element)?.parts[0];
+                vec![expand::splat(&mut self.flow, padding, rows[0].lanes); rows.len()]
             }
         };
         let mapping = mapping(operation, shape.len(), memref.ty.rank())?;

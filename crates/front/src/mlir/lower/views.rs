@@ -6,7 +6,7 @@ use fugato_ir::{BinaryOp, Predicate, Value};
 
 use super::affine::exact;
 use super::memref::{Descriptor, dense_strides, result_memref};
-use super::{Body, Inputs, Typed, refuse};
+use super::{Body, Inputs, Typed};
 use crate::mlir::tree::{Attribute, Operation};
 use crate::mlir::types::{Extent, MemRef, Type};
 use crate::textual::{Result, expand};
@@ -25,7 +25,7 @@ const VIEWS: &[&str] = &[
 impl Body<'_, '_> {
     pub fn view(&mut self, name: &str, operation: &Operation, inputs: &mut Inputs) -> Result<Vec<Typed>> {
         if !VIEWS.contains(&name) {
-            return refuse(operation);
+            return operation.refuse();
         }
         let source = self.descriptor(inputs)?;
         operation.require(

@@ -3,9 +3,9 @@
 use std::rc::Rc;
 
 use super::formats::{format_of, mixed};
-use super::{Parser, affine, at_value, enclosed_operands, operand, skip_location, value_name};
+use super::{Parser, affine, at_brace, at_value, enclosed_operands, operand, skip_location, value_name};
 use crate::mlir::affine::Term;
-use crate::mlir::lower::{REDUCTION_KINDS, refuse};
+use crate::mlir::names::REDUCTION_KINDS;
 use crate::mlir::tree::{Argument, Attribute, Dictionary, Operation};
 use crate::mlir::types::{FunctionType, Type};
 use crate::textual::{Cursor, Kind, Result, error};
@@ -70,7 +70,7 @@ impl<'t> Parser<'t> {
                 .and_then(|()| self.arms(cursor, operation)),
             "affine.for" => self.affine_loop(cursor, operation),
             "affine.parallel" => self.affine_parallel(cursor, operation),
-            _ => refuse(operation),
+            _ => operation.refuse(),
         }?;
         self.optional_attributes(cursor, operation)
     }
@@ -137,8 +137,7 @@ impl<'t> Parser<'t> {
         operation.set("arg_attrs", Attribute::List(of_parameters.into()));
         operation.set("res_attrs", Attribute::List(of_results.into()));
         self.keyword_attributes(cursor, operation)?;
-        let has_body = cursor.at("{") && !cursor.rest().starts_with("{-#");
-        operation.regions.push(if has_body { self.region(cursor, arguments)? } else { Vec::new() });
+        operation.regions.push(if at_brace(cursor) { self.region(cursor, arguments)? } else { Vec::new() });
         Ok(())
     }
 

@@ -18,7 +18,7 @@ use std::rc::Rc;
 
 use super::attributes::words;
 use super::{Parser, affine, at_value, enclosed_operands, operand, operands};
-use crate::mlir::lower::{FLOAT_PREDICATES, INTEGER_PREDICATES, is_cast, is_elementwise};
+use crate::mlir::names::{conversion, is_elementwise, predicates};
 use crate::mlir::tree::{Attribute, DYNAMIC, Operation};
 use crate::mlir::types::Type;
 use crate::textual::{Cursor, Kind, Result, error};
@@ -42,7 +42,7 @@ pub(super) fn format_of(name: &str) -> Option<&'static str> {
         "arith.mulsi_extended" | "arith.mului_extended" => "%* : same",
         "math.isnan" | "math.isinf" | "math.isfinite" | "math.isnormal" | "math.sincos" => "% : same",
         "math.clampf" => "% to [%] : all",
-        _ if is_cast(name) => "% : type to result",
+        _ if conversion(name).is_some() => "% : type to result",
         _ if is_elementwise(name) => "%* : all",
 
         "affine.apply" | "affine.min" | "affine.max" => "$map (%) [%]? {}",
@@ -204,7 +204,7 @@ impl<'t> Parser<'t> {
             }
             "typed" => operation.operands.extend(self.typed_operands(cursor)?),
             "twice" => operation.result_types = vec![self.ty(cursor)?; 2],
-            "function" => self.functional_type(cursor, operation, 0)?,
+            "function" => self.functional_type(cursor, operation)?,
             "[affine]" => {
                 let mut values = Vec::new();
                 cursor.expect("[")?;
@@ -249,8 +249,7 @@ fn operand_directive<'t>(
 fn predicate<'t>(cursor: &mut Cursor<'t>, is_float: bool) -> Result<Attribute<'t>> {
     let name =
         cursor.eat_kind(Kind::Quoted).map_or_else(|| cursor.expect_kind(Kind::Word, "a comparison"), Ok)?;
-    let names = if is_float { FLOAT_PREDICATES } else { INTEGER_PREDICATES };
-    match names.iter().position(|&known| known == name.text) {
+    match predicates(is_float).iter().position(|&known| known == name.text) {
         Some(number) => Ok(Attribute::integer(number as i64)),
         None => error(name.span, format!("there is no comparison `{}`", name.text)),
     }

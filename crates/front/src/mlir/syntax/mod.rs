@@ -7,9 +7,8 @@ mod control;
 mod formats;
 mod types;
 
+use fugato_base::Span;
 use rustc_hash::FxHashMap;
-
-pub(super) use attributes::dense_elements;
 
 use super::tree::{Argument, Attribute, Block, Operation, Region, Use};
 use super::types::Type;
@@ -35,13 +34,22 @@ pub(super) fn parse(text: &str) -> Result<Vec<Operation<'_>>> {
         } else if let Some(name) = cursor.eat_kind(Kind::Named('!')) {
             cursor.expect("=")?;
             parser.types.insert(name.text, parser.ty(cursor)?);
-        } else if cursor.rest().starts_with("{-#") {
+        } else if at_file_metadata(cursor) {
             cursor.skip_group()?;
         } else {
             operations.push(parser.operation(cursor)?);
         }
     }
     Ok(operations)
+}
+
+fn at_file_metadata(cursor: &Cursor) -> bool {
+    cursor.rest().starts_with("{-#")
+}
+
+/// Whether a region or a dictionary starts here.
+fn at_brace(cursor: &Cursor) -> bool {
+    cursor.at("{") && !at_file_metadata(cursor)
 }
 
 fn skip_location(cursor: &mut Cursor) -> Result<()> {
@@ -81,12 +89,7 @@ fn enclosed_operands<'t>(cursor: &mut Cursor<'t>, brackets: &str) -> Result<Vec<
 }
 
 /// Gives each operand its type. `cursor` stands after the types, which began at `first`.
-fn assign_types(
-    operands: &mut [Use],
-    types: &[Type],
-    first: fugato_base::Span,
-    cursor: &Cursor,
-) -> Result<()> {
+fn assign_types(operands: &mut [Use], types: &[Type], first: Span, cursor: &Cursor) -> Result<()> {
     if operands.len() != types.len() {
         return error(
             cursor.since(first),
@@ -138,20 +141,15 @@ impl<'t> Parser<'t> {
         }
         self.optional_attributes(cursor, operation)?;
         cursor.expect(":")?;
-        self.functional_type(cursor, operation, 0)
+        self.functional_type(cursor, operation)
     }
 
-    /// `(types) -> types`, for the results and for the operands from number `first` on.
-    fn functional_type(
-        &self,
-        cursor: &mut Cursor<'t>,
-        operation: &mut Operation<'t>,
-        first: usize,
-    ) -> Result<()> {
+    /// `(types) -> types`, for the operands and the results.
+    fn functional_type(&self, cursor: &mut Cursor<'t>, operation: &mut Operation<'t>) -> Result<()> {
         let span = cursor.span();
         let function = self.function_type(cursor)?;
         operation.result_types = function.results;
-        assign_types(&mut operation.operands[first..], &function.parameters, span, cursor)
+        assign_types(&mut operation.operands, &function.parameters, span, cursor)
     }
 
     /// `%a, %b : type, type`, or nothing.
@@ -166,7 +164,7 @@ impl<'t> Parser<'t> {
     }
 
     fn optional_attributes(&self, cursor: &mut Cursor<'t>, operation: &mut Operation<'t>) -> Result<()> {
-        if cursor.at("{") && !cursor.rest().starts_with("{-#") {
+        if at_brace(cursor) {
             operation.attributes.0.extend(self.dictionary(cursor)?.0);
         }
         Ok(())
