@@ -52,18 +52,19 @@ impl LoopFacts {
         let (first, last) = (function.statements[0], function.statements[function.statements.len() - 1]);
         let stated = &module.facts[module.facts.partition_point(|fact| fact.statement < first)..];
         for fact in stated.iter().take_while(|fact| fact.statement <= last) {
-            let statements = |found: &Loop| {
-                Vec::from_iter(found.blocks.iter().flat_map(|&block| &graph.blocks[block].statements))
+            let holds_fact = |found: &Loop| {
+                found.blocks.iter().any(|&block| graph.blocks[block].statements.contains(&fact.statement))
             };
-            let around = loops.iter().position(|found| statements(found).contains(&&fact.statement));
-            let next = (0..loops.len()).filter(|&at| *statements(&loops[at])[0] > fact.statement);
-            let Some(own) = around.or(next.min_by_key(|&at| statements(&loops[at])[0])) else { continue };
+            let start_of = |at: usize| graph.blocks[loops[at].blocks[0]].statements[0];
+            let around = loops.iter().position(holds_fact);
+            let next =
+                (0..loops.len()).filter(|&at| start_of(at) > fact.statement).min_by_key(|&at| start_of(at));
+            let Some(own) = around.or(next) else { continue };
             match &fact.claim {
                 Claim::NoAlias(groups) => {
-                    let mut before = module.statements
-                        [fact.statement..*statements(&loops[own])[0].max(&fact.statement)]
-                        .iter();
-                    let is_at_loop = around.is_some() || before.all(|statement| statement.bundle().is_none());
+                    let between = &module.statements[fact.statement..start_of(own).max(fact.statement)];
+                    let is_at_loop =
+                        around.is_some() || between.iter().all(|statement| statement.bundle().is_none());
                     let start = if is_at_loop {
                         graph.blocks[loops[own].header].statements[0]
                     } else {

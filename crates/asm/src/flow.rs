@@ -6,6 +6,7 @@ use fugato_machine::meaning::{BranchKind, Node};
 use fugato_machine::{Instruction, Reg};
 use rustc_hash::FxHashMap;
 
+use crate::lexer::is_numeric_label;
 use crate::{Bundle, Function, Module, branch_label};
 
 /// A way out of the function.
@@ -135,8 +136,7 @@ fn connect(
                     _ => None,
                 };
                 let is_private = |name: &str| {
-                    name.starts_with(&module.machine.syntax.local_prefix)
-                        || name.starts_with(|c: char| c.is_ascii_digit())
+                    name.starts_with(&module.machine.syntax.local_prefix) || is_numeric_label(name)
                 };
                 match (branch.kind, label.and_then(|label| starts.get(&label))) {
                     (BranchKind::Return, _) => exits.push(Exit::Return),

@@ -1,6 +1,7 @@
 //! Divides the executable sections into functions, and finds out who may enter them and how.
 
-use fugato_machine::meaning::BranchKind;
+use fugato_machine::Instruction;
+use fugato_machine::meaning::{BranchKind, Node};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{Module, Statement, branch_label, lexer};
@@ -52,19 +53,21 @@ pub(crate) fn find(module: &Module) -> Vec<Function> {
     }
     note_references(module, &mut functions);
     share_private_callers(module, &declared, &mut functions);
+    functions.retain(|function| has_code(module, function));
     functions
-        .retain(|function| function.statements.iter().any(|&at| module.statements[at].bundle().is_some()));
-    functions
+}
+
+fn has_code(module: &Module, function: &Function) -> bool {
+    function.statements.iter().any(|&at| module.statements[at].bundle().is_some())
 }
 
 /// Of several names for the same code, the last stands for it. A caller may use any of them.
 fn share_private_callers(module: &Module, declared: &FxHashSet<usize>, functions: &mut [Function]) {
     for next in 1..functions.len() {
         let earlier = &functions[next - 1];
-        let has_code = earlier.statements.iter().any(|&at| module.statements[at].bundle().is_some());
         // Labels that nothing declares or names, as for a debugger, bring no callers.
         let is_named = earlier.entry_points.len() > 1 || declared.contains(&earlier.statements[0]);
-        if !has_code && is_named && !earlier.follows_abi {
+        if !has_code(module, earlier) && is_named && !earlier.follows_abi {
             functions[next].follows_abi = false;
         }
     }
@@ -150,12 +153,10 @@ fn note_references(module: &Module, functions: &mut [Function]) {
 
 /// Whether it has the location counter as an operand, or branches by a plain number.
 fn names_own_address(module: &Module, statement: &Statement) -> bool {
-    let branches_by_number = |instruction: &fugato_machine::Instruction| {
+    let branches_by_number = |instruction: &Instruction| {
         let meaning = module.machine.meaning(instruction);
         meaning.branches.iter().any(|branch| match meaning.node(branch.target) {
-            fugato_machine::meaning::Node::Immediate(operand) => {
-                instruction.operands[operand].imm().is_some()
-            }
+            Node::Immediate(operand) => instruction.operands[operand].imm().is_some(),
             _ => false,
         })
     };

@@ -4,10 +4,11 @@
 //! one branches back. So reading puts in that label and that instruction, and printing takes them out again.
 
 use fugato_base::{Diagnostic, Span};
-use fugato_machine::{Instruction, Machine, Operand, Symbol};
+use fugato_machine::{Instruction, Machine, Operand, Reg, Symbol};
 use rustc_hash::FxHashMap;
 
-use crate::{Item, Module, Statement, StatementKind};
+use crate::lexer::is_numeric_label;
+use crate::{Edit, Item, Module, Statement, StatementKind};
 
 /// Starts the name of a label that is not in the text. No assembler would take it.
 const UNWRITTEN: &str = "<start>";
@@ -23,11 +24,11 @@ pub struct HardwareLoop {
 
 impl HardwareLoop {
     /// The text of its start, with the count in another register.
-    pub fn start_with(&self, module: &Module, count: fugato_machine::Reg) -> Option<crate::Edit> {
+    pub fn start_with(&self, module: &Module, count: Reg) -> Option<Edit> {
         let bundle = module.statements[self.start].bundle()?;
         let mut start = with_label(&bundle.instructions[0], &self.end_name);
         *start.operands.iter_mut().find(|operand| operand.reg().is_some())? = Operand::Reg(count);
-        Some(crate::Edit { span: bundle.spans[0], text: module.machine.print(&start) })
+        Some(Edit { span: bundle.spans[0], text: module.machine.print(&start) })
     }
 }
 
@@ -80,7 +81,7 @@ fn label_bodies(machine: &Machine, statements: &mut Vec<Statement>) {
     let mut uses: FxHashMap<String, usize> = FxHashMap::default();
     let mut awaited: Option<String> = None;
     for statement in std::mem::take(statements) {
-        let is_named = statement.label().is_some_and(|name| !name.starts_with(|c: char| c.is_ascii_digit()));
+        let is_named = statement.label().is_some_and(|name| !is_numeric_label(name));
         if let Some(end) = awaited.take().filter(|_| !is_named) {
             let count = uses.entry(end.clone()).and_modify(|count| *count += 1).or_default();
             let kind = StatementKind::Label(format!("{UNWRITTEN}{end}/{count}"));
@@ -100,8 +101,7 @@ fn label_bodies(machine: &Machine, statements: &mut Vec<Statement>) {
 fn find_end(machine: &Machine, statements: &[Statement], start: usize) -> Option<(HardwareLoop, usize)> {
     let [instruction] = &statements[start].bundle()?.instructions[..] else { return None };
     let end_name = &label_of(machine, instruction).filter(|end| end.addend == 0)?.name;
-    let is_numeric = end_name.starts_with(|c: char| c.is_ascii_digit());
-    let defined = if is_numeric { end_name.strip_suffix('f')? } else { end_name };
+    let defined = if is_numeric_label(end_name) { end_name.strip_suffix('f')? } else { end_name };
     let is_near = |at: &usize| statements[*at].section == statements[start].section;
     let end =
         (start..statements.len()).find(|&at| statements[at].label() == Some(defined)).filter(is_near)?;

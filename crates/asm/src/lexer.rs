@@ -118,6 +118,11 @@ pub(crate) fn is_name_character(c: char) -> bool {
     c.is_alphanumeric() || matches!(c, '_' | '.' | '$')
 }
 
+/// Whether the name is one such as `1`, `1b` or `1f`, which may be defined many times.
+pub(crate) fn is_numeric_label(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_digit())
+}
+
 /// Everything in the text that could be the name of a label.
 pub(crate) fn names(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c| !is_name_character(c)).filter(|name| !name.is_empty())

@@ -1,16 +1,16 @@
 //! An assembly file as a list of statements.
 
-mod joined;
+mod parser;
 
 use std::borrow::Cow;
 
-use fugato_base::{Diagnostic, Span};
+use fugato_base::{Diagnostic, LineIndex, Span};
 use fugato_machine::{Instruction, Machine, Reg};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use crate::lexer::{self, first_word};
-use crate::sections::{Section, Sections};
-use crate::{Fact, Function, HardwareLoop, facts, functions, hardware_loops, malformed};
+use crate::lexer::{self, is_numeric_label};
+use crate::{Fact, Function, HardwareLoop, Section, facts, functions, hardware_loops};
+use parser::Known;
 
 /// In a comment, it stands before the registers that are read while a new value is on its way.
 pub const OLD_VALUE_MARK: &str = "fugato: old=";
@@ -94,7 +94,8 @@ impl Directive {
 
 impl<'a> Module<'a> {
     pub fn parse(text: &'a str, machine: &'a Machine) -> Result<Self, Diagnostic> {
-        Self::parse_with_lines(text, machine, &line_finder(text), Known::default())
+        let lines = LineIndex::new(text);
+        Self::parse_with_lines(text, machine, &|at| lines.line_at(at), Known::default())
     }
 
     /// Gives what [`Self::parse`] would, but sooner if `text` has many of this module's instructions.
@@ -106,7 +107,8 @@ impl<'a> Module<'a> {
         // The label that the start of a hardware loop holds may not be the one in its text.
         let members = members.filter(|(_, member)| !self.machine.form(member.form).names_loop_end);
         let known = members.map(|(&span, instruction)| (self.code(span), Cow::Borrowed(instruction)));
-        Self::parse_with_lines(text, self.machine, &line_finder(text), known.collect())
+        let lines = LineIndex::new(text);
+        Self::parse_with_lines(text, self.machine, &|at| lines.line_at(at), known.collect())
     }
 
     /// `line_at` gives the line that the user knows for a byte of the text.
@@ -117,21 +119,7 @@ impl<'a> Module<'a> {
         known: Known,
     ) -> Result<Self, Diagnostic> {
         let clean = lexer::blank_comments(text, &machine.syntax)?;
-        let mut parser = Parser {
-            machine,
-            clean: &clean,
-            pieces: lexer::pieces(&clean, &machine.syntax).into_iter().peekable(),
-            statements: Vec::new(),
-            sections: Sections::new(),
-            macros: FxHashSet::default(),
-            line_at,
-            known,
-            undescribed: FxHashSet::default(),
-        };
-        while let Some(piece) = parser.pieces.next() {
-            parser.statement(piece)?;
-        }
-        let (mut statements, sections) = (parser.statements, parser.sections.all);
+        let (mut statements, sections) = parser::parse(machine, &clean, line_at, known)?;
         let hardware_loops = hardware_loops::read(machine, &mut statements)?;
         Self::of_statements(machine, (text, clean), statements, sections, hardware_loops)
     }
@@ -178,7 +166,7 @@ impl<'a> Module<'a> {
 
     /// The statement that defines the label, as seen from statement `from`. That matters for `1b` and `1f`.
     pub fn resolve(&self, name: &str, from: usize) -> Option<usize> {
-        if !name.starts_with(|c: char| c.is_ascii_digit()) {
+        if !is_numeric_label(name) {
             return self.labels.get(name)?.first().copied();
         }
         let definitions = self.labels.get(name.strip_suffix(['b', 'f'])?)?;
@@ -254,18 +242,12 @@ impl<'a> Module<'a> {
     }
 }
 
-fn line_finder(text: &str) -> impl Fn(usize) -> usize {
-    let line_ends: Vec<usize> = text.match_indices('\n').map(|(at, _)| at).collect();
-    move |at| 1 + line_ends.partition_point(|&end| end < at)
-}
-
 fn index_labels(statements: &[Statement]) -> Result<FxHashMap<String, Vec<usize>>, Diagnostic> {
     let mut labels: FxHashMap<String, Vec<usize>> = FxHashMap::default();
     for (index, statement) in statements.iter().enumerate() {
         let Some(name) = statement.label() else { continue };
         let definitions = labels.entry(name.to_owned()).or_default();
-        if let Some(&first) = definitions.first().filter(|_| !name.starts_with(|c: char| c.is_ascii_digit()))
-        {
+        if let Some(&first) = definitions.first().filter(|_| !is_numeric_label(name)) {
             let line = statements[first].line;
             return Err(Diagnostic::at(
                 statement.span,
@@ -275,218 +257,4 @@ fn index_labels(statements: &[Statement]) -> Result<FxHashMap<String, Vec<usize>
         definitions.push(index);
     }
     Ok(labels)
-}
-
-/// The instructions that have been parsed, by their text.
-pub(crate) type Known<'a> = FxHashMap<&'a str, Cow<'a, Instruction>>;
-
-struct Parser<'a> {
-    known: Known<'a>,
-    /// Texts that fit no form. Finding that out is the slowest way to parse, and macros repeat texts.
-    undescribed: FxHashSet<&'a str>,
-    machine: &'a Machine,
-    clean: &'a str,
-    pieces: std::iter::Peekable<std::vec::IntoIter<Span>>,
-    statements: Vec<Statement>,
-    sections: Sections,
-    macros: FxHashSet<String>,
-    line_at: &'a dyn Fn(usize) -> usize,
-}
-
-impl<'a> Parser<'a> {
-    fn text(&self, span: Span) -> &'a str {
-        &self.clean[span.range()]
-    }
-
-    fn push(&mut self, span: Span, kind: StatementKind) {
-        let line = (self.line_at)(span.start);
-        self.statements.push(Statement { span, line, section: self.sections.current, kind });
-    }
-
-    fn push_undescribed(&mut self, span: Span) {
-        self.push(span, StatementKind::Bundle(Bundle { undescribed: vec![span], ..Bundle::default() }));
-    }
-
-    fn statement(&mut self, mut span: Span) -> Result<(), Diagnostic> {
-        while let Some((name, length)) = lexer::leading_label(self.text(span), self.machine) {
-            self.push(Span::new(span.start, span.start + length), StatementKind::Label(name.to_owned()));
-            let Some(rest) = lexer::trimmed(self.clean, Span::new(span.start + length, span.end)) else {
-                return Ok(());
-            };
-            span = rest;
-        }
-        let text = self.text(span);
-        let (word, rest) = first_word(text);
-        if self.machine.syntax.bundle.is_some_and(|(open, _)| text.starts_with(open)) {
-            self.bundle(span)
-        } else if word.starts_with('.') || lexer::is_assignment(word, rest, &self.machine.syntax) {
-            self.directive(span, Directive { name: word.to_ascii_lowercase(), arguments: rest.to_owned() })
-        } else if let Some(joiner) = &self.machine.syntax.joiner {
-            self.joined_bundle(span, joiner)
-        } else if let Some(end) = &self.machine.syntax.bundle_end {
-            self.ended_bundle(span, end)
-        } else {
-            let mut bundle = Bundle::default();
-            self.member(span, &mut bundle)?;
-            self.push(span, StatementKind::Bundle(bundle));
-            Ok(())
-        }
-    }
-
-    fn directive(&mut self, span: Span, directive: Directive) -> Result<(), Diagnostic> {
-        if nesting_change(&directive.name) > 0 {
-            let region = self.skip_region(span)?;
-            if directive.name == ".macro" {
-                self.push(region, StatementKind::Directive(directive));
-            } else {
-                self.push_undescribed(region);
-            }
-        } else if directive.emits_bytes() && self.sections.all[self.sections.current].executable {
-            self.push(span, StatementKind::Directive(directive));
-            self.push_undescribed(span);
-        } else {
-            self.sections.follow(&directive);
-            self.push(span, StatementKind::Directive(directive));
-        }
-        Ok(())
-    }
-
-    /// Skips a macro, a repetition or a conditional in text that no [`crate::Source`] has expanded.
-    fn skip_region(&mut self, opening: Span) -> Result<Span, Diagnostic> {
-        let (mut piece, mut depth) = (opening, 0);
-        loop {
-            let text = self.text(piece);
-            let (word, rest) = first_word(
-                lexer::leading_label(text, self.machine)
-                    .map_or(text, |(_, length)| text[length..].trim_start()),
-            );
-            if word.eq_ignore_ascii_case(".macro") {
-                self.macros.insert(first_word(rest).0.to_ascii_lowercase());
-            }
-            depth += nesting_change(&word.to_ascii_lowercase());
-            if depth == 0 {
-                return Ok(Span::new(opening.start, piece.end));
-            }
-            piece =
-                self.pieces.next().ok_or_else(|| Diagnostic::at(opening, "this directive is never ended"))?;
-        }
-    }
-
-    fn bundle(&mut self, opening: Span) -> Result<(), Diagnostic> {
-        let mut bundle = Bundle::default();
-        let (open, close) = self.machine.syntax.bundle.unwrap_or_default();
-        let mut end = loop {
-            match self.pieces.next().map(|piece| (piece, self.text(piece))) {
-                Some((piece, text)) if text.starts_with(close) => break piece.end,
-                Some((piece, text)) if text.starts_with('.') => bundle.undescribed.push(piece),
-                Some((piece, text)) if !text.starts_with(open) => self.member(piece, &mut bundle)?,
-                _ => return Err(Diagnostic::at(opening, format!("this bundle has no `{close}`"))),
-            }
-        };
-        let clean = self.clean;
-        while let Some(suffixes) = self.pieces.next_if(|piece| clean[piece.range()].starts_with(':')) {
-            self.suffixes(suffixes, &mut bundle);
-            end = suffixes.end;
-        }
-        self.push_bundle(Span::new(opening.start, end), bundle);
-        Ok(())
-    }
-
-    /// A bundle from its first member to its `end`. An end without members is nothing.
-    fn ended_bundle(&mut self, first: Span, end: &str) -> Result<(), Diagnostic> {
-        let (mut bundle, mut piece) = (Bundle::default(), first);
-        while self.text(piece) != end {
-            let text = self.text(piece);
-            if let Some((name, _)) = lexer::leading_label(text, self.machine) {
-                // It names the whole bundle, which must then stay as it is.
-                self.push(Span::new(first.start, first.start), StatementKind::Label(name.to_owned()));
-                bundle.undescribed.push(piece);
-            } else if !text.starts_with('.') {
-                self.member(piece, &mut bundle)?;
-            } else if first_word(text).0 != ".loc" || text.contains("view") {
-                // A plain line number may be lost when the bundle is rewritten, but nothing else.
-                bundle.undescribed.push(piece);
-            }
-            let place =
-                if self.machine.syntax.bundle_end_stands_alone { " on a line of its own" } else { "" };
-            let unended = || Diagnostic::at(first, format!("this bundle has no `{end}`{place}"));
-            piece = self.pieces.next().ok_or_else(unended)?;
-        }
-        if piece != first {
-            self.push_bundle(Span::new(first.start, piece.end), bundle);
-        }
-        Ok(())
-    }
-
-    fn push_bundle(&mut self, span: Span, mut bundle: Bundle) {
-        if writes_twice(&bundle, self.machine) {
-            bundle.undescribed.push(span);
-        }
-        self.push(span, StatementKind::Bundle(bundle));
-    }
-
-    /// Takes the longest run of suffixes that is one form, again and again.
-    fn suffixes(&self, mut span: Span, bundle: &mut Bundle) {
-        while span.start < span.end {
-            let text = self.text(span);
-            let mut lengths = std::iter::once(text.len()).chain(text.rmatch_indices(':').map(|(at, _)| at));
-            let Some((length, suffix)) =
-                lengths.find_map(|length| Some((length, self.machine.parse(&text[..length]).ok()?)))
-            else {
-                return bundle.undescribed.push(span);
-            };
-            bundle.instructions.push(suffix);
-            bundle.spans.push(Span::new(span.start, span.start + length));
-            span.start += length;
-        }
-    }
-
-    fn member(&mut self, span: Span, bundle: &mut Bundle) -> Result<(), Diagnostic> {
-        let text = self.text(span);
-        let (word, rest) = first_word(text);
-        if self.macros.contains(&word.to_ascii_lowercase())
-            || rest.starts_with(".req")
-            || self.undescribed.contains(text)
-        {
-            bundle.undescribed.push(span);
-            return Ok(());
-        }
-        let known = self.known.get(text).map(|known| Ok(Instruction::clone(known)));
-        match known.unwrap_or_else(|| self.machine.parse(text)) {
-            Ok(instruction) if self.machine.meaning(&instruction).is_unknown => bundle.undescribed.push(span),
-            Ok(suffix)
-                if self.machine.form(suffix.form).suffix && self.machine.syntax.bundle_end.is_some() =>
-            {
-                return Err(Diagnostic::at(span, "expected an instruction, a label or a directive"));
-            }
-            Ok(instruction) => {
-                self.known.entry(text).or_insert_with(|| Cow::Owned(instruction.clone()));
-                bundle.instructions.push(instruction);
-                bundle.spans.push(span);
-            }
-            Err(mismatch) => match malformed::diagnose(text, span.start, mismatch, self.machine) {
-                Some(error) => return Err(error),
-                None => {
-                    self.undescribed.insert(text);
-                    bundle.undescribed.push(span);
-                }
-            },
-        }
-        Ok(())
-    }
-}
-
-fn nesting_change(directive: &str) -> i32 {
-    match directive {
-        ".macro" | ".rept" | ".irp" | ".irpc" => 1,
-        ".endm" | ".endmacro" | ".endr" | ".endif" => -1,
-        _ => directive.starts_with(".if").into(),
-    }
-}
-
-/// Some cores combine two writes to one register, which no meaning describes.
-fn writes_twice(bundle: &Bundle, machine: &Machine) -> bool {
-    let mut written = FxHashSet::default();
-    let mut writes = bundle.instructions.iter().flat_map(|instruction| machine.writes(instruction));
-    bundle.instructions.len() > 1 && writes.any(|(reg, write)| write.guard.is_none() && !written.insert(reg))
 }

@@ -1,6 +1,6 @@
 //! One step of a routine, and the registers that it touches.
 
-use fugato_machine::meaning::BranchKind;
+use fugato_machine::meaning::{BranchKind, Node, Write};
 use fugato_machine::{ClassId, Instruction, Machine, Operand, OperandKind, Reg};
 
 use super::SlotId;
@@ -157,8 +157,7 @@ impl Op {
             return matches!(self.action, Action::Address { .. });
         };
         let meaning = machine.meaning(instruction);
-        let is_plain_result =
-            |write: &fugato_machine::meaning::Write| write.guard.is_none() && write.port.operand().is_some();
+        let is_plain_result = |write: &Write| write.guard.is_none() && write.port.operand().is_some();
         let mut registers = instruction.operands.iter().filter_map(Operand::reg);
         machine.reads(instruction).next().is_none()
             && registers.next().is_some()
@@ -168,7 +167,7 @@ impl Op {
             && meaning.accesses.is_empty()
             && meaning.branches.is_empty()
             && !meaning.fence
-            && !meaning.nodes.iter().any(|(node, _)| *node == fugato_machine::meaning::Node::NextAddress)
+            && !meaning.nodes.iter().any(|(node, _)| *node == Node::NextAddress)
     }
 
     /// Its register operands. Units that it touches without naming them, all physical, are not among them.

@@ -1,6 +1,5 @@
 //! A notation for writing routines by hand, as tests do.
 
-use fugato_machine::meaning::BranchKind;
 use fugato_machine::{ClassId, Machine, Reg};
 use rustc_hash::FxHashMap;
 
@@ -92,17 +91,10 @@ impl Reader<'_> {
         let (line, results) = line.split_once(" giving ").unwrap_or((line, ""));
         let (line, arguments) = line.split_once(" with ").unwrap_or((line, ""));
         let instruction = machine.parse_with_holes(line, &mut |name, class| self.register(name, class))?;
-        Some(
-            match machine.meaning(&instruction).branches.iter().any(|branch| branch.kind == BranchKind::Call)
-            {
-                true => Action::Call {
-                    instruction,
-                    arguments: self.units(arguments)?,
-                    results: self.units(results)?,
-                },
-                false => Action::Instruction(instruction),
-            },
-        )
+        if !machine.meaning(&instruction).calls() {
+            return Some(Action::Instruction(instruction));
+        }
+        Some(Action::Call { instruction, arguments: self.units(arguments)?, results: self.units(results)? })
     }
 
     fn register(&mut self, name: &str, class: ClassId) -> Reg {

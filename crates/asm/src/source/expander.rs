@@ -86,7 +86,8 @@ pub(super) fn expand(
         is_leaving: false,
         uses: 0,
         depth: 0,
-        spent: (0, 0),
+        spent_statements: 0,
+        spent_bytes: 0,
     };
     expander.root()
 }
@@ -107,8 +108,8 @@ struct Expander<'a> {
     is_leaving: bool,
     uses: usize,
     depth: usize,
-    /// Statements and bytes.
-    spent: (usize, usize),
+    spent_statements: usize,
+    spent_bytes: usize,
 }
 
 type Outcome<T = ()> = Result<T, SourceError>;
@@ -168,8 +169,9 @@ impl Expander<'_> {
     }
 
     fn charge(&mut self, user: &Line, statements: usize, bytes: usize) -> Outcome {
-        self.spent = (self.spent.0 + statements, self.spent.1 + bytes);
-        if self.spent.0 > MOST_STATEMENTS || self.spent.1 > MOST_MEGABYTES << 20 {
+        self.spent_statements += statements;
+        self.spent_bytes += bytes;
+        if self.spent_statements > MOST_STATEMENTS || self.spent_bytes > MOST_MEGABYTES << 20 {
             let limit = format!("{MOST_STATEMENTS} statements or {MOST_MEGABYTES} MB");
             return Err(self.error(user, format!("the expansion of this file passes the limit of {limit}")));
         }

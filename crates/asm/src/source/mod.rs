@@ -17,7 +17,7 @@ mod places;
 mod plain;
 mod preprocessed;
 
-use fugato_base::{Diagnostic, Span};
+use fugato_base::{Diagnostic, LineIndex, Span};
 use fugato_machine::Machine;
 
 use crate::{Module, lexer};
@@ -35,8 +35,7 @@ pub struct Source<'a> {
     places: Places,
     layer: Layer,
     origins: Origins,
-    /// Where each line of the plain text starts.
-    line_starts: Vec<usize>,
+    plain_lines: LineIndex,
 }
 
 impl<'a> Source<'a> {
@@ -57,9 +56,8 @@ impl<'a> Source<'a> {
     fn new(mut places: Places, machine: &'a Machine, include: Include<'a>) -> Result<Self, SourceError> {
         let expansion = expander::expand(&mut places, machine, include)?;
         let (layer, origins) = plain::write(places.root_text(), &expansion, machine);
-        let after_breaks = layer.text.match_indices('\n').map(|(at, _)| at + 1);
-        let line_starts = std::iter::once(0).chain(after_breaks).collect();
-        Ok(Self { machine, include, places, layer, origins, line_starts })
+        let plain_lines = LineIndex::new(&layer.text);
+        Ok(Self { machine, include, places, layer, origins, plain_lines })
     }
 
     pub fn plain(&self) -> &str {
@@ -75,8 +73,7 @@ impl<'a> Source<'a> {
     /// The line of the user's file that a line of the plain text comes from. For the text of a macro, that
     /// is in its definition if the file has it, and otherwise where it is used.
     pub fn user_line(&self, plain_line: usize) -> usize {
-        let start = self.line_starts.get(plain_line.saturating_sub(1));
-        self.line_at(start.copied().unwrap_or(self.plain().len()))
+        self.line_at(self.plain_lines.start_of(plain_line).unwrap_or(self.plain().len()))
     }
 
     fn line_at(&self, offset: usize) -> usize {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use fugato_base::{Diagnostic, Span};
+use fugato_base::{Diagnostic, LineIndex, Span};
 
 /// An error lists this many of the uses that led to it, and the outermost.
 const USES_SHOWN: usize = 3;
@@ -52,8 +52,7 @@ pub(super) struct LineBefore {
 }
 
 pub(super) struct Places {
-    /// Each with the offsets at which its lines start.
-    files: Vec<(Arc<SourceFile>, Vec<usize>)>,
+    files: Vec<(Arc<SourceFile>, LineIndex)>,
     /// For each line of the root, if that was preprocessed.
     lines_before: Vec<LineBefore>,
     uses: Vec<Place>,
@@ -67,8 +66,8 @@ impl Places {
     }
 
     pub fn add_file(&mut self, file: SourceFile) -> usize {
-        let starts = std::iter::once(0).chain(file.text.match_indices('\n').map(|(at, _)| at + 1)).collect();
-        self.files.push((Arc::new(file), starts));
+        let lines = LineIndex::new(&file.text);
+        self.files.push((Arc::new(file), lines));
         self.files.len() - 1
     }
 
@@ -91,7 +90,7 @@ impl Places {
     }
 
     fn line_as_read(&self, place: Place) -> usize {
-        self.files[place.file].1.partition_point(|&start| start <= place.span.start)
+        self.files[place.file].1.line_at(place.span.start)
     }
 
     fn line_before(&self, place: Place) -> Option<&LineBefore> {
