@@ -8,7 +8,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::ReservationTable;
-use crate::validate::normalized;
+use crate::validate::{normalized, normalized_alternatives};
 
 /// What is held in the current cycle and the following ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -58,10 +58,7 @@ impl Automaton {
 
     /// The class of the operations that run in one of these ways. With none, they hold nothing.
     pub fn add_class(&mut self, alternatives: &[ReservationTable]) -> ClassId {
-        let mut tables: Vec<_> = alternatives.iter().map(|table| normalized(table.iter().copied())).collect();
-        if tables.is_empty() {
-            tables.push(Vec::new());
-        }
+        let mut tables = normalized_alternatives(alternatives);
         tables.sort_unstable();
         tables.dedup();
         let known = self.classes.iter().position(|class| *class == tables);

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use crate::bounds::demand::Demand;
 use crate::graph::{Edge, Graph};
 use crate::registers::Lifetimes;
-use crate::validate::{normalized, validate};
+use crate::validate::{normalized, normalized_alternatives, validate};
 use crate::{Automaton, ClassId, Error, MAX_NUMBER, Problem, ReservationTable};
 
 /// Rows times resources. It bounds the memory of a reservation table.
@@ -139,7 +139,7 @@ impl Model {
     /// The same block with time reversed. All tables end in the same cycle, so latencies stay as they are.
     pub fn mirrored(&self) -> Self {
         let edges = self.graph.edges().map(|edge| Edge { from: edge.to, to: edge.from, ..*edge }).collect();
-        let last = self.classes.iter().map(Class::span).max().unwrap_or(0) as u32;
+        let last = self.longest_table() as u32;
         let mut mirror = Self {
             graph: Graph::new(self.len(), edges),
             lifetimes: self.lifetimes.mirrored(),
@@ -156,6 +156,21 @@ impl Model {
 
     pub fn len(&self) -> usize {
         self.graph.len()
+    }
+
+    /// The most cycles that any reservation table spans.
+    pub fn longest_table(&self) -> i64 {
+        self.classes.iter().map(Class::span).max().unwrap_or(0)
+    }
+
+    /// Cycles enough to run the nodes one after another, once all are released. A block that takes longer has an
+    /// idle cycle that can be cut out, and a greater II makes nothing easier for a loop.
+    pub fn sequential_length(&self) -> i64 {
+        let alone = |node: usize| {
+            let latencies = self.graph.successors[node].iter().map(|edge| edge.latency);
+            latencies.fold(self.class(node).span().max(1), i64::max)
+        };
+        (0..self.len()).map(alone).sum()
     }
 
     /// The most rows that a reservation table may have.
@@ -217,12 +232,7 @@ fn classify(problem: &Problem, nodes: usize) -> (Vec<Class>, Vec<usize>) {
     for node in 0..nodes {
         let tables = problem.operations.get(node).map_or(&[][..], |operation| &operation.alternatives);
         let class = *known.entry(tables).or_insert_with(|| {
-            let mut alternatives: Vec<_> =
-                tables.iter().map(|table| normalized(table.iter().copied())).collect();
-            if alternatives.is_empty() {
-                alternatives.push(Vec::new());
-            }
-            classes.push(Class { alternatives, members: 0 });
+            classes.push(Class { alternatives: normalized_alternatives(tables), members: 0 });
             classes.len() - 1
         });
         classes[class].members += 1;

@@ -83,3 +83,11 @@ pub(crate) fn normalized(usages: impl IntoIterator<Item = Usage>) -> Reservation
     });
     table
 }
+
+/// Each table normalized. An operation without alternatives gets one that holds nothing.
+pub(crate) fn normalized_alternatives(tables: &[ReservationTable]) -> Vec<ReservationTable> {
+    if tables.is_empty() {
+        return vec![Vec::new()];
+    }
+    tables.iter().map(|table| normalized(table.iter().copied())).collect()
+}

@@ -29,26 +29,16 @@ impl Frame {
     pub fn mirrored(&self) -> Self {
         // A node without a tail is free to end after all others.
         let least = self.tails.iter().copied().filter(|&tail| tail > NO_PATH).min().unwrap_or(0);
-        let free = least - self.length();
+        let free = least - self.model.sequential_length();
         let heads = self.tails.iter().map(|&tail| if tail > NO_PATH { tail } else { free }).collect();
         Self::new(self.model.mirrored(), heads, self.heads.clone())
-    }
-
-    /// Cycles enough to run the nodes one after another, once all are released. A schedule that takes longer
-    /// has an idle cycle that can be cut out.
-    pub fn length(&self) -> i64 {
-        let alone = |node: usize| {
-            let latencies = self.model.graph.successors[node].iter().map(|edge| edge.latency);
-            latencies.fold(self.model.class(node).span().max(1), i64::max)
-        };
-        (0..self.model.len()).map(alone).sum()
     }
 
     /// A period within which nothing wraps around.
     pub fn period(&self) -> i64 {
         let spread =
             self.heads.iter().max().zip(self.heads.iter().min()).map_or(0, |(last, first)| last - first);
-        spread + self.length() + self.model.classes.iter().map(|class| class.span()).max().unwrap_or(0) + 1
+        spread + self.model.sequential_length() + self.model.longest_table() + 1
     }
 
     /// A lower bound on the greatest `date + tail`, for nodes with these heads and tails.

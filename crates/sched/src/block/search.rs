@@ -188,7 +188,7 @@ impl Search {
 
     fn question(&self, max_cost: Option<i64>) -> Question {
         let Frame { model, heads, .. } = &self.frame;
-        let horizon = heads.iter().max().unwrap_or(&0) + self.frame.length();
+        let horizon = heads.iter().max().unwrap_or(&0) + model.sequential_length();
         let window = |(node, &tail): (usize, &i64)| {
             let by_cost = max_cost.map_or(horizon, |cost| cost - tail);
             Some((heads[node], by_cost.min(horizon).min(self.due[node])))

@@ -33,6 +33,11 @@ impl Demand {
         demands
     }
 
+    /// What a node of `class` holds of the pool, over all its cycles.
+    pub fn amount(&self, class: usize) -> i64 {
+        self.profiles[class].iter().map(|&(_, amount)| i64::from(amount)).sum()
+    }
+
     /// The work of a node of `class` that starts at `head` or later, and is followed by `tail`.
     pub fn work(&self, class: usize, head: i64, tail: i64) -> impl Iterator<Item = Work> {
         let piece = move |&(cycle, amount): &(i64, u32)| Work {

@@ -17,6 +17,8 @@ use formula::{CLAUSES_PER_CONFLICT, Formula};
 const MAX_IDLE_SLOTS: i64 = 12;
 /// No formula is larger, whatever the budget.
 const MAX_CLAUSES: u64 = 8_000_000;
+/// An estimate, by which a formula that would be too large is not begun.
+const CLAUSES_PER_DATE: u64 = 10;
 
 /// What the solver is asked: dates within windows that keep some gaps, and the resources.
 #[derive(Default)]
@@ -42,8 +44,17 @@ struct Ladder {
     first: i64,
     /// Entry `k` holds when the date exceeds `first + k`.
     rungs: Vec<Lit>,
-    /// The rows that it may start in: each with the literal that says so, and one for each of its ways.
-    rows: Vec<(usize, Lit, Vec<Lit>)>,
+    starts: Vec<Start>,
+}
+
+/// A row that a node may start in.
+#[derive(Clone)]
+struct Start {
+    row: usize,
+    /// Holds when it does.
+    is_taken: Lit,
+    /// One for each of the node's ways.
+    ways: Vec<Lit>,
 }
 
 /// A question put to the solver. What it has learnt is kept between calls of `solve`.
@@ -58,9 +69,9 @@ impl Encoding {
         let max_clauses = (*budget / 2).saturating_mul(CLAUSES_PER_CONFLICT).min(MAX_CLAUSES);
         let width = |node: usize| question.windows[node].map_or(0, |(first, last)| first.abs_diff(last));
         let dates = (0..question.windows.len()).map(width).sum::<u64>();
-        if 10 * dates + question.gaps.iter().map(|&(from, to, _)| width(from).min(width(to)) / 2).sum::<u64>()
-            > max_clauses
-        {
+        let gap_clauses =
+            question.gaps.iter().map(|&(from, to, _)| width(from).min(width(to)) / 2).sum::<u64>();
+        if CLAUSES_PER_DATE * dates + gap_clauses > max_clauses {
             return None;
         }
         let mut encoding = Self { formula: Formula::new(max_clauses), ladders: Vec::new() };
@@ -96,8 +107,8 @@ impl Encoding {
             let date = ladder
                 .as_ref()
                 .map(|ladder| ladder.first + ladder.rungs.iter().filter(|rung| holds(rung)).count() as i64);
-            let row = ladder.iter().flat_map(|ladder| &ladder.rows).find(|(_, starts, _)| holds(starts));
-            let way = row.and_then(|(.., ways)| ways.iter().position(holds)).unwrap_or(0);
+            let start = ladder.iter().flat_map(|ladder| &ladder.starts).find(|start| holds(&start.is_taken));
+            let way = start.and_then(|start| start.ways.iter().position(holds)).unwrap_or(0);
             (date.unwrap_or(crate::graph::NO_PATH), folded.ways(node)[way].0)
         };
         let (dates, alternatives) = self.ladders.iter().enumerate().map(entry).unzip();
@@ -110,7 +121,7 @@ impl Encoding {
         }
         let rungs: Vec<Lit> = (first..last).map(|_| self.formula.fresh()).collect();
         rungs.windows(2).for_each(|pair| self.formula.clause(&[!pair[1], pair[0]]));
-        Ladder { first, rungs, rows: Vec::new() }
+        Ladder { first, rungs, starts: Vec::new() }
     }
 
     fn window(&self, node: usize) -> (i64, i64) {
@@ -142,18 +153,19 @@ impl Encoding {
             return;
         }
         let (first, last) = self.window(node);
-        let mut rows = Vec::new();
+        let mut starts = Vec::new();
         for start in (first..=last).take(folded.ii as usize) {
             let exactly = |date| {
                 let (reached, passed) = (self.at_least(node, date), self.at_least(node, date + 1));
                 self.formula.both(reached, !passed)
             };
             let dates: Vec<Lit> = (start..=last).step_by(folded.ii as usize).map(exactly).collect();
-            let starts = self.formula.any(&dates);
-            rows.push((folded.row(start), starts, self.choose_way(starts, folded.ways(node).len())));
+            let is_taken = self.formula.any(&dates);
+            let ways = self.choose_way(is_taken, folded.ways(node).len());
+            starts.push(Start { row: folded.row(start), is_taken, ways });
         }
-        self.formula.clause(&rows.iter().map(|&(_, starts, _)| starts).collect::<Vec<_>>());
-        self.ladders[node].iter_mut().for_each(|ladder| ladder.rows = std::mem::take(&mut rows));
+        self.formula.clause(&starts.iter().map(|start| start.is_taken).collect::<Vec<_>>());
+        self.ladders[node].as_mut().expect("the node has a window").starts = starts;
     }
 
     fn choose_way(&mut self, starts: Lit, count: usize) -> Vec<Lit> {
@@ -167,10 +179,10 @@ impl Encoding {
     }
 
     /// Every row that a node may start in.
-    fn starts(&self) -> impl Iterator<Item = (usize, &(usize, Lit, Vec<Lit>))> {
+    fn starts(&self) -> impl Iterator<Item = (usize, &Start)> {
         let ladders = self.ladders.iter().enumerate();
         ladders.flat_map(|(node, ladder)| {
-            ladder.iter().flat_map(|ladder| &ladder.rows).map(move |row| (node, row))
+            ladder.iter().flat_map(|ladder| &ladder.starts).map(move |start| (node, start))
         })
     }
 
@@ -186,14 +198,14 @@ impl Encoding {
             }
         }
         let mut cells = vec![Vec::new(); folded.cells()];
-        for (node, (row, starts, ways)) in self.starts() {
+        for (node, Start { row, is_taken, ways }) in self.starts() {
             let tables = folded.ways(node);
             for (index, (_, table)) in tables.iter().enumerate() {
                 for usage in table.iter().filter(|usage| !covered[usage.resource]) {
                     let common = tables.iter().all(|(_, other)| other.contains(usage));
                     if !common || index == 0 {
                         cells[folded.cell(*row, usage)]
-                            .push((if common { *starts } else { ways[index] }, usage.amount));
+                            .push((if common { *is_taken } else { ways[index] }, usage.amount));
                     }
                 }
             }
@@ -206,9 +218,9 @@ impl Encoding {
     /// Limits each row to the pool's capacity, and all rows together to the slots that it can spare.
     fn limit_idle_slots(&mut self, folded: &Folded, demand: &Demand) {
         let mut rows = vec![Vec::new(); folded.ii as usize];
-        for (node, &(row, starts, _)) in self.starts() {
+        for (node, &Start { row, is_taken, .. }) in self.starts() {
             for &(cycle, amount) in &demand.profiles[folded.model.class_of[node]] {
-                rows[folded.row(row as i64 + cycle)].push((starts, amount));
+                rows[folded.row(row as i64 + cycle)].push((is_taken, amount));
             }
         }
         let (capacity, spare) =

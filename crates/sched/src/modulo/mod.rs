@@ -3,6 +3,7 @@
 mod attempt;
 mod backtrack;
 mod budget;
+mod constraints;
 mod convergent;
 mod exact;
 mod iterative;

@@ -23,10 +23,7 @@ pub(super) fn dates(trial: &Trial) -> Vec<i64> {
         let mut done = 0;
         for node in trial.graph.source_order() {
             tails[node] = -((done * i128::from(trial.ii) / i128::from(busiest.total)) as i64);
-            done += busiest.profiles[model.class_of[node]]
-                .iter()
-                .map(|&(_, amount)| i128::from(amount))
-                .sum::<i128>();
+            done += i128::from(busiest.amount(model.class_of[node]));
         }
     }
     trial.graph.extend_tails(trial.ii, &mut tails);

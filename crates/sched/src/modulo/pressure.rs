@@ -1,6 +1,6 @@
 //! The registers held in each row, kept up to date while the local search moves nodes.
 
-use super::repair::Constraints;
+use super::constraints::Constraints;
 use super::trial::Trial;
 use crate::registers::Lifetime;
 

@@ -6,14 +6,11 @@
 
 use fastrand::Rng;
 
+use super::constraints::Constraints;
 use super::pressure::Pressure;
 use super::trial::Trial;
 use crate::table::Placement;
 
-/// Every price starts here, and decays toward it.
-const BASE_PRICE: i64 = 4;
-/// Prices decay after this many raises, so that old trouble is forgotten.
-const DECAY_PERIOD: u64 = 200;
 /// The nodes that one step looks at.
 const MAX_SUSPECTS: usize = 6;
 /// No move is longer.
@@ -45,41 +42,6 @@ struct Move {
     date: i64,
     way: usize,
     change: i64,
-}
-
-/// The prices of all constraints, and which are broken. Cells are numbered first, then edges, then register rows.
-pub(super) struct Constraints {
-    pub prices: Vec<i64>,
-    broken: Vec<usize>,
-    position: Vec<Option<u32>>,
-    raises: u64,
-}
-
-impl Constraints {
-    fn raise(&mut self, constraint: usize) {
-        self.prices[constraint] += 1;
-        self.raises += 1;
-        if self.raises.is_multiple_of(DECAY_PERIOD) {
-            self.prices.iter_mut().for_each(|price| *price = BASE_PRICE + (*price - BASE_PRICE) * 4 / 5);
-        }
-    }
-
-    pub fn set_broken(&mut self, constraint: usize, broken: bool) {
-        match (self.position[constraint], broken) {
-            (None, true) => {
-                self.position[constraint] = Some(self.broken.len() as u32);
-                self.broken.push(constraint);
-            }
-            (Some(position), false) => {
-                self.broken.swap_remove(position as usize);
-                if let Some(&moved) = self.broken.get(position as usize) {
-                    self.position[moved] = Some(position);
-                }
-                self.position[constraint] = None;
-            }
-            _ => {}
-        }
-    }
 }
 
 pub(super) struct Repair<'a> {
@@ -134,12 +96,7 @@ impl<'a> Repair<'a> {
             edges,
             links,
             pressure,
-            constraints: Constraints {
-                prices: vec![BASE_PRICE; count],
-                broken: Vec::new(),
-                position: vec![None; count],
-                raises: 0,
-            },
+            constraints: Constraints::new(count),
             rng: Rng::with_seed(seed),
             costs: Vec::new(),
             work: 0,
@@ -155,7 +112,7 @@ impl<'a> Repair<'a> {
     /// Searches until nothing is broken or `steps` are used up.
     pub fn run(mut self, steps: &mut u64) -> Option<Placement> {
         let mut nodes = Vec::new();
-        while let Some(&constraint) = self.rng.choice(&self.constraints.broken) {
+        while let Some(&constraint) = self.rng.choice(self.constraints.broken()) {
             *steps = steps.saturating_sub(std::mem::take(&mut self.work));
             if *steps == 0 {
                 return None;

@@ -53,7 +53,7 @@ impl<'a> Search<'a> {
             budget: Budget::new(options, model.len()),
             first,
             last,
-            ceiling: sequential_length(model).max(first).min(last),
+            ceiling: u32::try_from(model.sequential_length()).unwrap_or(u32::MAX).max(first).min(last),
             next: first,
             failures: 0,
             open: BTreeMap::new(),
@@ -161,13 +161,4 @@ impl<'a> Search<'a> {
             self.lower_bound += 1;
         }
     }
-}
-
-/// An II at which the nodes could run one after another. A greater one makes nothing easier.
-fn sequential_length(model: &Model) -> u32 {
-    let alone = |node: usize| {
-        let latencies = model.graph.successors[node].iter().map(|edge| edge.latency);
-        latencies.fold(model.class(node).span().max(1), i64::max)
-    };
-    u32::try_from((0..model.len()).map(alone).sum::<i64>()).unwrap_or(u32::MAX)
 }

@@ -83,7 +83,7 @@ impl<'a> Windows<'a> {
         }
     }
 
-    /// A point that `undo` can return to. It also counts the changes so far.
+    /// A point that `undo` can return to.
     pub fn mark(&self) -> usize {
         self.trail.len()
     }

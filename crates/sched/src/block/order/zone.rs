@@ -107,10 +107,7 @@ impl<'a> Zone<'a> {
 
     fn demand(&self, operation: usize, pool: usize) -> i64 {
         let model = &self.frame.model;
-        model.demands[pool].profiles[model.class_of[operation]]
-            .iter()
-            .map(|&(_, amount)| i64::from(amount))
-            .sum()
+        model.demands[pool].amount(model.class_of[operation])
     }
 
     /// The pool that needs the most cycles for what is left, if that is more than any path does.
