@@ -19,7 +19,7 @@ use std::fmt;
 use fugato_base::{Diagnostic, Span};
 
 pub use hazards::hazards;
-pub use module::{Comparison, prove_function, prove_module};
+pub use module::{Comparison, prove_module};
 pub use timed::{Finding, Sequential, Severity};
 pub use trials::{Counterexample, Trials};
 
@@ -54,8 +54,12 @@ pub struct Unproven {
 }
 
 impl Unproven {
+    fn new(side: Side, reason: Diagnostic) -> Self {
+        Self { function: None, side, reason, kernel: None }
+    }
+
     fn at(side: Side, span: Span, message: impl Into<String>) -> Self {
-        Self { function: None, side, reason: Diagnostic::at(span, message), kernel: None }
+        Self::new(side, Diagnostic::at(span, message))
     }
 }
 

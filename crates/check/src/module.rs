@@ -20,26 +20,11 @@ pub struct Comparison<'a> {
     findings: Vec<(Side, &'a Finding)>,
 }
 
-/// Proves one function, given that the rest of the file does what it did.
-pub fn prove_function(before: &Module, after: &Module, name: &str) -> Result<Proof, Unproven> {
-    let (before, after) = sequential(before, after)?;
-    Comparison::of_timed(&before, &after).prove(name)
-}
-
 /// Proves every function, and checks that data and directives are the same.
 pub fn prove_module(before: &Module, after: &Module) -> Result<Vec<Proof>, Unproven> {
-    let (before, after) = sequential(before, after)?;
+    let before = Sequential::new(before).map_err(|reason| Unproven::new(Side::Before, reason))?;
+    let after = Sequential::new(after).map_err(|reason| Unproven::new(Side::After, reason))?;
     Comparison::of_timed(&before, &after).prove_all()
-}
-
-fn sequential<'a>(
-    before: &Module<'a>,
-    after: &Module<'a>,
-) -> Result<(Sequential<'a>, Sequential<'a>), Unproven> {
-    let read = |module, side| {
-        Sequential::new(module).map_err(|reason| Unproven { function: None, side, reason, kernel: None })
-    };
-    Ok((read(before, Side::Before)?, read(after, Side::After)?))
 }
 
 impl<'a> Comparison<'a> {
@@ -77,7 +62,8 @@ impl<'a> Comparison<'a> {
             .collect()
     }
 
-    /// Proves the function of that name. Code before any label has no name of its own, so there may be several.
+    /// Proves the function of that name, given that the rest of the file does what it did.
+    /// Code before any label has no name of its own, so there may be several.
     pub fn prove(&self, name: &str) -> Result<Proof, Unproven> {
         let named = |module: &'a Module| {
             Vec::from_iter(module.functions.iter().filter(|function| function.name == name))
@@ -148,8 +134,7 @@ impl<'a> Comparison<'a> {
 }
 
 fn missing(name: &str, side: Side) -> Unproven {
-    let reason = Diagnostic::new(format!("this file has no function `{name}`"));
-    Unproven { function: None, side, reason, kernel: None }
+    Unproven::new(side, Diagnostic::new(format!("this file has no function `{name}`")))
 }
 
 /// The words of a statement. One with a string in it is one word, since blanks may count.

@@ -5,6 +5,11 @@ use fugato_machine::{Machine, Reg};
 /// For each unit, a number of its low bits.
 pub type Widths = Vec<u16>;
 
+/// The units of which any bits count, each with their number.
+pub fn counted_units(widths: &Widths) -> impl Iterator<Item = (usize, u32)> {
+    widths.iter().map(|&bits| u32::from(bits)).enumerate().filter(|&(_, bits)| bits > 0)
+}
+
 /// What the rest of the program may read.
 #[derive(Debug)]
 pub struct Observed {

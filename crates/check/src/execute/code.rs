@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use fugato_asm::{Bundle, Function, Module};
+use fugato_asm::{Bundle, Function, Module, Statement};
 use fugato_base::Span;
 use fugato_machine::meaning::{BranchKind, Misalignment, Port};
 use fugato_machine::{Instruction, Machine, Operand, Symbol};
@@ -87,9 +87,13 @@ impl<'a> Code<'a> {
         self.function.statements.binary_search(&statement).ok()
     }
 
-    /// The span of the statement there. The end of the function has that of its last statement.
+    /// The end of the function has its last statement.
+    pub fn statement(&self, position: usize) -> &'a Statement {
+        &self.module.statements[self.function.statements[position.min(self.lines.len() - 1)]]
+    }
+
     pub fn span(&self, position: usize) -> Span {
-        self.module.statements[self.function.statements[position.min(self.lines.len() - 1)]].span
+        self.statement(position).span
     }
 
     pub fn members(&self, position: usize) -> &[Member] {

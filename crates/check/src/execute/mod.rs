@@ -2,6 +2,7 @@
 
 mod bundle;
 mod code;
+mod cone;
 mod memory;
 mod merge;
 mod plan;

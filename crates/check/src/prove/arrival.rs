@@ -10,7 +10,7 @@ use super::{Outcome, Pair, Prover};
 use crate::arithmetic::Facts;
 use crate::execute::{Context, Event, Thread, Unit, label_term};
 use crate::module::words;
-use crate::observed::Widths;
+use crate::observed::{Widths, counted_units};
 use crate::term::Term;
 use crate::{Side, Unproven};
 
@@ -51,9 +51,9 @@ impl<'p> Prover<'p, '_> {
 
     /// Gives equal terms to registers that are equal only by arithmetic on the facts.
     fn unify(&mut self, path: &mut Path, widths: &Widths) {
-        for (unit, &bits) in widths.iter().enumerate().filter(|(_, bits)| **bits > 0) {
+        for (unit, bits) in counted_units(widths) {
             let [old, new] = [&path.before, &path.after]
-                .map(|thread| thread.low_bits(&mut self.context.terms, unit, bits.into()));
+                .map(|thread| thread.low_bits(&mut self.context.terms, unit, bits));
             if old != new && self.are_equal(&path.facts, old, new) {
                 path.after.registers[unit] = self.context.with_low_bits(unit, old);
             }
@@ -153,11 +153,10 @@ impl<'p> Prover<'p, '_> {
         let observed = self.observed_at(place.before, event);
         self.match_memory(path)?;
         self.unify(path, observed);
-        for (unit, &bits) in observed.iter().enumerate().filter(|(_, bits)| **bits > 0) {
+        for (unit, bits) in counted_units(observed) {
             let terms = &mut self.context.terms;
-            if path.before.low_bits(terms, unit, bits.into()) != path.after.low_bits(terms, unit, bits.into())
-            {
-                return Err(self.register_mismatch(path, unit, bits.into()));
+            if path.before.low_bits(terms, unit, bits) != path.after.low_bits(terms, unit, bits) {
+                return Err(self.register_mismatch(path, unit, bits));
             }
         }
         match event {

@@ -90,7 +90,7 @@ pub fn taken_labels(code: &Code, terms: &mut Terms) -> TakenLabels {
 
 /// Whether the bundle there jumps through a register that its syntax does not show.
 pub fn jumps_to_armed_label(code: &Code, position: usize) -> bool {
-    let bundle = code.module.statements[code.function.statements[position]].bundle();
+    let bundle = code.statement(position).bundle();
     bundle.into_iter().flat_map(|bundle| &bundle.instructions).any(|instruction| {
         let meaning = code.module.machine.meaning(instruction);
         let is_hidden = |target| matches!(meaning.node(target), Node::Read(port) if meaning.reads[port].operand().is_none());

@@ -5,6 +5,7 @@ use super::paths::Path;
 use super::{Outcome, Prover};
 use crate::arithmetic::{Extent, Fact, Facts, compared_terms};
 use crate::execute::{Context, Thread, Unit, place_within};
+use crate::observed::counted_units;
 use crate::term::{Term, Terms, WIDEST_SUM, signed};
 use crate::{Side, Unproven};
 
@@ -102,8 +103,8 @@ impl Prover<'_, '_> {
         history: &[Vec<Term>],
     ) -> Vec<Counterpart> {
         let terms = &mut self.context.terms;
-        let counterpart = |(unit, &bits): (Unit, &u16)| {
-            let (bits, start) = (u32::from(bits), path.before.registers[unit]);
+        let counterpart = |(unit, bits): (Unit, u32)| {
+            let start = path.before.registers[unit];
             let earlier =
                 history.iter().rev().take(2).map(|registers| path.facts.simplified(terms, registers[unit]));
             let mut earlier = Vec::from_iter(earlier).into_iter();
@@ -120,13 +121,7 @@ impl Prover<'_, '_> {
             let partner = candidates.find(|&other| path.after.low_bits(terms, other, bits) == wanted);
             Counterpart { unit, bits, progression, partner }
         };
-        self.demand
-            .at(hint.header)
-            .iter()
-            .enumerate()
-            .filter(|(_, bits)| **bits > 0)
-            .map(counterpart)
-            .collect()
+        counted_units(self.demand.at(hint.header)).map(counterpart).collect()
     }
 
     /// Bytes that may keep their value: the rewritten code has read them before its kernel, and the original

@@ -2,9 +2,10 @@
 
 use super::hints::Hint;
 use super::paths::Path;
-use super::{Outcome, Prover};
+use super::{Outcome, Prover, TOO_MUCH_WORK};
 use crate::arithmetic::Facts;
 use crate::execute::{Control, Joins, Memory, Thread};
+use crate::observed::counted_units;
 use crate::term::Term;
 use crate::{Side, Unproven};
 
@@ -43,7 +44,7 @@ impl<'p> Prover<'p, '_> {
         }
         loop {
             let result = match thread.choice() {
-                _ if self.context.total_work() > self.work_limit => Err("the proof takes too much work"),
+                _ if self.context.total_work() > self.work_limit => Err(TOO_MUCH_WORK),
                 None if matches!(thread.control, Control::Met(_))
                     || !hint.shape.contains(thread.position) =>
                 {
@@ -99,10 +100,9 @@ impl<'p> Prover<'p, '_> {
         }
         let (terms, demanded) = (&mut self.context.terms, self.demand.at(hint.header));
         let agrees = |visit: &Thread| {
-            let mut widths = demanded.iter().enumerate().filter(|(_, bits)| **bits > 0);
             visit.memory.stores.len() == path.after.memory.stores.len()
-                && widths.all(|(unit, &bits)| {
-                    visit.low_bits(terms, unit, bits.into()) == path.after.low_bits(terms, unit, bits.into())
+                && counted_units(demanded).all(|(unit, bits)| {
+                    visit.low_bits(terms, unit, bits) == path.after.low_bits(terms, unit, bits)
                 })
         };
         let chosen = visits.iter().rposition(agrees).unwrap_or(visits.len() - 1);

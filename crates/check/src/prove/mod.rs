@@ -41,6 +41,7 @@ use relation::Relation;
 /// A proof may take this much work, and so much more for each line.
 const BASE_WORK: u64 = 400_000;
 const WORK_PER_LINE: u64 = 400;
+const TOO_MUCH_WORK: &str = "the proof takes too much work";
 
 type Outcome<T = ()> = Result<T, Unproven>;
 

@@ -6,7 +6,7 @@
 use fugato_machine::meaning::Operator;
 
 use super::cuts::Place;
-use super::{Outcome, Pair, Prover};
+use super::{Outcome, Pair, Prover, TOO_MUCH_WORK};
 use crate::arithmetic::Facts;
 use crate::execute::{Control, Thread};
 use crate::term::{Term, WIDEST_SUM};
@@ -100,7 +100,7 @@ impl Prover<'_, '_> {
     pub(super) fn run(&mut self, side: Side, thread: &mut Thread, facts: &mut Facts) -> Outcome {
         let code = if side == Side::Before { &self.code.before } else { &self.code.after };
         let result = match self.context.total_work() > self.work_limit {
-            true => Err("the proof takes too much work"),
+            true => Err(TOO_MUCH_WORK),
             false => thread.run(self.context, facts, code),
         };
         result.map_err(|mistake| Unproven::at(side, code.span(thread.position), mistake))
@@ -242,7 +242,6 @@ impl Prover<'_, '_> {
 
     /// The line number of a position in the original.
     pub(super) fn line(&self, position: usize) -> usize {
-        let code = &self.code.before;
-        code.module.statements[code.function.statements[position.min(code.lines.len() - 1)]].line
+        self.code.before.statement(position).line
     }
 }

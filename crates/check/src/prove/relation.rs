@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::Pair;
 use crate::execute::{Context, Unit};
-use crate::observed::Widths;
+use crate::observed::{Widths, counted_units};
 use crate::term::{Term, Terms};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,12 +29,9 @@ impl Relation {
     /// only registers of the same name.
     pub fn new(terms: &mut Terms, widths: Pair<&Widths>, renames: bool, registers: Pair<&[Term]>) -> Self {
         let holdings = widths.map(|widths| {
-            let holding = |(unit, &bits): (Unit, &u16)| Holding {
-                unit,
-                bits: bits.into(),
-                class: if renames { 0 } else { unit },
-            };
-            widths.iter().enumerate().filter(|(_, bits)| **bits > 0).map(holding).collect()
+            let holding =
+                |(unit, bits): (Unit, u32)| Holding { unit, bits, class: if renames { 0 } else { unit } };
+            counted_units(widths).map(holding).collect()
         });
         let mut relation = Self { holdings, labels: Vec::new() };
         let classes = relation.split(terms, registers);

@@ -152,7 +152,7 @@ impl Survey<'_, '_> {
             Line::Opaque | Line::Malformed(_) => return None,
         };
         let module = self.code.module;
-        let instructions = &module.statements[self.code.function.statements[position]].bundle()?.instructions;
+        let instructions = &self.code.statement(position).bundle()?.instructions;
         let mut members = Vec::from_iter(members);
         members.sort_by_key(|member| member.rank);
         for member in &members {

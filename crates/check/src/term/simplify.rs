@@ -193,10 +193,6 @@ impl Terms {
             let [then, otherwise] = [then, otherwise].map(|side| self.constant((side == value).into(), 1));
             return Some(self.select(condition, then, otherwise));
         }
-        // A core without flags keeps a condition in a word.
-        if self.width(unextended) == 1 && self.as_constant(second) == Some(0) {
-            return Some(self.not(unextended));
-        }
         let mut difference = self.subtract(first, second);
         let Some(&(_, leading)) = self.addends(difference).first() else {
             return Some(self.constant((self.as_constant(difference) == Some(0)).into(), 1));

@@ -24,11 +24,19 @@ type Place = (usize, usize);
 struct State {
     /// The number of that statement within the function.
     position: usize,
-    /// Each result with the cycles until it can be read.
-    flights: Vec<(Reg, u32, Place)>,
+    flights: Vec<Flight>,
     bookings: Bookings<Place>,
     /// The statement of a branch, with the cycles until it takes effect.
     branch: Option<(usize, u32)>,
+}
+
+/// A result on its way to its register.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Flight {
+    reg: Reg,
+    /// Until it can be read.
+    cycles: u32,
+    source: Place,
 }
 
 struct Walk<'a> {
@@ -134,7 +142,9 @@ impl<'a> Walk<'a> {
         }
         for (place, own) in places() {
             for (reg, _) in machine.reads(own) {
-                if let Some(&(_, cycles, source)) = state.flights.iter().find(|flight| flight.0 == reg) {
+                if let Some(&Flight { cycles, source, .. }) =
+                    state.flights.iter().find(|flight| flight.reg == reg)
+                {
                     let (name, source) = (machine.registers.unit_name(reg), self.describe(source));
                     let plural = if cycles == 1 { "" } else { "s" };
                     let what = format!(
@@ -146,23 +156,23 @@ impl<'a> Walk<'a> {
         }
         for (place, own) in places() {
             for (reg, write) in machine.writes(own) {
-                self.launch(state, (reg, machine.flight_time(own, write), place));
+                self.launch(state, Flight { reg, cycles: machine.flight_time(own, write), source: place });
             }
         }
     }
 
-    fn launch(&mut self, state: &mut State, (reg, cycles, place): (Reg, u32, Place)) {
-        for &(_, earlier_cycles, source) in state.flights.iter().filter(|own| own.0 == reg && own.2 != place)
-        {
+    fn launch(&mut self, state: &mut State, flight: Flight) {
+        let Flight { reg, cycles, source: place } = flight;
+        for earlier in state.flights.iter().filter(|other| other.reg == reg && other.source != place) {
             let name = self.module.machine.registers.unit_name(reg);
-            if earlier_cycles == cycles {
-                self.collide(place, source, &format!("both write {name} in one cycle"));
-            } else if earlier_cycles > cycles || source.0 == place.0 {
-                let what = format!("this writes {name} out of order with {}", self.describe(source));
+            if earlier.cycles == cycles {
+                self.collide(place, earlier.source, &format!("both write {name} in one cycle"));
+            } else if earlier.cycles > cycles || earlier.source.0 == place.0 {
+                let what = format!("this writes {name} out of order with {}", self.describe(earlier.source));
                 self.meet_old_value(place, reg, &what);
             }
         }
-        state.flights.push((reg, cycles, place));
+        state.flights.push(flight);
     }
 
     fn collide(&mut self, later: Place, earlier: Place, what: &str) {
@@ -209,7 +219,7 @@ impl<'a> Walk<'a> {
     }
 
     fn leave(&mut self, state: &State, way: &str) {
-        for place in state.flights.iter().map(|flight| flight.2).chain(state.bookings.holder()) {
+        for place in state.flights.iter().map(|flight| flight.source).chain(state.bookings.holder()) {
             self.note(
                 Severity::Escapes,
                 place,
@@ -223,8 +233,8 @@ impl State {
     /// Ends a cycle. Gives the statement of the branch whose last slot that was.
     fn advance(&mut self) -> Option<usize> {
         self.bookings.advance();
-        self.flights.iter_mut().for_each(|flight| flight.1 = flight.1.saturating_sub(1));
-        self.flights.retain(|flight| flight.1 > 0);
+        self.flights.iter_mut().for_each(|flight| flight.cycles = flight.cycles.saturating_sub(1));
+        self.flights.retain(|flight| flight.cycles > 0);
         self.branch.as_mut()?.1 -= 1;
         self.branch.take_if(|(_, cycles)| *cycles == 0).map(|(statement, _)| statement)
     }

@@ -108,7 +108,7 @@ impl<'p> Trials<'p> {
                 (0..u32::from(bits).div_ceil(PIECE_BITS)).map(piece).find(|[old, new]| old != new)?;
             let are_addresses =
                 [old, new].iter().all(|value| value.abs_diff(self.entry.into()) < PROGRAM_BYTES);
-            (old != new && !are_addresses)
+            (!are_addresses)
                 .then(|| format!("{} returns as {new:#x}, not {old:#x}", registers.unit_name(reg)))
         })
     }

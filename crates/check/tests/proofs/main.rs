@@ -9,7 +9,7 @@ use std::fs;
 use std::path::Path;
 
 use fugato_asm::Module;
-use fugato_check::{Trials, hazards, prove_function, prove_module};
+use fugato_check::{Comparison, Trials, hazards, prove_module};
 use fugato_machine::Machine;
 use fugato_sim::Program;
 
@@ -96,7 +96,7 @@ fn a_missing_function_is_named() {
     let machine = Machine::builtin("cortex-a55").unwrap();
     let [before, after] =
         [".globl f\nf: ret\n", ".globl g\ng: ret\n"].map(|text| Module::parse(text, &machine).unwrap());
-    assert!(prove_function(&before, &after, "f").unwrap_err().to_string().contains("no function `f`"));
+    assert!(Comparison::new(&before, &after).prove("f").unwrap_err().to_string().contains("no function `f`"));
 }
 
 #[test]
