@@ -3,9 +3,9 @@
 use std::process::Command;
 
 use fugato_machine::Machine;
-use fugato_sim::{Kind, Simulator, Value};
+use fugato_sim::{Simulator, Value};
 
-use crate::{A55, HEXAGON, call, simulate};
+use crate::{A55, HEXAGON, call, double, int, long, simulate, single};
 
 const SOURCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/sim/compiled.c");
 const STYLES: [&str; 5] =
@@ -36,22 +36,6 @@ fn check(machine: &Machine, compiler: &str) {
     }
 }
 
-fn int(value: i32) -> Value {
-    Value { kind: Kind::Signed(32), pattern: value as u64 }
-}
-
-fn wide(value: i64) -> Value {
-    Value { kind: Kind::Signed(64), pattern: value as u64 }
-}
-
-fn single(value: f32) -> Value {
-    Value { kind: Kind::Float(32), pattern: value.to_bits().into() }
-}
-
-fn double(value: f64) -> Value {
-    Value { kind: Kind::Float(64), pattern: value.to_bits() }
-}
-
 fn check_calls(simulator: &mut Simulator, style: &str) {
     let mut expect = |name: &str, arguments: &[Value], expected: Value| {
         let (module, abi) = (simulator.program.module, &simulator.state.machine.abi);
@@ -76,15 +60,15 @@ fn check_calls(simulator: &mut Simulator, style: &str) {
 
     let big = 1 << 40;
     let arguments =
-        [int(1), wide(big), int(3), wide(-4), int(-5), wide(6), int(7), int(8), int(9), wide(big), int(-11)];
-    expect("many", &arguments, wide(12 * big + 1 + 9 - 16 - 25 + 36 + 49 + 64 + 81 - 121));
+        [int(1), long(big), int(3), long(-4), int(-5), long(6), int(7), int(8), int(9), long(big), int(-11)];
+    expect("many", &arguments, long(12 * big + 1 + 9 - 16 - 25 + 36 + 49 + 64 + 81 - 121));
     let [c, e, f, g, h, i, k] = [0.5, 8.0, 1.0, 9.0, 4.0, 3.0, 16.0].map(double);
     let arguments = [single(3.0), int(6), c, single(2.0), e, f, g, h, i, single(0.25), k];
     expect("mixed", &arguments, double(1.5 + 3.0 + 7.0 + 2.25 + 0.75 + 4.0));
     let unsigned_parts = i64::from(-47i32 as u32 / 5 + -47i32 as u32 % 6 + 41) + (-big as u64 % 1000) as i64;
     expect(
         "divide",
-        &[int(-47), int(5), wide(-big), wide(1000)],
-        wide(unsigned_parts - big / 1000 + 1000 % -47),
+        &[int(-47), int(5), long(-big), long(1000)],
+        long(unsigned_parts - big / 1000 + 1000 % -47),
     );
 }

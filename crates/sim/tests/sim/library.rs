@@ -1,25 +1,9 @@
 //! The routines of libgcc and the C library, on cores whose descriptions do not list them.
 
 use fugato_machine::Machine;
-use fugato_sim::{FaultKind, Kind, Value};
+use fugato_sim::FaultKind;
 
-use crate::{A55, HEXAGON, STEP_LIMIT, call, simulate};
-
-fn single(number: f32) -> Value {
-    Value { kind: Kind::Float(32), pattern: number.to_bits().into() }
-}
-
-fn double(number: f64) -> Value {
-    Value { kind: Kind::Float(64), pattern: number.to_bits() }
-}
-
-fn int(number: i32) -> Value {
-    Value { kind: Kind::Signed(32), pattern: number as u64 }
-}
-
-fn long(number: i64) -> Value {
-    Value { kind: Kind::Signed(64), pattern: number as u64 }
-}
+use crate::{A55, HEXAGON, STEP_LIMIT, call, double, int, long, simulate, single};
 
 #[test]
 fn each_routine_takes_and_gives_what_its_name_says() {

@@ -19,6 +19,22 @@ static HEXAGON: LazyLock<Machine> = LazyLock::new(|| Machine::builtin("hexagon-v
 
 const STEP_LIMIT: u64 = 100_000;
 
+fn single(number: f32) -> Value {
+    Value { kind: Kind::Float(32), pattern: number.to_bits().into() }
+}
+
+fn double(number: f64) -> Value {
+    Value { kind: Kind::Float(64), pattern: number.to_bits() }
+}
+
+fn int(number: i32) -> Value {
+    Value { kind: Kind::Signed(32), pattern: number as u64 }
+}
+
+fn long(number: i64) -> Value {
+    Value { kind: Kind::Signed(64), pattern: number as u64 }
+}
+
 /// Links the text and hands over a fresh simulator.
 fn simulate<T>(machine: &Machine, text: &str, user: impl FnOnce(&mut Simulator) -> T) -> T {
     let module = Module::parse(text, machine).unwrap();
