@@ -75,7 +75,13 @@ impl<'a, 'm: 'a> Lifter<'a, 'm> {
                     self.block(then)?;
                     self.guard = None;
                 }
-                Statement::Value(Expression::Call(name, arguments)) => result = self.call(name, arguments)?,
+                Statement::Value(Expression::Call(name, arguments)) => {
+                    // Each argument takes a step. Without any, a function could call itself forever.
+                    if arguments.is_empty() {
+                        self.step()?;
+                    }
+                    result = self.call(name, arguments)?;
+                }
                 Statement::Value(expression) => result = Some(self.value(expression)?),
             }
         }
@@ -125,8 +131,13 @@ impl<'a, 'm: 'a> Lifter<'a, 'm> {
         Some(Value::Bits(self.graph.leaf(op, self.machine.registers.class(class).width())))
     }
 
+    fn step(&mut self) -> Option<()> {
+        self.steps += 1;
+        (self.steps < MOST_STEPS).then_some(())
+    }
+
     pub fn value(&mut self, expression: &'a Expression) -> Option<Value> {
-        self.steps = Some(self.steps + 1).filter(|&steps| steps < MOST_STEPS)?;
+        self.step()?;
         match expression {
             Expression::Number(number) => Some(Value::Number(*number)),
             Expression::Name(name) => self.named(name),

@@ -43,7 +43,8 @@ impl<'a, 'm: 'a> Lifter<'a, 'm> {
 
     fn pure(&mut self, name: &str, values: &[Value]) -> Option<Value> {
         if let Some(op) = operation(name) {
-            return self.operate(op, values);
+            let arity = same_width_operator(name).map_or(2, Operator::arity);
+            return if values.len() == arity { self.operate(op, values) } else { None };
         }
         let size = |at: usize| match values.get(at) {
             Some(&Value::Number(number @ 1..=4096)) => Some(number as u32),
@@ -119,8 +120,9 @@ impl<'a, 'm: 'a> Lifter<'a, 'm> {
     }
 
     fn bits(&mut self, value: &Value, low: u32, bits: u32) -> Option<Value> {
-        let shape =
-            self.common_shape(std::slice::from_ref(value), &[]).filter(|shape| low + bits <= shape.lane)?;
+        let shape = self
+            .common_shape(std::slice::from_ref(value), &[])
+            .filter(|shape| low.saturating_add(bits) <= shape.lane)?;
         let whole = self.node(value, shape)?;
         if bits == 1 && (!shape.is_vector() || low + 1 == shape.lane) {
             let bit = bit_of(self.graph, whole, shape, low);

@@ -236,3 +236,19 @@ fn a_helper_that_the_platform_lacks_is_not_called() {
     let error = Generator::new(&machine).generate(&division.module(32, None)).unwrap_err();
     assert_eq!(error.message, "this operation on 128 bits needs `__udivti3`, which `plain` does not have");
 }
+
+#[test]
+fn a_rule_whose_meaning_makes_no_sense_is_ignored() {
+    let addition =
+        Operation::all(Type::I32).into_iter().find(|operation| operation.name == "add.i32").unwrap();
+    let generate =
+        |machine: &Machine| Generator::new(machine).generate(&addition.module(32, None)).unwrap().text;
+    for value in ["forever()", "udiv(a, a, a, a)", "udiv(a)", "zext(bits(a, 4294967295, 8), 32)"] {
+        let description = format!(
+            "{}\n[plain_functions]\n'forever()' = 'forever()'\n[[rules]]\nmeaning = 'd = {value}'\n{}",
+            include_str!("plain.toml"),
+            "code = 'add <d:r>, <a:r>, <a:r>'"
+        );
+        assert_eq!(generate(&Machine::from_description(&description).unwrap()), generate(&machine("plain")));
+    }
+}
