@@ -110,10 +110,16 @@ impl<'u> Evaluator<'u> {
                     _ => global.known.clone().map(Constant::Lanes),
                 }
             }
-            ExprKind::Initialized(code, _) if !place.ty.is_aggregate() => match &code[..] {
-                [Statement::Evaluate(Expr { kind: ExprKind::Assign { value, .. }, .. })] => self.value(value),
-                _ => None,
-            },
+            ExprKind::Initialized(code, object)
+                if matches!(object.kind, ExprKind::Local(_)) && !place.ty.is_aggregate() =>
+            {
+                match &code[..] {
+                    [Statement::Evaluate(Expr { kind: ExprKind::Assign { value, .. }, .. })] => {
+                        self.value(value)
+                    }
+                    _ => None,
+                }
+            }
             _ => None,
         }
     }

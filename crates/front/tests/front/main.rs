@@ -1,5 +1,6 @@
 //! Tests of the front ends.
 
+mod c;
 mod llvm;
 mod mlir;
 mod platform;

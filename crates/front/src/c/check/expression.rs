@@ -214,15 +214,19 @@ impl Checker<'_> {
     fn compound_literal(&mut self, literal: &CompoundLiteral, at: At) -> Result<Expr> {
         let ty = self.type_name(&literal.type_name)?;
         let source = Source::List(&literal.initializer_list, at);
-        if self.function.is_none() || self.in_static_initializer {
+        let mut code = Vec::from_iter(self.lengths.drain(..).map(Statement::Evaluate));
+        let place = if self.function.is_none() || self.in_static_initializer {
             let id = self.add_private(".Lliteral", ty, at);
             self.initialize_global(id, source)?;
-            return Ok(self.global(id, at));
-        }
-        let id = self.add_local(ty);
-        let lengths = self.lengths.drain(..).map(Statement::Evaluate).collect();
-        let code = [lengths, self.initialize_local(id, source)?].concat();
-        let place = self.local(id, at);
+            if code.is_empty() {
+                return Ok(self.global(id, at));
+            }
+            self.global(id, at)
+        } else {
+            let id = self.add_local(ty);
+            code.extend(self.initialize_local(id, source)?);
+            self.local(id, at)
+        };
         Ok(Expr::new(ExprKind::Initialized(code, Box::new(place.clone())), place.ty, at))
     }
 

@@ -8,7 +8,7 @@ use lang_c::visit::{self, Visit};
 
 use super::file::File;
 use super::scope::{Kind, Scopes};
-use crate::c::syntax::nodes::name_of;
+use crate::c::syntax::nodes::{as_name, name_of};
 
 /// Also with a final `f` or `l`, and after `__builtin_`. They may set `errno`, which a region is taken not to read.
 const MATH: &str = "abs labs llabs acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 \
@@ -26,9 +26,14 @@ pub fn is_pure(scopes: &Scopes, name: &str) -> bool {
 pub fn is_pure_definition(file: &File, scopes: &Scopes, definition: &Node<FunctionDefinition>) -> bool {
     let mut names = Names::default();
     names.visit_function_definition(&definition.node, &definition.span);
+    // A prototype within the body declares a function of which nothing is known.
+    let own_name = name_of(&definition.node.declarator.node).map(|name| name.node.name.as_str());
+    let is_own = |name: &str| {
+        Some(name) == own_name || (names.declared.contains(name) && !names.called.contains(name))
+    };
     let is_harmless = |name: &&str| match scopes.find(name) {
         Some(symbol) => symbol.is_pure || symbol.kind == Kind::Constant,
-        None => names.declared.contains(name) || is_pure(scopes, name),
+        None => is_own(name) || is_pure(scopes, name),
     };
     let has_state = |at| ["static", "extern", "volatile", "asm", "__asm", "__asm__"].contains(&file.text(at));
     !names.has_pointers
@@ -40,6 +45,7 @@ pub fn is_pure_definition(file: &File, scopes: &Scopes, definition: &Node<Functi
 struct Names<'t> {
     declared: BTreeSet<&'t str>,
     used: BTreeSet<&'t str>,
+    called: BTreeSet<&'t str>,
     has_pointers: bool,
 }
 
@@ -54,6 +60,7 @@ impl<'t> Visit<'t> for Names<'t> {
     fn visit_expression(&mut self, expression: &'t Expression, span: &'t Span) {
         match expression {
             Expression::Identifier(name) => drop(self.used.insert(&name.node.name)),
+            Expression::Call(call) => self.called.extend(as_name(&call.node.callee)),
             Expression::Member(_) => self.has_pointers = true,
             Expression::UnaryOperator(unary) => {
                 self.has_pointers |= unary.node.operator.node == UnaryOperator::Indirection
