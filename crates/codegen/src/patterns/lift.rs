@@ -75,7 +75,13 @@ impl<'a, 'm: 'a> Lifter<'a, 'm> {
                     self.block(then)?;
                     self.guard = None;
                 }
-                Statement::Value(Expression::Call(name, arguments)) => result = self.call(name, arguments)?,
+                Statement::Value(Expression::Call(name, arguments)) => {
+                    // Each argument takes a step. Without any, a function could call itself forever.
+                    if arguments.is_empty() {
+                        self.step()?;
+                    }
+                    result = self.call(name, arguments)?;
+                }
                 Statement::Value(expression) => result = Some(self.value(expression)?),
             }
         }
@@ -98,15 +104,10 @@ impl<'a, 'm: 'a> Lifter<'a, 'm> {
         }
     }
 
-    fn width_of_class(&self, class: ClassId) -> u32 {
-        let class = self.machine.registers.class(class);
-        class.bits * class.tuple
-    }
-
     fn assign(&mut self, name: &str, expression: &'a Expression) -> Option<()> {
         let (to, class) = self.register(name).filter(|_| self.effects.is_empty())?;
         let value = self.value(expression)?;
-        let value = self.node(&value, Shape::scalar(self.width_of_class(class)))?;
+        let value = self.node(&value, Shape::scalar(self.machine.registers.class(class).width()))?;
         self.effects.push(Effect::Write { to, class, value, guard: self.guard });
         Some(())
     }
@@ -127,11 +128,16 @@ impl<'a, 'm: 'a> Lifter<'a, 'm> {
                 (self.flags.get_or_insert((reg, class)).0 == reg).then_some(Op::Flags(None))?
             }
         };
-        Some(Value::Bits(self.graph.leaf(op, self.width_of_class(class))))
+        Some(Value::Bits(self.graph.leaf(op, self.machine.registers.class(class).width())))
+    }
+
+    fn step(&mut self) -> Option<()> {
+        self.steps += 1;
+        (self.steps < MOST_STEPS).then_some(())
     }
 
     pub fn value(&mut self, expression: &'a Expression) -> Option<Value> {
-        self.steps = Some(self.steps + 1).filter(|&steps| steps < MOST_STEPS)?;
+        self.step()?;
         match expression {
             Expression::Number(number) => Some(Value::Number(*number)),
             Expression::Name(name) => self.named(name),

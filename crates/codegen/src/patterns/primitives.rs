@@ -1,6 +1,6 @@
 //! The built-in functions of the meaning language, as terms.
 
-use fugato_machine::meaning::{Expression, Operator, same_width_operator};
+use fugato_machine::meaning::{Expression, Operator, conversion_operator, same_width_operator};
 
 use super::lift::{Effect, Lifter, Value};
 use crate::graph::{Graph, Id, LEAST_LONG, Lanes, Op, Relation, Shape, Sign};
@@ -43,7 +43,8 @@ impl<'a, 'm: 'a> Lifter<'a, 'm> {
 
     fn pure(&mut self, name: &str, values: &[Value]) -> Option<Value> {
         if let Some(op) = operation(name) {
-            return self.operate(op, values);
+            let arity = same_width_operator(name).map_or(2, Operator::arity);
+            return if values.len() == arity { self.operate(op, values) } else { None };
         }
         let size = |at: usize| match values.get(at) {
             Some(&Value::Number(number @ 1..=4096)) => Some(number as u32),
@@ -71,7 +72,7 @@ impl<'a, 'm: 'a> Lifter<'a, 'm> {
             _ => {
                 let shape = self.common_shape(&values[..1], &[])?;
                 let argument = self.node(first, shape)?;
-                Some(self.make(Op::Float(conversion(name)?), shape.with_lane(size(1)?), &[argument]))
+                Some(self.make(Op::Float(conversion_operator(name)?), shape.with_lane(size(1)?), &[argument]))
             }
         }
     }
@@ -119,8 +120,9 @@ impl<'a, 'm: 'a> Lifter<'a, 'm> {
     }
 
     fn bits(&mut self, value: &Value, low: u32, bits: u32) -> Option<Value> {
-        let shape =
-            self.common_shape(std::slice::from_ref(value), &[]).filter(|shape| low + bits <= shape.lane)?;
+        let shape = self
+            .common_shape(std::slice::from_ref(value), &[])
+            .filter(|shape| low.saturating_add(bits) <= shape.lane)?;
         let whole = self.node(value, shape)?;
         if bits == 1 && (!shape.is_vector() || low + 1 == shape.lane) {
             let bit = bit_of(self.graph, whole, shape, low);
@@ -289,16 +291,5 @@ fn operation(name: &str) -> Option<Op> {
         Operator::CountOnes => Op::CountOnes,
         Operator::ReverseBits => Op::ReverseBits,
         float => Op::Float(float),
-    })
-}
-
-fn conversion(name: &str) -> Option<Operator> {
-    Some(match name {
-        "fconvert" => Operator::FloatConvert,
-        "float_from_signed" => Operator::FloatFromSigned,
-        "float_from_unsigned" => Operator::FloatFromUnsigned,
-        "float_to_signed" => Operator::FloatToSigned,
-        "float_to_unsigned" => Operator::FloatToUnsigned,
-        _ => return None,
     })
 }

@@ -2,7 +2,7 @@
 //!
 //! Like gcc and clang we fold more than C demands: `const` variables, math functions and built-ins.
 
-use fugato_ir::{self as ir, BinaryOp, Conversion, Datum, OpKind, Position, evaluate, mask, sign_extend};
+use fugato_ir::{self as ir, BinaryOp, Conversion, Datum, OpKind, evaluate_kind, mask, sign_extend};
 
 use super::tree::{Data, Definition, Expr, ExprKind, GlobalId, Statement, Temporary, Unit};
 
@@ -110,10 +110,16 @@ impl<'u> Evaluator<'u> {
                     _ => global.known.clone().map(Constant::Lanes),
                 }
             }
-            ExprKind::Initialized(code, _) if !place.ty.is_aggregate() => match &code[..] {
-                [Statement::Evaluate(Expr { kind: ExprKind::Assign { value, .. }, .. })] => self.value(value),
-                _ => None,
-            },
+            ExprKind::Initialized(code, object)
+                if matches!(object.kind, ExprKind::Local(_)) && !place.ty.is_aggregate() =>
+            {
+                match &code[..] {
+                    [Statement::Evaluate(Expr { kind: ExprKind::Assign { value, .. }, .. })] => {
+                        self.value(value)
+                    }
+                    _ => None,
+                }
+            }
             _ => None,
         }
     }
@@ -163,18 +169,10 @@ impl<'u> Evaluator<'u> {
             }
             _ if kind.is_pure() => {
                 let lanes = values.into_iter().map(Constant::lanes).collect::<Option<Vec<_>>>()?;
-                self.arithmetic(kind, operands, &lanes, ty).map(Lanes)
+                let types = operands.iter().map(|operand| operand.ty.ir()).collect::<Option<Vec<_>>>()?;
+                evaluate_kind(kind.clone(), &types, &lanes, ty, self.pointer_bits()).map(Lanes)
             }
             _ => None,
         }
-    }
-
-    fn arithmetic(&self, kind: &OpKind, operands: &[Expr], values: &[Datum], ty: ir::Type) -> Option<Datum> {
-        let mut scratch = ir::Function::new("", ir::Signature::default(), self.pointer_bits());
-        let types = operands.iter().map(|operand| operand.ty.ir()).collect::<Option<Vec<_>>>()?;
-        let region = scratch.create_region(&types);
-        let parameters = scratch[region].parameters.clone();
-        let op = scratch.create_op(kind.clone(), &parameters, &[ty], Position::default());
-        evaluate(&scratch, op, |number| &values[number])
     }
 }
