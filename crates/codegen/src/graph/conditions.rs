@@ -10,6 +10,11 @@ impl Graph {
         self.make(Op::Compare(relation), shape.with_lane(1), &[a, b])
     }
 
+    /// Whether the graph holds that comparison, in that order.
+    pub fn has_comparison(&self, relation: Relation, shape: Shape, a: Id, b: Id) -> bool {
+        self.ids.contains_key(&Term::new(Op::Compare(relation), shape.with_lane(1), &[a, b]))
+    }
+
     pub(super) fn simplify_not(&mut self, value: Id) -> Option<Id> {
         let inner = self[value];
         match inner.op {

@@ -117,6 +117,7 @@ pub(super) fn apply_to_lane(op: Op, [a, b, c]: [u128; 3], from: u32, bits: u32) 
         Op::Extend(sign) => by_sign(sign, Operator::ZeroExtend, Operator::SignExtend),
         Op::Float(operator) => primitive(operator),
         Op::FloatTruncate(sign) => by_sign(sign, Operator::FloatToUnsigned, Operator::FloatToSigned),
+        Op::NormalProduct => primitive(Operator::FloatMultiply),
         Op::FloatExtreme { is_greatest, nan_wins } => {
             let is_nan = |value| Operator::FloatEqual.apply([value, value, 0], from, 1) == 0;
             let precedes = primitive(Operator::FloatLess) == 1

@@ -159,6 +159,8 @@ pub enum Op {
     Float(Operator),
     /// A float to an integer, where the result does not matter if it is out of range.
     FloatTruncate(Sign),
+    /// A product that may take a subnormal factor for zero.
+    NormalProduct,
     FloatExtreme {
         is_greatest: bool,
         nan_wins: bool,
@@ -213,7 +215,7 @@ impl Op {
         use Op::*;
         use Operator::{FloatAdd, FloatMultiply, FloatMultiplyAdd};
         matches!(self, Add | Multiply | MultiplyHigh(_) | And | Or | Xor | Minimum(_) | Maximum(_))
-            || matches!(self, AddSaturating(_) | FloatExtreme { .. })
+            || matches!(self, AddSaturating(_) | NormalProduct | FloatExtreme { .. })
             || matches!(self, Float(FloatAdd | FloatMultiply | FloatMultiplyAdd))
     }
 
@@ -241,7 +243,10 @@ impl Op {
     pub fn is_float(self) -> bool {
         match self {
             Self::Compare(relation) | Self::Mask(relation) => relation.is_float,
-            _ => matches!(self, Self::Float(_) | Self::FloatTruncate(_) | Self::FloatExtreme { .. }),
+            _ => matches!(
+                self,
+                Self::Float(_) | Self::FloatTruncate(_) | Self::NormalProduct | Self::FloatExtreme { .. }
+            ),
         }
     }
 

@@ -93,15 +93,8 @@ impl Builder<'_> {
         let (op, shape, a) = (term.op, term.shape, *term.arguments().first()?);
         let is_halved = self.can_split(&term) && self.patterns.does(op, shape.half(), shape.bits / 2);
         Some(match op {
-            Op::Minimum(sign) | Op::Maximum(sign) => {
-                let relation = if op == Op::Minimum(sign) {
-                    Relation::less(sign)
-                } else {
-                    Relation::less(sign).swapped()
-                };
-                let first_wins = self.compare(relation, shape, a, term[1]);
-                self.choose(first_wins, shape, a, term[1])
-            }
+            Op::Minimum(sign) => self.choose_winner(term, Relation::less(sign)),
+            Op::Maximum(sign) => self.choose_winner(term, Relation::less(sign).swapped()),
             Op::Absolute => {
                 let is_negative = self.compare_with(Relation::less(Sign::Signed), shape, a, 0);
                 let negated = self.negate(shape, a);
@@ -127,6 +120,20 @@ impl Builder<'_> {
             }
             _ => return None,
         })
+    }
+
+    /// The argument that `beats` the other. A comparison that the program makes anyway is shared.
+    fn choose_winner(&mut self, term: Term, beats: Relation) -> Id {
+        let (shape, graph) = (term.shape, &self.program.graph);
+        let loses = beats.swapped();
+        let tests = [(beats, true), (loses, false), (loses.negated(), true), (beats.negated(), false)];
+        let mut ways = [[term[0], term[1]], [term[1], term[0]]]
+            .into_iter()
+            .flat_map(|pair| tests.map(|test| (pair, test)));
+        let shared = ways.find(|&([a, b], (relation, _))| graph.has_comparison(relation, shape, a, b));
+        let ([a, b], (relation, first_wins)) = shared.unwrap_or(([term[0], term[1]], tests[0]));
+        let holds = self.compare(relation, shape, a, b);
+        if first_wins { self.choose(holds, shape, a, b) } else { self.choose(holds, shape, b, a) }
     }
 
     /// The even and the odd groups of so many bits, both in the places of the even ones.

@@ -42,7 +42,12 @@ impl Lowering<'_, '_> {
             OpKind::Unary(op) => self.unary(op, operands[0]),
             OpKind::Binary(op) => {
                 let arguments = [0, 1].map(|at| self.operand(operands[at], None));
-                self.binary(op, ty, arguments)
+                let is_fast_product = op == BinaryOp::FMul && data.flags.contains(Flags::FAST);
+                if is_fast_product && self.build.patterns.does(Op::NormalProduct, shape, shape.bits) {
+                    self.build.make(Op::NormalProduct, shape, &arguments)
+                } else {
+                    self.binary(op, ty, arguments)
+                }
             }
             OpKind::Fma => {
                 let arguments = [0, 1, 2].map(|at| self.values[operands[at]]);

@@ -276,6 +276,7 @@ fn operation(name: &str) -> Option<Op> {
     match name {
         "fmin_number" => return extreme(false, false),
         "fmax_number" => return extreme(true, false),
+        "fmul_normal" => return Some(Op::NormalProduct),
         "fminimum" => return extreme(false, true),
         "fmaximum" => return extreme(true, true),
         _ => {}

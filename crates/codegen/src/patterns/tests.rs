@@ -95,6 +95,11 @@ impl Trial<'_> {
             ) => true,
             Op::Float(_) => !has_nan(id)?,
             Op::FloatTruncate(_) => !has_nan(term[0])?,
+            Op::NormalProduct => {
+                let factors = [self.lanes(term[0], count)?, self.lanes(term[1], count)?].concat();
+                !has_nan(id)?
+                    && factors.iter().all(|&lane| !float::to_f64(lane, term.shape.lane).is_subnormal())
+            }
             Op::FloatExtreme { .. } => {
                 let quiet = 1 << [9, 22, 51][term.shape.lane.ilog2() as usize - 4];
                 let lanes = [self.lanes(term[0], count)?, self.lanes(term[1], count)?].concat();

@@ -105,3 +105,39 @@ fn a_loop_is_pipelined_although_not_all_its_vectors_could_be_saved() {
     assert_eq!(remark["status"], "pipelined", "{remark}");
     run_both_ways("hexagon-v67-hvx", "f(1000, u8[3000], u8[3000])", &[], source);
 }
+
+#[test]
+fn ones_are_counted_in_lanes() {
+    assert_selects("cortex-a55", ("uint32_t", "u32"), "__builtin_popcount(a[i])", "uaddlp");
+    assert_selects("hexagon-v67-hvx", ("uint16_t", "u16"), "__builtin_popcount(a[i])", "vpopcount");
+}
+
+#[test]
+fn a_least_value_and_its_index_share_a_comparison() {
+    let source =
+        "int f(int x, int least, int i, int at) { if (x < least) least = x, at = i; return least - at; }";
+    assert_eq!(compiled("cortex-a55", &[], source).0.matches("cmp").count(), 1);
+    let result = |call: &str| run_both_ways("cortex-a55", call, &[], source)["result"].clone();
+    assert_eq!(["f(20, 30, 1, 2)", "f(30, 30, 1, 2)", "f(40, 30, 1, 2)"].map(result), [19, 28, 28]);
+}
+
+#[test]
+fn only_fast_math_lets_a_product_ignore_subnormal_factors() {
+    let source = "double f(double a, double b) { return a * b; }";
+    assert!(compiled("hexagon-v67", &[], source).0.contains("dfmpyfix"));
+    assert!(!compiled("hexagon-v67", &["-ffast-math"], source).0.contains("dfmpyfix"));
+    assert_eq!(run_both_ways("hexagon-v67", "f(1.5, -2.5)", &["-ffast-math"], source)["result"], -3.75);
+}
+
+#[test]
+fn copies_that_update_one_row_take_turns() {
+    let source = "void f(int n, const long *restrict a, const long *restrict b, long *restrict row) {
+        for (int k = 0; k < n; k++) for (int j = 0; j < n; j++) row[j] = 3 * row[j] + a[k] * b[k * n + j];
+    }";
+    let cycles = |options: &[&str]| {
+        run_both_ways("cortex-a55", "f(35, i64[35], i64[1225], i64[35])", options, source)["cycles"]
+            .as_u64()
+            .unwrap()
+    };
+    assert!(cycles(&[]) < cycles(&["--disable", "ir-jam"]));
+}
