@@ -136,14 +136,14 @@ fn connect(
                     _ => None,
                 };
                 let is_private = |name: &str| {
-                    name.starts_with(&module.machine.syntax.local_prefix) || is_numeric_label(name)
+                    name.starts_with(&module.machine.syntax.local_prefix)
+                        || is_numeric_label(name)
+                        || module.defines(name, at)
                 };
                 match (branch.kind, label.and_then(|label| starts.get(&label))) {
                     (BranchKind::Return, _) => exits.push(Exit::Return),
                     (_, Some(&target)) => jumps.push(target),
-                    _ if label.is_none() && direct.is_some_and(|symbol| !is_private(&symbol.name)) => {
-                        exits.push(Exit::TailCall)
-                    }
+                    _ if direct.is_some_and(|symbol| !is_private(&symbol.name)) => exits.push(Exit::TailCall),
                     _ => exits.push(Exit::Unknown),
                 }
             }

@@ -6,7 +6,7 @@ use fixedbitset::FixedBitSet;
 use fugato_machine::meaning::BranchKind;
 use fugato_machine::{Instruction, Machine, Reg};
 
-use crate::{Bundle, Exit, FlowGraph, Function, Module, branch_label};
+use crate::{Bundle, Exit, FlowGraph, Function, Module};
 
 /// Physical units, by [`fugato_machine::Registers::unit_number`].
 pub type UnitSet = FixedBitSet;
@@ -98,8 +98,7 @@ fn hidden_reads(module: &Module, statement: usize, bundle: &Bundle) -> Option<Hi
     bundle.instructions.iter().find_map(|instruction| {
         let call =
             machine.meaning(instruction).branches.iter().find(|branch| branch.kind == BranchKind::Call)?;
-        let is_local = branch_label(machine, instruction, call)
-            .is_some_and(|callee| module.is_private_call(&callee.name, statement));
+        let is_local = module.is_private_call(instruction, call, statement);
         Some(if is_local { Hidden::Everything } else { Hidden::Arguments })
     })
 }

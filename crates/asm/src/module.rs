@@ -1,12 +1,14 @@
 //! An assembly file as a list of statements.
 
+mod callees;
 mod parser;
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
 use fugato_base::{Diagnostic, LineIndex, Span};
 use fugato_machine::{Instruction, Machine, Reg};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::lexer::{self, is_numeric_label};
 use crate::{Fact, Function, HardwareLoop, Section, facts, functions, hardware_loops};
@@ -29,6 +31,9 @@ pub struct Module<'a> {
     clean: String,
     /// The statements that define each label. Only a numeric label has several.
     labels: FxHashMap<String, Vec<usize>>,
+    /// The symbols of `.set` and the like, any of which may be another name for a label.
+    assigned: FxHashSet<String>,
+    takes_code_addresses: OnceLock<bool>,
 }
 
 #[derive(Clone, Debug)]
@@ -153,7 +158,11 @@ impl<'a> Module<'a> {
             hardware_loops,
             clean,
             labels,
+            assigned: FxHashSet::default(),
+            takes_code_addresses: OnceLock::new(),
         };
+        let assigned = module.statements.iter().filter_map(|statement| module.assigned_name(statement));
+        module.assigned = assigned.map(str::to_owned).collect();
         module.functions = functions::find(&module);
         module.facts = facts::find(&module)?;
         Ok(module)
@@ -172,11 +181,6 @@ impl<'a> Module<'a> {
         let definitions = self.labels.get(name.strip_suffix(['b', 'f'])?)?;
         let following = definitions.partition_point(|&definition| definition <= from);
         definitions.get(if name.ends_with('f') { following } else { following.checked_sub(1)? }).copied()
-    }
-
-    /// Whether a call from statement `from` may pass values in any register, as one within the file may.
-    pub fn is_private_call(&self, callee: &str, from: usize) -> bool {
-        !self.machine.abi.holds_within_files && self.resolve(callee, from).is_some()
     }
 
     /// The labels that a statement names, as the statements that define them.

@@ -45,6 +45,17 @@ fn a_bundle_reads_old_values_unless_they_are_forwarded() {
 }
 
 #[test]
+fn a_call_through_a_register_or_an_alias_may_reach_a_local_callee() {
+    assert_eq!(live(&A55, "cbz x0, 1f\nblr x1\n1: ret", "x5 x9"), "x5");
+    assert_eq!(live(&A55, "adr x1, g\nblr x1\nret\ng: ret", "x5 x9"), "x5 x9");
+    assert_eq!(live(&A55, "blr x1\nret\ng: ret\n.data\n.quad g", "x5 x9"), "x5 x9");
+    assert_eq!(live(&A55, "bl h\nret\ng: ret\n.set h, g", "x5 x9"), "x5 x9");
+    assert_eq!(live(&A55, "b h\ng: ret\nh = g", "x5 x9"), "x5 x9");
+    assert_eq!(live(&HEXAGON, "loop0(1f,r0)\n1: { nop }:endloop0\ncallr r1\njumpr r31", "r5 r9"), "r5");
+    assert_eq!(live(&HEXAGON, "r1 = add(pc,##g@PCREL)\ncallr r1\njumpr r31\ng: jumpr r31", "r9"), "r9");
+}
+
+#[test]
 fn unknown_code_and_local_callees_may_read_anything() {
     assert_eq!(live(&A55, "bl puts\nret", "x5 x9"), "x5");
     assert_eq!(live(&A55, "bl g\nret\ng: ret", "x5 x9"), "x5 x9");

@@ -187,7 +187,7 @@ impl<'p> Prover<'p, '_> {
         let (code, observed) = (&self.code.before, self.observed);
         let leaves_file = |target| {
             let is_foreign = |name: &str| {
-                !name.starts_with(|c: char| c.is_ascii_digit()) && code.module.resolve(name, 0).is_none()
+                !name.starts_with(|c: char| c.is_ascii_digit()) && !code.module.defines(name, 0)
             };
             self.context.terms.symbol_name(target).is_some_and(is_foreign)
         };

@@ -3,7 +3,7 @@
 //! This is only a guess at what must agree at a cut: a value that it wrongly leaves out is unknown from
 //! there on, so the proof fails where the value is used.
 
-use fugato_asm::{Exit, FlowGraph, branch_label};
+use fugato_asm::{Exit, FlowGraph};
 use fugato_machine::meaning::BranchKind;
 
 use crate::execute::{Code, Line, Member, Source};
@@ -69,8 +69,7 @@ pub fn read_by_callee<'o>(code: &Code, position: usize, observed: &'o Observed) 
             .branches
             .iter()
             .find(|branch| branch.kind == BranchKind::Call)?;
-        let callee = branch_label(module.machine, instruction, call);
-        let is_local = callee.is_some_and(|callee| module.is_private_call(&callee.name, statement));
+        let is_local = module.is_private_call(instruction, call, statement);
         Some(if is_local { &observed.everything } else { &observed.at_call })
     })
 }
