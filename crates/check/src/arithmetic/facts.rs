@@ -59,6 +59,14 @@ impl Facts {
         self.settled.iter().fold(term, |term, (&condition, &holds)| terms.assuming(term, condition, holds))
     }
 
+    /// A term that equals this one on the path, and mentions no condition that was assumed.
+    pub fn resolved(&self, terms: &mut Terms, term: Term) -> Term {
+        self.assumed.iter().fold(term, |term, fact| match *fact {
+            Fact::Holds(condition) => terms.assuming(term, condition, true),
+            Fact::NoWrap { .. } => term,
+        })
+    }
+
     pub(super) fn note(&mut self, terms: &Terms, condition: Term, holds: bool) {
         match terms.negated(condition) {
             Some(inner) => self.truths.push((inner, !holds)),

@@ -60,8 +60,11 @@ impl<'p> Prover<'p, '_> {
         }
     }
 
-    pub(super) fn are_equal(&mut self, facts: &Facts, left: Term, right: Term) -> bool {
-        self.context.reasoner.are_equal(&mut self.context.terms, facts, left, right)
+    /// What was moved up past a branch may still hold a choice on its condition, deep inside its term.
+    fn are_equal(&mut self, facts: &Facts, left: Term, right: Term) -> bool {
+        let Context { terms, reasoner, .. } = &mut *self.context;
+        reasoner.are_equal(terms, facts, left, right)
+            || facts.resolved(terms, left) == facts.resolved(terms, right)
     }
 
     fn register_mismatch(&mut self, path: &Path, unit: Unit, bits: u32) -> Unproven {
@@ -186,9 +189,8 @@ impl<'p> Prover<'p, '_> {
     fn observed_at(&self, position: usize, event: Event) -> &'p Widths {
         let (code, observed) = (&self.code.before, self.observed);
         let leaves_file = |target| {
-            let is_foreign = |name: &str| {
-                !name.starts_with(|c: char| c.is_ascii_digit()) && !code.module.defines(name, 0)
-            };
+            let is_foreign =
+                |name: &str| !name.starts_with(|c: char| c.is_ascii_digit()) && !code.module.defines(name, 0);
             self.context.terms.symbol_name(target).is_some_and(is_foreign)
         };
         match event {
