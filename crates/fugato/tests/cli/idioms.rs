@@ -131,11 +131,11 @@ fn only_fast_math_lets_a_product_ignore_subnormal_factors() {
 
 #[test]
 fn copies_that_update_one_row_take_turns() {
-    let source = "void f(int n, const long *restrict a, const long *restrict b, long *restrict row) {
-        for (int k = 0; k < n; k++) for (int j = 0; j < n; j++) row[j] = 3 * row[j] + a[k] * b[k * n + j];
+    let source = "void f(int n, const int *restrict a, const int *restrict b, int *restrict row) {
+        for (int k = 0; k < n; k++) for (int j = 0; j < n; j++) row[j] = (row[j] ^ a[k]) + b[k * n + j];
     }";
     let cycles = |options: &[&str]| {
-        run_both_ways("cortex-a55", "f(35, i64[35], i64[1225], i64[35])", options, source)["cycles"]
+        run_both_ways("cortex-a55", "f(67, i32[67], i32[4489], i32[67])", options, source)["cycles"]
             .as_u64()
             .unwrap()
     };

@@ -143,8 +143,8 @@ fn a_triangle_of_columns_is_walked_by_rows_in_lanes() {
 fn a_long_recurrence_is_broken_by_wavefronts() {
     let source = "void f(int n, float *a) {
         for (int i = 1; i < n; i++)
-            for (int j = 1; j < n; j++)
-                a[i * n + j] = ((a[i * n + j - 1] * 0.5f + a[(i - 1) * n + j]) * 0.25f + 1) * 0.75f - 2;
+            for (int j = 1; j < n - 1; j++)
+                a[i * n + j] = ((a[i * n + j - 1] * 0.5f + a[(i - 1) * n + j + 1]) * 0.25f + 1) * 0.75f - 2;
     }";
     let cycles = |options: &[&str]| {
         run_both_ways("cortex-a55", "f(64, f32[4096])", options, source)["cycles"].as_f64().unwrap()
