@@ -236,12 +236,16 @@ impl Terms {
                 Some(self.extract(first, split - 1, 1))
             }
             And if low == 0 && width > 1 && self.as_constant(second).is_some() => {
-                let parts = [first, second].map(|part| self.extract(part, 0, width));
-                Some(self.apply(And, &parts, width))
+                self.remembered(term, Rule::Extract { low, width }, |terms| {
+                    let parts = [first, second].map(|part| terms.extract(part, 0, width));
+                    terms.apply(And, &parts, width)
+                })
             }
             And | Or | Xor if low + 1 == split => {
-                let signs = [first, second].map(|part| self.extract(part, low, 1));
-                Some(self.apply(operator, &signs, 1))
+                self.remembered(term, Rule::Extract { low, width }, |terms| {
+                    let signs = [first, second].map(|part| terms.extract(part, low, 1));
+                    terms.apply(operator, &signs, 1)
+                })
             }
             Select
                 if (low == 0 && width > 1)

@@ -108,3 +108,21 @@ fn hazards_are_found_in_illegal_bundles_only() {
     let found = hazards(&Module::parse(text, &machine).unwrap());
     assert_eq!(Vec::from_iter(found.iter().map(|hazard| hazard.span.unwrap().line_in(text))), [3, 4]);
 }
+
+/// Each step uses the value before it twice, so a walk that forgets where it has been would never end.
+#[test]
+fn a_chain_of_shared_values_is_narrowed_once() {
+    let machine = Machine::builtin("cortex-a55").unwrap();
+    for (step, last) in [
+        ("and x3, x0, x1\norr x4, x0, x2\neor x0, x3, x4\n", "tst x0, x1\ncset x0, mi"),
+        (
+            "and x3, x0, #0x5555555555555555\nand x4, x0, #0x3333333333333333\nadd x0, x3, x4\n",
+            "add w0, w0, w1",
+        ),
+    ] {
+        let [before, after] = ["mov x5, x1\nmov x6, x2", "mov x6, x2\nmov x5, x1"]
+            .map(|moves| format!("{PREAMBLE}f:\n{moves}\n{}{last}\nret\n", step.repeat(44)));
+        let [before, after] = [&before, &after].map(|text| Module::parse(text, &machine).unwrap());
+        assert_eq!(mistake(&before, &after, "proven: reordered"), None);
+    }
+}
