@@ -191,10 +191,17 @@ impl<'m> Variant<'m> {
         let machine = site.machine;
         let before_exits =
             || site.steps.iter().map(|step| &step.instruction).take_while(|own| !flow::is_exit(own));
-        self.body.closed_forms.iter().any(|closed| {
+        let keeps_upper_bits = |closed: &ClosedForm| {
+            for instruction in before_exits() {
+                if machine.bits_read(instruction, closed.reg) > closed.bits {
+                    return true;
+                } else if machine.writes(instruction).any(|(reg, _)| reg == closed.reg) {
+                    return false;
+                }
+            }
             closed.bits < machine.registers.file(closed.reg.file).bits
-                && before_exits().flat_map(|own| machine.writes(own)).all(|(reg, _)| reg != closed.reg)
-        })
+        };
+        self.body.closed_forms.iter().any(keeps_upper_bits)
     }
 
     /// The least cycles for an iteration of the input, if the body could be unrolled at will.

@@ -75,6 +75,7 @@ impl Body<'_> {
         let initial = (1..=distance).map(|age| self.preload(at, address(age))).collect::<Option<_>>()?;
         let copy = self.add_copy(value)?;
         self.values[copy].initial = initial;
+        self.preloaded_iterations = self.preloaded_iterations.max(distance);
         Some(Source::Value { value: copy, distance })
     }
 

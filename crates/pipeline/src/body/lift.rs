@@ -28,6 +28,7 @@ impl<'m> Body<'m> {
             has_private_pointers: false,
             spilled: Vec::new(),
             preloads: Vec::new(),
+            preloaded_iterations: 0,
             replaced_loads: BTreeMap::new(),
             predicated: Vec::new(),
             assumptions: BTreeSet::new(),

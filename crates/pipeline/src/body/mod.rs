@@ -45,6 +45,8 @@ pub(crate) struct Body<'m> {
     /// Invariants that the body reloads. They take the first slots of the fast path's frame.
     pub spilled: Vec<Reg>,
     pub preloads: Vec<Preload>,
+    /// So many iterations of the body must run, or a preload would read what the loop does not.
+    pub preloaded_iterations: u32,
     /// The loads that have become copies, as they were.
     pub replaced_loads: BTreeMap<usize, Operation>,
     /// The loads that are predicated on the exit before them.

@@ -120,7 +120,8 @@ impl<'a> Draft<'a> {
     }
 
     pub fn least_trip_count(&self) -> i64 {
-        self.counter.as_ref().map_or(1, Counter::least_trip_count)
+        let preloaded = self.expansion.timetable.variant.body.preloaded_iterations * self.expansion.turns();
+        self.counter.as_ref().map_or(1, |counter| counter.least_trip_count().max(preloaded.into()))
     }
 
     /// The iterations of the input that are done if the kernel ends after one pass.

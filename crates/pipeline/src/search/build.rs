@@ -216,6 +216,10 @@ impl<'a> Search<'a> {
         problem: &Problem,
         schedule: &LoopSchedule,
     ) -> Result<(), Refusal> {
+        // A count that is known is not tested at run time.
+        if self.site.trip_count.is_some_and(|trips| trips < draft.least_trip_count() as u64) {
+            return Ok(());
+        }
         let timetable = draft.expansion.timetable;
         let variant = timetable.variant;
         let pace = Pace::measured(self.site, self.timer, draft, &path)?;
