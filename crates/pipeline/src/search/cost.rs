@@ -13,6 +13,9 @@ use crate::{Code, Refusal, bundles};
 const TYPICAL_CYCLES: f64 = 4096.0;
 /// A loop that is inside another is expected to be this many times shorter.
 const NESTING_FACTOR: i64 = 4;
+/// A loop on registers of this many bits does so much in an iteration that it is expected to be this many times shorter.
+const LONG_BITS: u32 = 512;
+const LONG_FACTOR: i64 = 8;
 /// What each emitted instruction is charged, in cycles a run, for the cache that it takes.
 const SIZE_CHARGE: f64 = 0.1;
 /// About what the jumps into and out of the fast path take.
@@ -118,8 +121,16 @@ impl Costs {
         let long = ((TYPICAL_CYCLES / fallback) as u64).clamp(32, 512).next_power_of_two() as i64;
         let guesses = if site.exits > 0 { TRIPS_TO_EXIT } else { [long / 4, long] };
         let (fewest, multiple) = (site.facts.fewest_trips(), site.facts.multiple.unwrap_or(1));
+        let machine = site.machine;
+        let mut written = site.steps.iter().flat_map(|step| machine.writes(&step.instruction));
+        let is_long = written.any(|(reg, _)| machine.registers.file(reg.file).bits >= LONG_BITS);
+        let shortening = match (is_long, site.is_nested) {
+            (true, _) => LONG_FACTOR,
+            (false, true) => NESTING_FACTOR,
+            (false, false) => 1,
+        };
         let allowed = |guess: i64| {
-            let guess = if site.is_nested { guess / NESTING_FACTOR } else { guess };
+            let guess = (guess / shortening).max(1);
             (guess as u64).max(fewest).next_multiple_of(multiple) as i64
         };
         let (mut expected, multiple) = match site.trip_count.map(|count| count.min(1 << 32) as i64) {
