@@ -5,7 +5,7 @@ use fugato_machine::meaning::Operator;
 use fugato_machine::{FileId, Reg};
 use fugato_opt::{Alignment, Costs, VectorUnit};
 
-use crate::graph::{Op, Shape};
+use crate::graph::{Op, Shape, Sign};
 use crate::legal::{Widths, dot_products};
 use crate::lower::simple_binary;
 use crate::patterns::{Key, Patterns, Place};
@@ -26,9 +26,19 @@ pub fn of(patterns: &Patterns) -> Costs {
         fused_multiply_add: FLOATS.into_iter().filter(fuses).map(|it| it.0).collect(),
         indexed_addressing: patterns.has_indexed_loads(),
         vector_units: vector_units(patterns),
+        saturating_narrowing: has_saturating_narrowing(patterns),
         only_width: None,
         dot_products: dot_products(patterns),
     }
+}
+
+fn has_saturating_narrowing(patterns: &Patterns) -> bool {
+    let saturates = |&number: &usize| {
+        let root = patterns.graph[patterns.patterns[number].root];
+        patterns.graph[root[0]].op == Op::Maximum(Sign::Signed)
+    };
+    let mut shapes = (5..=10).map(|power| Shape { lane: 16, bits: 1 << power });
+    shapes.any(|shape| patterns.with_root(Key::new(Op::Narrow, shape)).iter().any(saturates))
 }
 
 fn vector_units(patterns: &Patterns) -> Vec<VectorUnit> {

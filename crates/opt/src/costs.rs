@@ -14,6 +14,8 @@ pub struct Costs {
     pub indexed_addressing: bool,
     /// One for each register file that has lanes, the widest first.
     pub vector_units: Vec<VectorUnit>,
+    /// Whether one instruction cuts lanes of words to halves, and saturates them.
+    pub saturating_narrowing: bool,
     /// If set, loops are vectorized in this width alone.
     pub only_width: Option<u32>,
     /// The cheapest first.
@@ -76,6 +78,7 @@ impl Default for Costs {
             fused_multiply_add: Vec::new(),
             indexed_addressing: true,
             vector_units: Vec::new(),
+            saturating_narrowing: false,
             only_width: None,
             dot_products: Vec::new(),
         }

@@ -14,12 +14,16 @@ use crate::shape::{Inspect, Shape, unsigned};
 
 const WIDTHS: [u32; 3] = [8, 16, 32];
 
-pub fn run(function: &mut Function, _: Context) -> bool {
+pub fn run(function: &mut Function, context: Context) -> bool {
     if !function.values.values().any(|value| value.ty.is_vector() && value.ty.is_int()) {
         return false;
     }
-    let mut narrower =
-        Narrower { ranges: Ranges::new(function), used: used_bits(function), held: SecondaryMap::new() };
+    let mut narrower = Narrower {
+        ranges: Ranges::new(function),
+        used: used_bits(function),
+        held: SecondaryMap::new(),
+        saturates: context.target.saturating_narrowing,
+    };
     let mut substitution = Substitution::default();
     rewrite(function, |builder, op| match narrower.decide(builder.function, op) {
         Some(narrowed) => substitution.replace(builder.results(op)[0], narrowed.emit(builder, op)),
@@ -54,12 +58,16 @@ struct Narrower {
     used: SecondaryMap<Value, u32>,
     /// The width in which a value is really computed, where that is less than its type's. 1 if any width is free.
     held: SecondaryMap<Value, Option<u32>>,
+    /// Whether a clamp to the range of a half costs nothing when words are cut to halves.
+    saturates: bool,
 }
 
 enum Work {
     Plain(OpKind),
     /// The greater operand less the smaller, by these two operators.
     Distance([BinaryOp; 2]),
+    /// The operand, saturated to the width, within these bounds.
+    Clamp(Interval),
 }
 
 /// An operation in narrower lanes.
@@ -112,7 +120,7 @@ impl Narrower {
             .into_iter()
             .filter(|&width| width < own)
             .find_map(|width| self.idiom(function, result, width));
-        let narrowed = idiom.or_else(|| {
+        let narrowed = idiom.or_else(|| self.clamp_in_halves(function, result)).or_else(|| {
             WIDTHS.into_iter().filter(is_worthwhile).find_map(|width| self.in_width(function, op, width))
         })?;
         self.held[result] = Some(narrowed.width.min(function.lane_bits(result)));
@@ -151,6 +159,26 @@ impl Narrower {
         })
     }
 
+    /// A clamp of words whose result is cut anyway, done after the cut, in half as many registers.
+    fn clamp_in_halves(&self, function: &Function, result: Value) -> Option<Narrowed> {
+        let (exact, bounds) = clamp(function, &self.ranges, result)?;
+        let halves = Interval::full(16, true);
+        let is_cheap = match self.fits(function, exact, 16, true) {
+            true => true,
+            false => self.saturates && bounds.within(halves) && bounds != halves,
+        };
+        (is_cheap
+            && function.lane_bits(result) == 32
+            && self.held(function, exact) == 32
+            && self.used[result] <= 16)
+            .then(|| Narrowed {
+                work: Work::Clamp(bounds.meet(halves)),
+                width: 16,
+                signed: true,
+                operands: vec![exact],
+            })
+    }
+
     fn in_width(&self, function: &Function, op: Op, width: u32) -> Option<Narrowed> {
         use BinaryOp::*;
         let (data, result) = (&function[op], function[op].results[0]);
@@ -187,6 +215,11 @@ impl Narrower {
                 }
                 _ => (operator == AShr && fits(data.operands[0], true)).then(|| binary(AShr, true)),
             },
+            OpKind::Binary(operator @ (UDiv | URem | SDiv | SRem)) => {
+                function.signed_constant(data.operands[1]).filter(|&divisor| divisor > 0)?;
+                let signed = matches!(operator, SDiv | SRem);
+                (width >= 16 && all_fit(&signed)).then(|| same(signed))
+            }
             OpKind::Unary(UnaryOp::Abs) => all_fit(&true).then(|| same(false)),
             OpKind::Unary(UnaryOp::CountOnes) => all_fit(&false).then(|| same(false)),
             OpKind::Binary(operator @ (SMin | SMax | UMin | UMax)) => {
@@ -221,16 +254,26 @@ fn clamp(function: &Function, ranges: &Ranges, result: Value) -> Option<(Value, 
     (value != result).then_some((value, bounds))
 }
 
+fn clamped(builder: &mut Builder, value: Value, bounds: Interval) -> Value {
+    let [low, high] = [bounds.low, bounds.high].map(|bound| builder.int(builder.ty(value), bound));
+    let capped = builder.binary(BinaryOp::SMin, Flags::NONE, value, high);
+    builder.binary(BinaryOp::SMax, Flags::NONE, capped, low)
+}
+
 impl Narrowed {
     fn emit(self, builder: &mut Builder, op: Op) -> Value {
         let (mut operands, ty) = (self.operands, builder.ty(builder.results(op)[0]));
         let narrow = Type::int(self.width).with_lanes(ty.lanes);
+        if let Work::Clamp(_) = self.work {
+            operands[0] = clamped(builder, operands[0], Interval::full(self.width, true));
+        }
         for operand in &mut operands[usize::from(matches!(self.work, Work::Plain(OpKind::Select)))..] {
             *operand = builder.resize(*operand, narrow, false);
         }
         let result = match self.work {
             Work::Plain(kind @ OpKind::Compare(_)) => return builder.value(kind, Flags::NONE, &operands, ty),
             Work::Plain(kind) => builder.value(kind, Flags::NONE, &operands, narrow),
+            Work::Clamp(bounds) => clamped(builder, operands[0], bounds),
             Work::Distance(extremes) => {
                 let [greater, smaller] =
                     extremes.map(|extreme| builder.binary(extreme, Flags::NONE, operands[0], operands[1]));

@@ -35,6 +35,8 @@ const ACTIONS: [(Action, &str); 6] = [
 const ALIGN: Pass = Pass { name: "align", run: crate::align::run };
 const PACK: Pass = Pass { name: "pack", run: pack::run };
 const STRIDE: Pass = Pass { name: "stride", run: loops::stride::run };
+const UNSWITCH: Pass = Pass { name: "unswitch", run: loops::unswitch::run };
+const NO_WRAP: Pass = Pass { name: "no-wrap", run: loops::no_wrap::run };
 const SHORTEN: Pass = Pass { name: "shorten", run: loops::shorten::run };
 const NARROW: Pass = Pass { name: "narrow", run: narrow::run };
 const SIMPLIFY: Pass = Pass { name: "simplify", run: simplify::run };
@@ -48,9 +50,11 @@ const RAISE: Pass = Pass { name: "raise", run: loops::raise::run };
 const GUARD: Pass = Pass { name: "guard", run: loops::guard::run };
 const FINALS: Pass = Pass { name: "finals", run: loops::finals::run };
 const UNROLL: Pass = Pass { name: "unroll", run: loops::unroll::run };
+const EARLY_UNROLL: Pass = Pass { name: "unroll", run: loops::unroll::run_before_widening };
 const ROTATE: Pass = Pass { name: "rotate", run: loops::rotate::run };
 const KEEP: Pass = Pass { name: "keep", run: loops::keep::run };
 const REUSE: Pass = Pass { name: "reuse", run: loops::reuse::run };
+const EXTEND: Pass = Pass { name: "extend", run: loops::extend::run };
 const STREAMS: Pass = Pass { name: "streams", run: loops::streams::run_on_innermost };
 const OUTER_STREAMS: Pass = Pass { name: "outer-streams", run: loops::streams::run_on_outer };
 const REASSOCIATE: Pass = Pass { name: "reassociate", run: loops::reassociate::run };
@@ -62,12 +66,26 @@ const STEPS: Pass = Pass { name: "steps", run: loops::steps::run };
 /// These run on a function before it is inlined anywhere, and keep its subscripts. A slot can hold the
 /// address of another, and unrolling makes subscripts constant, so `promote` runs several times.
 const CANONICAL: &[Pass] = &[
-    PROMOTE, PROMOTE, MEMORY, IF_CONVERT, HOIST, RAISE, GUARD, FINALS, UNROLL, GUARD, PROMOTE, MEMORY,
-    IF_CONVERT, HOIST, RAISE,
+    PROMOTE,
+    PROMOTE,
+    MEMORY,
+    IF_CONVERT,
+    HOIST,
+    RAISE,
+    GUARD,
+    FINALS,
+    EARLY_UNROLL,
+    GUARD,
+    PROMOTE,
+    MEMORY,
+    IF_CONVERT,
+    HOIST,
+    RAISE,
 ];
 
 /// These take out of loops all that can go before they are widened. `keep` leaves slots for `promote`.
-const BEFORE_WIDENING: &[Pass] = &[ROTATE, HOIST, KEEP, PROMOTE, MEMORY, IF_CONVERT, STRIDE, ALIGN];
+const BEFORE_WIDENING: &[Pass] =
+    &[ROTATE, HOIST, UNSWITCH, NO_WRAP, KEEP, PROMOTE, MEMORY, IF_CONVERT, STRIDE, ALIGN];
 
 /// These follow each step of widening, whose loops for what is left over may not run at all.
 const AFTER_WIDENING: &[Pass] = &[FINALS, GUARD, UNROLL, MEMORY, HOIST];
@@ -78,6 +96,7 @@ const LOWERING: &[Pass] = &[
     PACK,
     NARROW,
     REUSE,
+    EXTEND,
     STREAMS,
     HOIST,
     OUTER_STREAMS,

@@ -75,12 +75,18 @@ impl Writer<'_, '_> {
 
     fn regular_body(&mut self, totals: &[(Variable, Type)]) {
         let is_alone = self.counters.len() == 1;
-        let previous = (is_alone && self.one_in(5)).then(|| {
+        let mut previous = Vec::new();
+        if is_alone && self.one_in(5) {
             let (variable, ty) = choose(&mut self.rng, &self.variables);
-            (variable, self.load(ty))
-        });
-        for &total in totals {
-            self.optional(|writer| writer.gather(total));
+            previous.push((variable, self.load(ty)));
+            let others = self.variables.iter().filter(|other| other.1 == ty && other.0 != variable);
+            let before_that = others.map(|other| other.0).next().filter(|_| self.rng.bool());
+            previous.extend(before_that.map(|other| (other, self.flow.get(variable))));
+        }
+        if totals.first().is_some_and(|total| !total.1.is_vector()) && self.one_in(3) {
+            self.optional(|writer| writer.keep_record(totals));
+        } else {
+            totals.iter().for_each(|&total| self.optional(|writer| writer.gather(total)));
         }
         let stores =
             if is_alone { self.rng.u32(u32::from(totals.is_empty())..3) } else { self.one_in(5).into() };
@@ -98,7 +104,12 @@ impl Writer<'_, '_> {
         let (old, is_narrow) =
             (self.flow.get(variable), ty.is_int() && ty.lane_bits(0) > 8 && self.rng.bool());
         let term = if is_narrow { self.of_narrow_values(ty) } else { self.expression(ty, 2) };
-        let mut new = if is_narrow {
+        let mut new = if ty.is_int() && ty.lane_bits(0) < 32 && self.one_in(3) {
+            let operator = self.choose(&[BinaryOp::SMin, BinaryOp::SMax, BinaryOp::UMin, BinaryOp::UMax]);
+            let [old, term] = self.promoted([old, term]);
+            let extreme = self.flow.binary(operator, Flags::NONE, old, term);
+            self.flow.resize(extreme, ty, false)
+        } else if is_narrow {
             self.flow.binary(BinaryOp::Add, Flags::NONE, old, term)
         } else {
             self.combine(old, term)
@@ -108,6 +119,44 @@ impl Writer<'_, '_> {
             new = self.flow.select(condition, new, old);
         }
         self.flow.set(variable, new);
+    }
+
+    /// Replaces all the variables under one condition, which mostly compares the first with its new value.
+    fn keep_record(&mut self, members: &[(Variable, Type)]) {
+        let ty = members[0].1;
+        let (held, candidate) = (self.flow.get(members[0].0), self.expression(ty, 1));
+        let condition = if self.one_in(4) {
+            self.expression(Type::BOOL, 1)
+        } else {
+            let kinds =
+                Predicate::ALL.iter().copied().filter(|predicate| predicate.is_float() == ty.is_float());
+            let predicate = self.choose(&Vec::from_iter(kinds));
+            let mut sides = [candidate, held];
+            if ty.is_int() && ty.lane_bits(0) < 32 && self.rng.bool() {
+                sides = self.promoted(sides);
+            }
+            self.rng.shuffle(&mut sides);
+            self.flow.compare(predicate, sides[0], sides[1])
+        };
+        let is_inverted = self.one_in(4);
+        for (number, &(variable, ty)) in members.iter().enumerate() {
+            let new = match self.counters.last().copied() {
+                _ if number == 0 && !self.one_in(6) => candidate,
+                Some(counter) if self.rng.bool() => self.converted(counter, ty),
+                _ => self.expression(ty, 1),
+            };
+            let old = self.flow.get(variable);
+            let [if_true, if_false] = if is_inverted { [old, new] } else { [new, old] };
+            let next = self.flow.select(condition, if_true, if_false);
+            self.flow.set(variable, next);
+        }
+    }
+
+    /// As `int`s, and seldom one with a sign and the other without.
+    fn promoted(&mut self, [first, second]: [Value; 2]) -> [Value; 2] {
+        let (ty, is_signed) = (Type::I32.with_lanes(self.flow.ty(first).lanes), self.rng.bool());
+        let is_other_signed = is_signed != self.one_in(6);
+        [self.flow.resize(first, ty, is_signed), self.flow.resize(second, ty, is_other_signed)]
     }
 
     /// Arithmetic on bytes or halves as C does it: in a wider type, and perhaps clamped.
@@ -147,6 +196,15 @@ impl Writer<'_, '_> {
         }
     }
 
+    /// `counter + count` or the like, in arithmetic that might wrap for all that the compiler knows.
+    fn unsigned_subscript(&mut self, counter: Value) -> Value {
+        let count = self.flow.resize(self.count, Type::I32, true);
+        let natural = self.with_number(BinaryOp::SMax, count, 0);
+        let sum = self.flow.binary(BinaryOp::Add, Flags::NONE, counter, natural);
+        let index = self.flow.function.index_type();
+        self.flow.resize(sum, index, false)
+    }
+
     /// Stores go to the first buffer, and loads seldom do.
     pub fn regular_address(&mut self, size: i64, writes: bool) -> Value {
         let buffer = if writes || self.one_in(5) {
@@ -159,7 +217,10 @@ impl Writer<'_, '_> {
             self.rng.shuffle(&mut order);
         }
         let is_alone = order.len() == 1;
-        if let Some(column) = order.pop() {
+        if let Some(mut column) = order.pop() {
+            if self.flow.ty(column) == Type::I32 && self.one_in(8) {
+                column = self.unsigned_subscript(column);
+            }
             let factor =
                 if is_alone && size <= 8 { self.choose(&[1, 1, 1, 1, 1, 1, 2, 3, 4, -1, 0]) } else { 1 };
             subscripts.push((column, self.flow.index(factor * size)));

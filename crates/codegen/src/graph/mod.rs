@@ -195,6 +195,9 @@ impl Graph {
         if term.op == Op::Splat && term.shape.lane == lane {
             return self.value(term[0]);
         }
+        if term.op == Op::Concat && term[0] == term[1] && self.bits(term[0]) >= lane {
+            return self.lane_value(term[0], lane);
+        }
         let value = self.value(id)?;
         (lane >= term.shape.bits || value >> lane == value & mask(term.shape.bits - lane))
             .then_some(value & mask(lane))

@@ -108,8 +108,11 @@ impl Builder<'_> {
         lane < bits && self.patterns.may_do(Op::ShiftLeft, Shape { lane, bits }, bits)
     }
 
+    /// If only of extended lanes.
     fn has_products_of(&self, lane: u32) -> bool {
-        self.patterns.does(Op::Multiply, Shape { lane, bits: self.widths.vector }, self.widths.vector)
+        let shape = Shape { lane, bits: self.widths.vector };
+        let widens = shape.is_vector() && !self.patterns.with_root(Key::new(Op::Multiply, shape)).is_empty();
+        widens || self.patterns.does(Op::Multiply, shape, shape.bits)
     }
 
     /// Whether a product of extended lanes may be one instruction. If it is not, it needs no call either.

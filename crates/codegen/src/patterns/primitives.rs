@@ -157,7 +157,8 @@ impl<'a, 'm: 'a> Lifter<'a, 'm> {
         let shape = Shape::vector(lane, indices.len() as u32);
         let available = i128::from(self.graph.bits(vector) / lane);
         indices.iter().all(|index| (0..available).contains(index)).then_some(())?;
-        if (indices[0]..).zip(indices).all(|(expected, &index)| expected == index) {
+        let straddles = self.graph[vector].op == Op::Concat && indices[0] % indices.len() as i128 != 0;
+        if !straddles && (indices[0]..).zip(indices).all(|(expected, &index)| expected == index) {
             return Some(Value::Lanes(self.graph.extract(vector, indices[0] as u32 * lane, shape.bits)));
         }
         if shape.bits >= LEAST_LONG && shape.bits == self.graph.bits(vector) {

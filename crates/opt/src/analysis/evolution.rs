@@ -63,6 +63,9 @@ impl Evolution {
         if let (None, View::Extended(signed), true) = (&found, view, is_natural) {
             found = self.derive(function, value, View::Extended(!signed));
         }
+        if found.is_none() && view == View::Extended(false) {
+            found = self.iterations_left(function, value);
+        }
         self.depth -= 1;
         let unsigned = view == View::Extended(false) && !is_natural && function.lane_bits(value) < 64;
         let atom = if unsigned { Atom::Unsigned(value) } else { Atom::Signed(value) };
@@ -109,6 +112,22 @@ impl Evolution {
             }
             Shape::Other => return self.parameter(function, value, view),
             _ => return None,
+        })
+    }
+
+    /// An unsigned `n - i` or `n - 1 - i` in a loop of `n` iterations, which cannot wrap whatever `n` is.
+    fn iterations_left(&mut self, function: &Function, value: Value) -> Option<Polynomial> {
+        let width = Some(function.lane_bits(value)).filter(|&width| width < 64 && self.depth <= DEEPEST)?;
+        let wrapping = self.integer(function, value, View::Wrapping);
+        wrapping.terms.iter().find_map(|(atoms, coefficient)| {
+            let (&[Atom::Iteration(owner)], -1) = (&atoms[..], *coefficient) else { return None };
+            matches!(function[owner].kind, OpKind::For(_)).then_some(())?;
+            let trips =
+                Some(function[owner].operands[0]).filter(|&trips| function.lane_bits(trips) == width)?;
+            let iteration = Polynomial::atom(Atom::Iteration(owner));
+            let rest = wrapping.plus(&iteration).minus(&self.integer(function, trips, View::Wrapping));
+            let rest = Some(rest.reduced(width)).filter(|rest| matches!(rest.as_constant(), Some(-1 | 0)))?;
+            Some(self.integer(function, trips, View::Extended(false)).minus(&iteration).plus(&rest))
         })
     }
 

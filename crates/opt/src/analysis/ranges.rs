@@ -256,7 +256,17 @@ fn binary(op: BinaryOp, a: Range, b: Range, width: u32) -> Option<Interval> {
     let amounts = Interval::new(0, i128::from(width) - 1).meet(b.unsigned);
     let (high_a, high_b) = (a.unsigned.high, b.unsigned.high);
     Some(match op {
-        BinaryOp::And => Interval::new(0, high_a.min(high_b)),
+        BinaryOp::And if a.signed.low >= 0 || b.signed.low >= 0 => Interval::new(0, high_a.min(high_b)),
+        BinaryOp::And | BinaryOp::Or | BinaryOp::Xor if a.signed.low < 0 || b.signed.low < 0 => {
+            let both = a.signed.hull(b.signed);
+            let magnitude_bits = 128 - both.high.max(!both.low).leading_zeros();
+            let signed = Interval::full(magnitude_bits + 1, true);
+            if op == BinaryOp::And && magnitude_bits + 1 == width {
+                Interval::new(0, high_a.min(high_b))
+            } else {
+                signed
+            }
+        }
         BinaryOp::Or | BinaryOp::Xor => {
             Interval::new(0, mask(128 - (high_a | high_b).leading_zeros()) as i128)
         }

@@ -3,11 +3,12 @@
 use fugato_ir::{BinaryOp, Flags, Function, Op, OpKind, Predicate, Type, Value};
 use rustc_hash::FxHashMap;
 
+use super::versions;
 use crate::Context;
 use crate::analysis::alias::Aliases;
 use crate::analysis::nest::has_loops;
 use crate::analysis::polynomial::Atom;
-use crate::edit::{Copier, Substitution, append, rewrite};
+use crate::edit::{Substitution, append, rewrite};
 
 /// A larger loop is not worth a second copy on a guess.
 const MOST_OPS: usize = 60;
@@ -30,18 +31,7 @@ pub fn run(function: &mut Function, context: Context) -> bool {
             let is_one = builder.compare(Predicate::Eq, stride, one);
             are_ones = builder.binary(BinaryOp::And, Flags::NONE, are_ones, is_one);
         }
-        let results = builder.results(op);
-        let choice = builder.if_else(are_ones, &builder.function.types(&results));
-        for (arm, values) in [&ones, strides].into_iter().enumerate() {
-            builder.within(choice, arm, |builder| {
-                let mut copier = Copier::default();
-                copier.bind(strides, values);
-                copier.copy_all(builder, &derived(builder.function, op, strides));
-                copier.copy(builder, op);
-                builder.end(OpKind::Yield, &copier.values(&results));
-            });
-        }
-        substitution.replace_all(&results, &builder.results(choice));
+        versions::branch(builder, &mut substitution, (op, are_ones), strides, [&ones, strides]);
     });
     substitution.finish(function);
     !plans.is_empty()
@@ -74,38 +64,4 @@ fn strides(function: &Function, aliases: &Aliases, context: Context, op: Op) -> 
     }
     let is_parameter = |stride: &Value| function[crate::edit::body(function)].parameters.contains(stride);
     ((1..=MOST_STRIDES).contains(&strides.len()) && strides.iter().all(is_parameter)).then_some(strides)
-}
-
-/// The pure operations outside the loop `op` through which it depends on the strides, in order.
-fn derived(function: &Function, op: Op, strides: &[Value]) -> Vec<Op> {
-    let inside = function.ops_within(function[op].regions[0]);
-    let mut search = Search { function, strides, verdicts: FxHashMap::default(), found: Vec::new() };
-    let used = std::iter::once(&op).chain(&inside).flat_map(|&user| &function[user].operands);
-    for &value in used.filter(|&&value| function.defining_op(value).is_some_and(|it| !inside.contains(&it))) {
-        search.depends(value, 0);
-    }
-    search.found
-}
-
-struct Search<'a> {
-    function: &'a Function,
-    strides: &'a [Value],
-    verdicts: FxHashMap<Value, bool>,
-    found: Vec<Op>,
-}
-
-impl Search<'_> {
-    fn depends(&mut self, value: Value, depth: usize) -> bool {
-        let function = self.function;
-        if let Some(&verdict) = self.verdicts.get(&value) {
-            return verdict;
-        }
-        let op = function.defining_op(value).filter(|&op| function[op].kind.is_pure() && depth < MOST_OPS);
-        let Some(op) = op else { return self.strides.contains(&value) };
-        let verdict =
-            function[op].operands.iter().fold(false, |any, &operand| self.depends(operand, depth + 1) | any);
-        self.verdicts.insert(value, verdict);
-        self.found.extend(verdict.then_some(op));
-        verdict
-    }
 }

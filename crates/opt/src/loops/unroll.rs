@@ -1,7 +1,9 @@
 //! Unrolls in full a small innermost `For` with a constant count, and any `For` as its pragma asks.
 
 use fugato_ir::{BinaryOp, Builder, Flags, Function, LoopHints, Op, OpKind, Unroll, Value};
+use rustc_hash::FxHashSet;
 
+use super::rows::sums_of_rows;
 use crate::Context;
 use crate::edit::{Copier, Substitution, append, rewrite, yields};
 use crate::shape::Inspect;
@@ -17,10 +19,20 @@ const SIZE_OF_EXPENSIVE: u128 = 16;
 const MOST_GROWTH: u128 = 20_000;
 
 pub fn run(function: &mut Function, _: Context) -> bool {
+    unroll(function, &FxHashSet::default())
+}
+
+pub fn run_before_widening(function: &mut Function, context: Context) -> bool {
+    let has_lanes = !context.target.vector_units.is_empty();
+    unroll(function, &if has_lanes { sums_of_rows(function) } else { FxHashSet::default() })
+}
+
+/// The `spared` loops stay, unless a pragma asks.
+fn unroll(function: &mut Function, spared: &FxHashSet<Op>) -> bool {
     let (mut substitution, mut growth, mut changed) = (Substitution::default(), 0, false);
     rewrite(function, |builder, op| {
-        let Some((copies, size)) =
-            decide(builder.function, op, &substitution).filter(|plan| growth + plan.1 <= MOST_GROWTH)
+        let Some((copies, size)) = decide(builder.function, op, &substitution, spared.contains(&op))
+            .filter(|plan| growth + plan.1 <= MOST_GROWTH)
         else {
             return append(builder, op);
         };
@@ -45,7 +57,12 @@ enum Copies {
 }
 
 /// How to unroll `op`, and how many operations that adds.
-fn decide(function: &Function, op: Op, substitution: &Substitution) -> Option<(Copies, u128)> {
+fn decide(
+    function: &Function,
+    op: Op,
+    substitution: &Substitution,
+    is_spared: bool,
+) -> Option<(Copies, u128)> {
     let OpKind::For(hints) = function[op].kind else { return None };
     let (body, count) = (function[op].regions[0], substitution.resolve(function[op].operands[0]));
     let trips = function.constant(count).filter(|&trips| trips <= MOST_GROWTH);
@@ -61,7 +78,9 @@ fn decide(function: &Function, op: Op, substitution: &Substitution) -> Option<(C
     match (hints.unroll, trips.filter(|_| hints.tag == 0)) {
         (_, Some(1)) => Some((Copies::All(1), 0)),
         (Unroll::Full, Some(trips)) => Some((Copies::All(trips), trips * size)),
-        (Unroll::Auto, Some(trips)) if is_plain && trips <= MOST_TRIPS && trips * size <= LARGEST => {
+        (Unroll::Auto, Some(trips))
+            if is_plain && !is_spared && trips <= MOST_TRIPS && trips * size <= LARGEST =>
+        {
             Some((Copies::All(trips), trips * size))
         }
         (Unroll::Times(times), Some(trips)) if trips <= times.into() => {

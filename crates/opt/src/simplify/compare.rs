@@ -31,6 +31,10 @@ impl Simplifier<'_> {
         if predicate.is_float() {
             return self.float_comparison(predicate, a, b);
         }
+        if self.ty(a) == ty && matches!(predicate, Eq | Ne) && self.function.constant(b).is_none() {
+            let differ = self.binary(BinaryOp::Xor, a, b);
+            return Some(if predicate == Ne { differ } else { self.unary(UnaryOp::Not, differ) });
+        }
         self.of_extensions(predicate, a, b).or_else(|| self.against_constant(predicate, a, b))
     }
 
@@ -125,7 +129,7 @@ impl Simplifier<'_> {
     }
 
     /// A test on a carried value instead of its successor would keep both alive.
-    fn is_carried(&self, value: Value) -> bool {
+    pub(super) fn is_carried(&self, value: Value) -> bool {
         matches!(self.function.values[value].definition, Definition::Parameter(region) if Some(region) != self.function.body)
     }
 }

@@ -5,7 +5,7 @@ use fugato_ir::Conversion::{self, *};
 use fugato_ir::{Flags, OpKind, Type, UnaryOp, Value, mask};
 
 use super::Simplifier;
-use crate::shape::{Inspect, Shape};
+use crate::shape::{Inspect, Shape, no_wrap};
 
 impl Simplifier<'_> {
     pub(super) fn conversion(&mut self, conversion: Conversion, a: Value, ty: Type) -> Option<Value> {
@@ -61,8 +61,30 @@ impl Simplifier<'_> {
                 let (x, y) = (self.resize(x, ty, false), self.resize(y, ty, false));
                 self.binary(operator, x, y)
             }
+            Shape::Binary(Add, x, step) if self.function.constant(step).is_some() => {
+                return self.narrow_counter(a, [x, step], ty);
+            }
             Shape::Binary(LShr, x, amount) => return self.field_of_pair(x, amount, ty),
             _ => return None,
+        })
+    }
+
+    /// C steps a `short` counter as an `int`. Where the loop's test shows that the `sum` fits, it becomes an induction.
+    fn narrow_counter(&mut self, sum: Value, [extended, step]: [Value; 2], ty: Type) -> Option<Value> {
+        let (counter, signed) = self.function.extension(extended)?;
+        let (width, number) = (self.width(counter), self.function.signed_constant(step)?);
+        let magnitude_fits = width > 1 && width < 64 && number.unsigned_abs() < 1 << (width - 1);
+        (self.is_carried(counter)
+            && self.ty(counter) == ty
+            && magnitude_fits
+            && self.fits(sum, width, signed))
+        .then(|| {
+            self.with_number(
+                Add,
+                if signed || number > 0 { no_wrap(signed) } else { Flags::NONE },
+                counter,
+                number,
+            )
         })
     }
 

@@ -71,6 +71,7 @@ impl Simplifier<'_> {
             (SDiv | SRem, ..) if self.is_natural(a) && self.is_natural(b) => {
                 self.flagged(if operator == SDiv { UDiv } else { URem }, flags, a, b)
             }
+            (Or, ..) if let Some(swapped) = self.byte_swap(a, b) => swapped,
             (Or | Xor | Add, ..) => {
                 return self.rotation(operator, a, b).or_else(|| self.rotation(operator, b, a));
             }

@@ -5,6 +5,7 @@
 //! of the function. Flags are part of an operation's identity, so sharing never weakens what is known.
 
 mod address;
+mod bytes;
 mod compare;
 mod convert;
 mod float;

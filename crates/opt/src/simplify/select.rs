@@ -44,6 +44,7 @@ impl Simplifier<'_> {
                 let both = self.binary(And, condition, inner);
                 self.select(both, x, b)
             }
+            _ if by_lane && let Some(sum) = self.conditional_sum(condition, [a, b]) => sum,
             (Shape::Compare(predicate, x, y), ..) if predicate.is_float() => {
                 return self.float_extreme(condition, predicate, [x, y], [a, b]);
             }
@@ -52,6 +53,29 @@ impl Simplifier<'_> {
             }
             _ => return None,
         })
+    }
+
+    /// `condition ? total + term : total` for a carried total and a narrow term. Choosing the term instead takes the
+    /// select off the recurrence, and lets it work in narrow lanes.
+    fn conditional_sum(&mut self, condition: Value, [a, b]: [Value; 2]) -> Option<Value> {
+        let added_to = |total: Value, sum: Value| {
+            let Shape::Binary(Add, first, second) = self.shape(sum) else { return None };
+            let (_, term) = [(first, second), (second, first)].into_iter().find(|pair| pair.0 == total)?;
+            let is_narrow =
+                self.function.constant(term) == Some(1) || self.function.extension(term).is_some();
+            (is_narrow && self.is_carried(total) && self.width(total) > 1).then_some((total, term))
+        };
+        let (total, term) = added_to(b, a).or_else(|| added_to(a, b))?;
+        let condition = if total == b { condition } else { self.unary(UnaryOp::Not, condition) };
+        let term = match self.function.extension(term) {
+            Some((narrow, signed)) => {
+                let zero = self.like(narrow, 0);
+                let chosen = self.select(condition, narrow, zero);
+                self.resize(chosen, self.ty(total), signed)
+            }
+            None => self.resize(condition, self.ty(total), false),
+        };
+        Some(self.binary(Add, total, term))
     }
 
     /// `x predicate y ? a : b`
@@ -150,13 +174,16 @@ impl Simplifier<'_> {
     fn rising_at(&self, value: Value, x: Value, number: i128, signed: bool) -> Option<i128> {
         match self.shape(value) {
             _ if value == x || self.function.extension(value) == Some((x, signed)) => Some(number),
-            Shape::Binary(operator, inner, limit)
-                if inner == x || self.function.extension(inner) == Some((x, signed)) =>
-            {
+            Shape::Binary(Add, inner, addend) if inner == x && self.ranges.is_exact(value, signed) => {
+                let addend = self.range(addend).filter(|_| self.function.constant(addend).is_some())?;
+                Some(number + addend.read(signed).low)
+            }
+            Shape::Binary(operator @ (SMin | SMax | UMin | UMax), inner, limit) => {
                 let limit =
                     self.range(limit).filter(|_| self.function.constant(limit).is_some())?.read(signed).low;
                 let least =
                     [false, true].into_iter().find(|&least| operator == extreme_operator(signed, least))?;
+                let number = self.rising_at(inner, x, number, signed)?;
                 Some(if least { number.min(limit) } else { number.max(limit) })
             }
             _ => None,

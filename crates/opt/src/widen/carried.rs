@@ -1,15 +1,19 @@
-//! The values that a widened loop can carry: inductions, reductions, and values of the iteration before.
+//! The values that a widened loop can carry: inductions, reductions, records, and values of the iteration before.
 
 use fugato_ir::{BinaryOp, Builder, Conversion, Flags, Function, Op, OpKind, Type, Value, float};
 use rustc_hash::FxHashSet;
 
 use super::body::{Body, captured, fits_lane};
 use super::dots::Dots;
+use super::records::{self, Member, Record};
 use super::{Action, Step};
 use crate::Costs;
 use crate::analysis::evolution::Evolution;
+use crate::analysis::interval::Interval;
 use crate::analysis::nest::Nest;
+use crate::analysis::ranges::Ranges;
 use crate::edit::terminator;
+use crate::shape::Inspect;
 
 /// A greater step might overflow when it is multiplied, although no sum does.
 const SMALL_STEP_BITS: u32 = 16;
@@ -25,6 +29,8 @@ pub enum Kind {
     Reduction(Reduction),
     /// It does not depend on itself, and is first used after its next value is known.
     Previous,
+    /// It is a member of a [`Record`].
+    Recorded,
 }
 
 /// Each lane gathers its own iterations, and the lanes are combined after the loop.
@@ -54,11 +60,11 @@ pub fn is_induction(function: &Function, nest: &Nest, parameter: Value) -> bool 
 /// None if the loop carries anything else.
 pub fn classify(
     function: &Function,
-    evolution: &Evolution,
+    evolution: &mut Evolution,
     target: &Costs,
     body: &Body,
     step: Step,
-) -> Option<Vec<Carried>> {
+) -> Option<(Vec<Carried>, Vec<Record>)> {
     let region = function[body.op].regions[0];
     let pairs = function[region].parameters[1..].iter().zip(&function[terminator(function, region)].operands);
     let classify = |(&parameter, &next): (&Value, &Value)| {
@@ -66,7 +72,9 @@ pub fn classify(
             Kind::Induction
         } else if step.action == Action::Copies || !fits_lane(function.ty(parameter)) {
             return None;
-        } else if let Some(mut reduction) = Reduction::find(function, region, parameter, next) {
+        } else if let Some(mut reduction) =
+            Reduction::find(function, &evolution.ranges, region, parameter, next)
+        {
             if reduction.operator == BinaryOp::Add {
                 reduction.dots = Dots::find(
                     function,
@@ -77,31 +85,47 @@ pub fn classify(
                 );
             }
             Kind::Reduction(reduction)
+        } else if is_known_before_use(function, &evolution.nest, region, parameter) {
+            Kind::Previous
         } else {
-            is_known_before_use(function, region, parameter, next).then_some(Kind::Previous)?
+            Kind::Recorded
         };
         Some(Carried { parameter, next, kind })
     };
     let all: Vec<Carried> = pairs.map(classify).collect::<Option<_>>()?;
-    let is_previous =
-        |value: Value| all.iter().any(|it| it.parameter == value && matches!(it.kind, Kind::Previous));
-    // Of a chain of previous values only the first link has an operation to follow.
-    (!all.iter().any(|it| is_previous(it.next))).then_some(all)
+    let recorded = all.iter().enumerate().filter(|(_, it)| matches!(it.kind, Kind::Recorded));
+    let members = recorded.map(|(position, it)| Member { position, parameter: it.parameter, next: it.next });
+    let records = records::find(function, evolution, body, &Vec::from_iter(members))?;
+    Some((all, records))
 }
 
+/// A parameter may take another's value, which makes it that of two iterations before, and so on.
 fn is_known_before_use(
     function: &Function,
+    nest: &Nest,
     region: fugato_ir::Region,
     parameter: Value,
-    next: Value,
 ) -> bool {
+    let parameters = &function[region].parameters;
+    let is_passed_on = |value: &Value| parameters.contains(value) && !is_induction(function, nest, *value);
+    let next = |value: &Value| nest.carried(*value).map(|carried| carried.next);
+    let mut chain = std::iter::successors(next(&parameter), next).take(parameters.len());
+    let Some(source) = chain.find(|value| !is_passed_on(value) || next(value).is_none()) else {
+        return false;
+    };
     let ops = &function[region].ops;
-    let known = ops.iter().position(|&op| function[op].results.contains(&next));
+    let known = ops.iter().position(|&op| function[op].results.contains(&source));
     known.is_none_or(|known| ops[..=known].iter().all(|&op| !captured(function, op).contains(&parameter)))
 }
 
 impl Reduction {
-    fn find(function: &Function, region: fugato_ir::Region, parameter: Value, next: Value) -> Option<Self> {
+    fn find(
+        function: &Function,
+        ranges: &Ranges,
+        region: fugato_ir::Region,
+        parameter: Value,
+        next: Value,
+    ) -> Option<Self> {
         let mut partial = FxHashSet::from_iter([parameter]);
         let (mut operator, mut flags, mut links, mut resizes) = (None, Flags::FAST, Vec::new(), false);
         let (&end, ops) = function[region].ops.split_last()?;
@@ -131,16 +155,47 @@ impl Reduction {
             partial.insert(data.results[0]);
             links.push(op);
         }
-        let operator = operator?;
-        let keeps_low_bits =
-            matches!(operator, BinaryOp::Add | BinaryOp::Mul | BinaryOp::And | BinaryOp::Or | BinaryOp::Xor);
+        let mut reduction = Self { operator: operator?, flags, links, dots: None };
+        if resizes && reduction.is_extreme() {
+            reduction.operator = reduction.narrow_extreme(function, ranges, parameter, &partial)?;
+        }
         let yielded =
             Vec::from_iter(function[end].operands.iter().copied().filter(|value| partial.contains(value)));
-        (yielded == [next] && (keeps_low_bits || !resizes)).then_some(Self {
-            operator,
-            flags,
-            links,
-            dots: None,
+        (yielded == [next]).then_some(reduction)
+    }
+
+    /// Whether the high bits of its operands bear on the low bits of its result.
+    fn is_extreme(&self) -> bool {
+        use BinaryOp::*;
+        !matches!(self.operator, Add | Mul | And | Or | Xor)
+    }
+
+    /// The operator for the parameter's own width, if the links only ever choose among numbers that fit it.
+    fn narrow_extreme(
+        &self,
+        function: &Function,
+        ranges: &Ranges,
+        parameter: Value,
+        partial: &FxHashSet<Value>,
+    ) -> Option<BinaryOp> {
+        let width = function.lane_bits(parameter);
+        let results = || self.links.iter().map(|&link| function[link].results[0]);
+        let (_, signed) = results().find_map(|result| function.extension(result))?;
+        let fits = |&value: &Value| {
+            let range = ranges.of(function, value);
+            partial.contains(&value)
+                || range.is_some_and(|range| range.read(signed).within(Interval::full(width, signed)))
+        };
+        let is_exact = |(&link, result): (&Op, Value)| match function[link].kind {
+            OpKind::Binary(_) => {
+                function.lane_bits(result) > width && function[link].operands.iter().all(fits)
+            }
+            _ => function.extension(result).is_none_or(|(_, own)| own == signed),
+        };
+        self.links.iter().zip(results()).all(is_exact).then_some(match self.operator {
+            BinaryOp::SMin if !signed => BinaryOp::UMin,
+            BinaryOp::SMax if !signed => BinaryOp::UMax,
+            operator => operator,
         })
     }
 
@@ -196,14 +251,15 @@ impl Carried {
         match &self.kind {
             Kind::Induction => initial,
             Kind::Reduction(reduction) => reduction.start(builder, initial, factor),
-            Kind::Previous => builder.splat(initial, factor),
+            Kind::Previous | Kind::Recorded => builder.splat(initial, factor),
         }
     }
 
-    /// What the original loop would carry, given what the widened one ends with.
+    /// What the original loop would carry, given what the widened one ends with. A record finishes its own members.
     pub fn finish(&self, builder: &mut Builder, initial: Value, last: Value) -> Value {
         match &self.kind {
             Kind::Induction => last,
+            Kind::Recorded => initial,
             Kind::Reduction(reduction) => reduction.finish(builder, initial, last),
             Kind::Previous => {
                 let lane = builder.int(Type::I32, (builder.ty(last).lanes - 1).into());

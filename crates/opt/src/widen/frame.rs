@@ -141,7 +141,8 @@ impl Frame<'_> {
             let (parameters, mut next) = (builder.parameters(), Vec::new());
             for Seat { plan, first, at, strides } in &seats {
                 let first = number_of(builder, parameters[0], *first);
-                let (carried, stepping) = parameters[1 + at..].split_at(plan.carried.len());
+                let (carried, stepping) =
+                    parameters[1 + at..].split_at(plan.carried.len() + plan.records.len());
                 next.extend(lockstep::emit(builder, plan, (first, self.flags), (carried, stepping), offset));
                 for (&vector, &stride) in stepping.iter().zip(strides) {
                     next.push(builder.binary(BinaryOp::Add, Flags::NONE, vector, stride));
@@ -153,8 +154,11 @@ impl Frame<'_> {
         // The first part's inductions are right for the next iteration, and each part adds to the reductions.
         for seat in seats.iter().rev() {
             let last = builder.results(main).split_off(seat.at);
-            for ((carried, value), last) in seat.plan.carried.iter().zip(&mut initial).zip(last) {
+            for ((carried, value), &last) in seat.plan.carried.iter().zip(&mut initial).zip(&last) {
                 *value = carried.finish(builder, *value, last);
+            }
+            for (record, &ages) in seat.plan.records.iter().zip(&last[seat.plan.carried.len()..]) {
+                record.finish(builder, &mut initial, &last, ages);
             }
         }
         ([&[number_of(builder, groups, peeled)], &initial[..]].concat(), main)
@@ -177,6 +181,9 @@ impl Frame<'_> {
                 _ => carried.start(builder, initial, plan.factor),
             });
         }
+        plan.records
+            .iter()
+            .for_each(|record| record.start(builder, starts, seat.at, ty.with_lanes(plan.factor)));
         for (&value, course) in &plan.forms.stepping {
             let lanes = builder.ty(value).with_lanes(plan.factor);
             let [start, step] = self.stepping_vector(builder, course, lanes, first);

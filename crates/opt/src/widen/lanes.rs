@@ -151,8 +151,8 @@ impl Lanes<'_> {
             || unit.least_bits == unit.bits && !unit.is_general)
             && (plan.body.ops.iter().any(takes_apart)
                 || plan.carried.iter().any(|carried| {
-                    plan.forms.need(carried.next).vector
-                        && !unit.has_lanes_of(function.ty(carried.next).scalar)
+                    let lane = function.ty(carried.next).scalar;
+                    plan.forms.need(carried.next).vector && lane != Scalar::Int(1) && !unit.has_lanes_of(lane)
                 }));
         (!is_hopeless).then_some(plan)
     }

@@ -10,8 +10,8 @@ use super::plan::Plan;
 use super::transfers;
 use crate::edit::{Copier, terminator};
 
-/// `first` is the number of the first iteration, with the flags for adding to it. Gives the carried values
-/// for the iterations that come `stride` later.
+/// `first` is the number of the first iteration, with the flags for adding to it. The carried values are followed by
+/// the ages of the records. Gives those for the iterations that come `stride` later.
 pub fn emit(
     builder: &mut Builder,
     plan: &Plan,
@@ -37,12 +37,13 @@ pub fn emit(
             Kind::Induction => writer.define_induction(builder, own.parameter, |builder, count| {
                 own.advanced(builder, value, count)
             }),
-            Kind::Reduction(_) => drop(writer.vectors.insert(own.parameter, value)),
+            Kind::Reduction(_) | Kind::Recorded => drop(writer.vectors.insert(own.parameter, value)),
             Kind::Previous => writer.earlier.push((own.parameter, own.next, value)),
         }
     }
     let is_made_later = |next: Value| {
         builder.function[region].ops.iter().any(|&op| builder.function[op].results.contains(&next))
+            || writer.earlier.iter().any(|&(parameter, ..)| parameter == next)
     };
     let at_hand =
         Vec::from_iter(writer.earlier.iter().map(|&(_, next, _)| next).filter(|&next| !is_made_later(next)));
@@ -52,7 +53,12 @@ pub fn emit(
         Kind::Induction => own.advanced(builder, value, stride),
         _ => writer.vector(builder, own.next),
     };
-    plan.carried.iter().zip(carried).map(next).collect()
+    let mut all_next = Vec::from_iter(plan.carried.iter().zip(carried).map(next));
+    for (record, &ages) in plan.records.iter().zip(&carried[plan.carried.len()..]) {
+        let condition = writer.vector(builder, record.condition);
+        all_next.push(record.aged(builder, ages, condition));
+    }
+    all_next
 }
 
 struct Writer<'a> {
@@ -114,6 +120,7 @@ impl Writer<'_> {
             self.vectors
                 .insert(parameter, builder.shuffle(last, next, &Vec::from_iter(factor - 1..2 * factor - 1)));
             self.complete(builder, parameter);
+            self.define_previous(builder, &[parameter]);
         }
     }
 

@@ -8,7 +8,8 @@
 //! | Module | Finds or makes |
 //! |---|---|
 //! | `body` | the values that differ between iterations, and the accesses |
-//! | `carried`, `dots` | what each carried value is, and the sums that dot products can do |
+//! | `carried` | what each carried value is |
+//! | `dots`, `records` | the sums that dot products can do, and the extremes that are kept with their places |
 //! | `runs` | the accesses that become vectors, and the alignment that they need |
 //! | `order`, `checks` | whether memory allows lockstep, and the tests that must pass at run time |
 //! | `forms` | whether each value is needed as a vector or as scalars |
@@ -27,6 +28,7 @@ mod lanes;
 mod lockstep;
 mod order;
 mod plan;
+mod records;
 mod runs;
 mod sites;
 mod superloop;
@@ -44,6 +46,7 @@ use crate::edit::{Substitution, append, rewrite};
 use crate::loops::expand::{Counters, Expander};
 use crate::{Context, Costs};
 pub use body::fits_lane;
+pub(crate) use carried::is_induction;
 use distribute::Distribution;
 use interchange::Interchange;
 use order::Apart;

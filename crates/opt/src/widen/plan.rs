@@ -7,6 +7,7 @@ use super::carried::{self, Carried, Kind};
 use super::checks::Check;
 use super::forms::Forms;
 use super::order::{self, Apart};
+use super::records::Record;
 use super::runs::Runs;
 use super::{Action, Step};
 use crate::analysis::alias::Aliases;
@@ -26,6 +27,7 @@ pub struct Plan {
     pub body: Body,
     /// One for each value that the loop carries.
     pub carried: Vec<Carried>,
+    pub records: Vec<Record>,
     pub runs: Runs,
     pub forms: Forms,
     pub checks: Vec<Check>,
@@ -45,7 +47,7 @@ impl Plan {
     ) -> Option<Self> {
         let OpKind::For(hints) = function[op].kind else { return None };
         let body = Body::for_step(function, aliases, op, step)?;
-        let carried = carried::classify(function, &aliases.evolution, target, &body, step)?;
+        let (carried, records) = carried::classify(function, &mut aliases.evolution, target, &body, step)?;
         let runs = match step.action {
             Action::Lanes => {
                 Runs::new(function, &aliases.evolution, &target.vector_units[step.unit], &body, step)
@@ -62,7 +64,7 @@ impl Plan {
             order::checks(function, aliases, &body, &runs, (step.factor, hints), apart)?;
         checks.extend(runs.checks.iter().cloned());
         let forms = Forms::new(function, &mut aliases.evolution, &body, (&carried, &runs), step);
-        Some(Self { op, factor: step.factor, body, carried, runs, forms, checks, apart })
+        Some(Self { op, factor: step.factor, body, carried, records, runs, forms, checks, apart })
     }
 
     /// Whether iterations that are done may be done again, which then store what they stored before.
@@ -97,7 +99,8 @@ impl Gang {
             parts.push(plan(Step { unit, ..Step::new(step.height, action, companion.factor) })?);
             // The companion moves the wide accesses off their alignment, and comes between a value and its successor.
             let is_plain = |part: &Plan| {
-                part.runs.peeled == 0 && !part.carried.iter().any(|it| matches!(it.kind, Kind::Previous))
+                let needs_order = |it: &Carried| matches!(it.kind, Kind::Previous | Kind::Recorded);
+                part.runs.peeled == 0 && !part.carried.iter().any(needs_order)
             };
             let is_free = target.vector_units[step.unit].alignment != Alignment::Required;
             let fits = function.lane_bits(function[op].operands[0]) >= 16;

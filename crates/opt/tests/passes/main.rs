@@ -29,6 +29,7 @@ fn options(pointer_bits: u32) -> Options {
         register_bits: pointer_bits,
         fused_multiply_add: vec![Scalar::F32],
         vector_units: vec![unit(128, false), unit(32, true)],
+        saturating_narrowing: true,
         dot_products: vec![DotProduct {
             from: 8,
             to: 32,
