@@ -10,7 +10,7 @@ use fugato_base::figure;
 use fugato_codegen::{Generated, Generator};
 use fugato_ir::LoopHints;
 use fugato_machine::Machine;
-use fugato_opt::{Action, Candidates, Choices, Site};
+use fugato_opt::{Action, Candidates, Choices, Site, Step};
 use fugato_pipeline::{Scrutiny, Settings, examine_loops};
 use fugato_sched::Effort;
 use rayon::prelude::*;
@@ -31,6 +31,8 @@ const ENTRY_ITERATIONS: f64 = 1.5;
 const LONGEST_FILL: f64 = 24.0;
 /// After a loop that reduces, halving its lanes takes about so many cycles.
 const HALVING_CYCLES: f64 = 4.0;
+/// A loop over so few vectors becomes straight code. It has no start or end, and other work hides its latencies.
+const MOST_STRAIGHT_VECTORS: u64 = 4;
 /// In a new order, each run of the innermost loop takes about so many cycles to find its bounds and addresses.
 const BOUNDS_CYCLES: f64 = 32.0;
 /// An order that goes across rows counts so many times, for the cache misses that no schedule shows.
@@ -155,8 +157,11 @@ impl<'a> Contest<'a> {
     /// Modelled cycles for an iteration of the source, with its share of starting the loop and of what is left over.
     fn cost(&self, site: usize, variant: usize) -> Option<f64> {
         let (timing, plain) = (self.timings[site][variant]?, self.timings[site][0]?);
-        let Site { trips, variants, expected_trips, reduces, .. } = &self.candidates.sites[site];
-        let (steps, mut trips) = (&variants[variant].steps, trips.clone());
+        let Site { hot_height, trips, variants, expected_trips, reduces, .. } = &self.candidates.sites[site];
+        // From here on, heights count from the hot loop.
+        let lowered = |step: &Step| Some(Step { height: step.height.checked_sub(*hot_height)?, ..*step });
+        let steps = Vec::from_iter(variants[variant].steps.iter().filter_map(lowered));
+        let mut trips = trips.clone();
         if steps.iter().any(|step| step.action == Action::Interchange) {
             trips.swap(0, 1);
         }
@@ -192,12 +197,17 @@ impl<'a> Contest<'a> {
             }
             cycles / count(height)
         };
-        let inner_lanes =
-            steps.iter().find(|step| *reduces && (step.height, step.action) == (0, Action::Lanes));
-        let halvings = inner_lanes.map_or(0.0, |step| f64::from(step.factor.ilog2()));
-        let cycles = on_its_own(timing)
-            + (halvings * HALVING_CYCLES + if is_reordered { BOUNDS_CYCLES } else { 0.0 }) / count(0)
-            + (0..trips.len()).map(left_over).sum::<f64>();
+        let lanes = steps.iter().find(|step| (step.height, step.action) == (0, Action::Lanes));
+        let halvings = lanes.filter(|_| *reduces).map_or(0.0, |step| f64::from(step.factor.ilog2()));
+        let vectors = lanes.zip(trips[0]).map(|(step, trips)| trips / u64::from(step.iterations()));
+        let is_straight = vectors.is_some_and(|vectors| vectors <= MOST_STRAIGHT_VECTORS);
+        let main = if is_straight {
+            timing.source_pace + halvings / count(0)
+        } else {
+            let bounds = if is_reordered { BOUNDS_CYCLES } else { 0.0 };
+            on_its_own(timing) + (halvings * HALVING_CYCLES + bounds) / count(0)
+        };
+        let cycles = main + (0..trips.len()).map(left_over).sum::<f64>();
         Some(if variants[variant].crosses_rows() { cycles * ACROSS_ROWS } else { cycles })
     }
 

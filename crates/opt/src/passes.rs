@@ -36,6 +36,7 @@ const ALIGN: Pass = Pass { name: "align", run: crate::align::run };
 const PACK: Pass = Pass { name: "pack", run: pack::run };
 const STRIDE: Pass = Pass { name: "stride", run: loops::stride::run };
 const UNSWITCH: Pass = Pass { name: "unswitch", run: loops::unswitch::run };
+const UNSWITCH_ROWS: Pass = Pass { name: "unswitch", run: loops::unswitch::run_around_rows };
 const NO_WRAP: Pass = Pass { name: "no-wrap", run: loops::no_wrap::run };
 const SHORTEN: Pass = Pass { name: "shorten", run: loops::shorten::run };
 const NARROW: Pass = Pass { name: "narrow", run: narrow::run };
@@ -61,6 +62,7 @@ const REASSOCIATE: Pass = Pass { name: "reassociate", run: loops::reassociate::r
 const SPLIT: Pass = Pass { name: "split", run: loops::split::run };
 const DEMAND: Pass = Pass { name: "demand", run: demand::run };
 const CONTRACT: Pass = Pass { name: "contract", run: contract::run };
+const LANE_SUMS: Pass = Pass { name: "lane-sums", run: loops::lane_sums::run };
 const STEPS: Pass = Pass { name: "steps", run: loops::steps::run };
 
 /// These run on a function before it is inlined anywhere, and keep its subscripts. A slot can hold the
@@ -88,11 +90,15 @@ const BEFORE_WIDENING: &[Pass] =
     &[ROTATE, HOIST, UNSWITCH, NO_WRAP, KEEP, PROMOTE, MEMORY, IF_CONVERT, STRIDE, ALIGN];
 
 /// These follow each step of widening, whose loops for what is left over may not run at all.
-const AFTER_WIDENING: &[Pass] = &[FINALS, GUARD, UNROLL, MEMORY, HOIST];
+const AFTER_WIDENING: &[Pass] = &[FINALS, GUARD, EARLY_UNROLL, MEMORY, HOIST];
+
+/// These finish the short rows, which were spared for their lanes.
+const AFTER_ALL_WIDENING: [Pass; 2] = [UNSWITCH_ROWS, UNROLL];
 
 /// These shape loops for the machine. `demand` drops the flags that `streams` reads; `contract` hides sums and
 /// products; `split` leaves a loop for `unroll`, whose remainder runs exactly once behind its guard.
 const LOWERING: &[Pass] = &[
+    LANE_SUMS,
     PACK,
     NARROW,
     REUSE,
@@ -238,6 +244,12 @@ impl Runner<'_> {
     /// Widens the loops as chosen, and runs all later passes.
     pub fn finish(&mut self, sites: &[Site], choices: &[usize]) {
         self.widen(sites, choices);
+        for pass in AFTER_ALL_WIDENING {
+            if !self.is_too_deep() && self.run(pass) {
+                self.tidy();
+                self.run_in_place(AFTER_WIDENING);
+            }
+        }
         self.run_all(LOWERING);
         for pass in FINISH {
             self.run(pass);

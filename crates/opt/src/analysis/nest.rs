@@ -39,6 +39,7 @@ pub struct Nest {
     owner: SecondaryMap<Region, Option<Op>>,
     /// Only for loops that repeat from one place.
     carried: SecondaryMap<Value, Option<Carried>>,
+    parent: SecondaryMap<Op, Option<Op>>,
     continued: FxHashSet<Op>,
 }
 
@@ -69,6 +70,8 @@ impl Nest {
     }
 
     fn add_loop(&mut self, function: &Function, owner: Op, level: u32) {
+        let mut outwards = std::iter::successors(self.loops.last().copied(), |&op| self.parent[op]);
+        self.parent[owner] = outwards.find(|&op| self.level[op] < level);
         self.loops.push(owner);
         self.level[owner] = level;
         if self.repeats_only_at_end(function, owner) {
@@ -100,6 +103,10 @@ impl Nest {
     }
 
     /// Whether `value`, which is visible in the loop `op`, is defined outside it.
+    pub fn parent(&self, op: Op) -> Option<Op> {
+        self.parent[op]
+    }
+
     pub fn is_invariant(&self, value: Value, op: Op) -> bool {
         self.depth[value] < self.level[op]
     }

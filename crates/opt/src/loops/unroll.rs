@@ -3,7 +3,7 @@
 use fugato_ir::{BinaryOp, Builder, Flags, Function, LoopHints, Op, OpKind, Unroll, Value};
 use rustc_hash::FxHashSet;
 
-use super::rows::sums_of_rows;
+use super::rows::loops_along_rows;
 use crate::Context;
 use crate::edit::{Copier, Substitution, append, rewrite, yields};
 use crate::shape::Inspect;
@@ -24,7 +24,12 @@ pub fn run(function: &mut Function, _: Context) -> bool {
 
 pub fn run_before_widening(function: &mut Function, context: Context) -> bool {
     let has_lanes = !context.target.vector_units.is_empty();
-    unroll(function, &if has_lanes { sums_of_rows(function) } else { FxHashSet::default() })
+    unroll(function, &if has_lanes { loops_along_rows(function) } else { FxHashSet::default() })
+}
+
+/// Whether [`run`] will leave nothing of the loop, whose body then belongs to the one around it.
+pub fn vanishes(function: &Function, op: Op) -> bool {
+    matches!(decide(function, op, &Substitution::default(), false), Some((Copies::All(_), _)))
 }
 
 /// The `spared` loops stay, unless a pragma asks.

@@ -38,7 +38,7 @@ pub fn emit(builder: &mut Builder, gang: &Gang, expander: &Expander, is_trial: b
     // The number of iterations that are done, and the carried values.
     let unstarted = [&[builder.int(ty, 0)], &data.operands[1..]].concat();
     let (state, main) = only_if(builder, is_long, &unstarted, |builder| {
-        let is_safe = checks::emit(builder, expander, &all_checks);
+        let is_safe = checks::emit(builder, expander, if is_trial { &[] } else { &all_checks });
         only_if(builder, is_safe, &unstarted, |builder| {
             let (state, main) = frame.widened(builder, trips, &data.operands[1..]);
             match gang.tail.as_ref().filter(|_| !is_trial) {

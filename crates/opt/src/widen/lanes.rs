@@ -94,6 +94,10 @@ impl Lanes<'_> {
                 )
             }
         };
+        // A row that is shorter than a register takes part of one.
+        let trips = self.function.constant(self.function[self.op].operands[0]);
+        let filled = trips.and_then(u128::checked_ilog2).filter(|_| self.target.only_width.is_none());
+        let fewest = filled.map_or(fewest, |power| fewest.min(1 << power.min(8)));
         let is_sensible = |&factor: &u32| {
             (fewest..=most).contains(&factor)
                 && factor * narrowest >= unit.least_bits

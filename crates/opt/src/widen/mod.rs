@@ -106,7 +106,7 @@ impl Progress {
     pub fn new(function: &mut Function, sites: &[Site], choices: &[usize], is_trial: bool) -> Self {
         let mut tasks = Vec::new();
         for (tag, (site, &choice)) in (1..).zip(sites.iter().zip(choices)) {
-            if let (OpKind::For(hints), true) = (&mut function[site.loops[0]].kind, is_trial) {
+            if let (OpKind::For(hints), true) = (&mut function[site.loops[site.hot_height]].kind, is_trial) {
                 hints.tag = tag;
             }
             let Variant { steps, reordering } = site.variants[choice].clone();

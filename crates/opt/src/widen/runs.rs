@@ -14,8 +14,9 @@ use rustc_hash::FxHashMap;
 use super::Step;
 use super::body::{Body, Visit, fits_lane};
 use super::checks::Check;
-use crate::analysis::evolution::{Course, Evolution};
+use crate::analysis::evolution::{Course, Evolution, Place};
 use crate::analysis::polynomial::{Polynomial, Term};
+use crate::loops::rows;
 use crate::shape::align_at;
 use crate::{Alignment, VectorUnit};
 
@@ -123,6 +124,7 @@ fn iterations_to_peel(lines: &[Line], factor: i64) -> i64 {
 
 /// What shows that an address on that course, less its constant, is always a multiple of `bytes`.
 fn alignment_checks(
+    function: &Function,
     evolution: &Evolution,
     op: Op,
     base: Value,
@@ -131,7 +133,14 @@ fn alignment_checks(
 ) -> Option<Vec<Check>> {
     evolution.nest.is_invariant(base, op).then_some(())?;
     let aligned = |base, offset| Check::Aligned { base, offset, bytes };
-    let mut checks = vec![aligned(Some(base), Polynomial { constant: 0, ..course.start.clone() })];
+    let start = Place { base, offset: Polynomial { constant: 0, ..course.start.clone() } };
+    // Short rows are tested all at once, by the first one and the step to the next.
+    let parent = evolution.nest.parent(op).filter(|_| rows::is_short(function, op));
+    let across = parent.and_then(|parent| evolution.steady_course(&start, parent));
+    let mut checks = match across.filter(|across| across.step.constant % bytes == 0) {
+        Some(across) => vec![aligned(Some(base), across.start), aligned(None, across.step)],
+        None => vec![aligned(Some(base), start.offset)],
+    };
     for (atoms, coefficient) in course.varying.iter().filter(|term| term.1 % bytes != 0) {
         let is_fixed = |&atom: &_| evolution.depth_of(atom) < evolution.nest.level(op);
         let fixed =
@@ -160,7 +169,7 @@ impl<'a> Line<'a> {
             .then_some(())?;
         let line = Self { visits, step, size: *size, aligned_block: None, guessed: 1, checks: Vec::new() };
         let block = (i64::from(factor) * size).min(i64::from(unit.bits / 8));
-        let checks = || alignment_checks(evolution, body.op, place.base, &course, block);
+        let checks = || alignment_checks(function, evolution, body.op, place.base, &course, block);
         let could_gain = || step > 0 && line.offsets().any(|offset| offset % block == 0);
         Some(match unit.alignment {
             Alignment::Required if block > *size => {

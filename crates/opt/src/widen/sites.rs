@@ -17,6 +17,7 @@ use super::{Action, Step, Variant};
 use crate::Costs;
 use crate::analysis::alias::Aliases;
 use crate::analysis::nest::{child_loops, has_loops};
+use crate::loops::unroll;
 
 /// How many levels of a nest can be widened.
 const LEVELS: usize = 3;
@@ -27,11 +28,13 @@ pub const LARGEST_BODY: u32 = 400;
 #[derive(Clone, Debug)]
 pub struct Site {
     pub position: Position,
-    /// From the innermost outwards, the trip count of each loop if it is constant.
+    /// The height of the hot loop: 1 if the innermost loop is so short that it will be unrolled in full, and else 0.
+    pub hot_height: usize,
+    /// From the hot loop outwards, the trip count of each loop if it is constant.
     pub trips: Vec<Option<u64>>,
-    /// What the source expects the innermost count to be at least, or 0.
+    /// What the source expects the hot loop's count to be at least, or 0.
     pub expected_trips: u32,
-    /// Whether the innermost loop carries a number other than an induction, such as a sum.
+    /// Whether the hot loop carries a number other than an induction, such as a sum.
     pub reduces: bool,
     /// The first leaves it as it is.
     pub variants: Vec<Variant>,
@@ -53,12 +56,13 @@ pub fn sites(function: &Function, target: &Costs, actions: &[Action]) -> Vec<Sit
         let loops =
             Vec::from_iter(std::iter::successors(Some(op), |inner| parents.get(inner).copied()).take(LEVELS));
         let mut lister = Lister { function, aliases: &mut aliases, target, actions, loops: &loops };
-        let variants = lister.variants();
-        let trips = loops
-            .iter()
-            .map(|&op| function.constant(function[op].operands[0]).map(|trips| trips as u64))
-            .collect();
-        let OpKind::For(LoopHints { expected_trips, .. }) = function[op].kind else { return None };
+        let mut variants = lister.variants();
+        let count = |op: &Op| function.constant(function[*op].operands[0]).map(|trips| trips as u64);
+        let row = count(&op).filter(|_| loops.len() > 1 && unroll::vanishes(function, op));
+        variants.retain(|variant| row.is_none_or(|row| keeps_whole(variant, row)));
+        let hot_height = usize::from(row.is_some());
+        let (hot, trips) = (loops[hot_height], loops[hot_height..].iter().map(count).collect());
+        let OpKind::For(LoopHints { expected_trips, .. }) = function[hot].kind else { return None };
         let gathers = |&parameter: &Value| {
             let nest = &aliases.evolution.nest;
             nest.carried(parameter).is_some()
@@ -66,7 +70,8 @@ pub fn sites(function: &Function, target: &Costs, actions: &[Action]) -> Vec<Sit
                 && !is_induction(function, nest, parameter)
         };
         (variants.len() > 1).then_some(Site {
-            reduces: function[function[op].regions[0]].parameters.iter().any(gathers),
+            hot_height,
+            reduces: function[function[hot].regions[0]].parameters.iter().any(gathers),
             position: function[op].position,
             trips,
             expected_trips,
@@ -75,6 +80,13 @@ pub fn sites(function: &Function, target: &Costs, actions: &[Action]) -> Vec<Sit
         })
     };
     all.iter().filter_map(site).collect()
+}
+
+/// Whether the variant leaves a short innermost loop of `trips` iterations in its place, with none left over.
+fn keeps_whole(variant: &Variant, trips: u64) -> bool {
+    let own = variant.steps.iter().find(|step| step.height == 0);
+    variant.steps.iter().all(|step| matches!(step.action, Action::Lanes | Action::Copies))
+        && own.is_none_or(|step| trips.is_multiple_of(step.iterations().into()))
 }
 
 struct Lister<'a> {
