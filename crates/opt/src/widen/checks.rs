@@ -42,9 +42,13 @@ pub fn emit(builder: &mut Builder, expander: &Expander, checks: &[Check]) -> Val
     for check in checks {
         let holds = match check {
             Check::Gap { starts, least, greatest } => {
-                let [first, second] = starts.each_ref().map(|start| tester.address(start));
+                // Where both move alike in an outer loop, the difference does not, and so leaves that loop.
+                let [first, second] = starts;
+                let ahead = Place { base: second.base, offset: second.offset.minus(&first.offset) };
+                let origin = Place { base: first.base, offset: Polynomial::constant(0) };
+                let (ahead, origin) = (tester.address(&ahead), tester.address(&origin));
                 let (gap, least_gap) =
-                    (tester.apply(BinaryOp::Sub, second, first), tester.builder.index(*least));
+                    (tester.apply(BinaryOp::Sub, ahead, origin), tester.builder.index(*least));
                 let (beyond, span) =
                     (tester.apply(BinaryOp::Sub, gap, least_gap), tester.builder.index(greatest - least));
                 tester.builder.compare(Predicate::UGt, beyond, span)
