@@ -17,6 +17,9 @@ impl Writer<'_, '_> {
             _ if writer.is_regular && ty.is_int() && ty.lane_bits(0) >= 8 && writer.one_in(4) => {
                 writer.of_narrow_values(ty)
             }
+            _ if ty.is_int() && [8, 16, 32].contains(&ty.lane_bits(0)) && writer.one_in(6) => {
+                writer.of_wide_values(ty)
+            }
             _ if writer.one_in(6) => {
                 let from = writer.any_type();
                 let operand = writer.expression(from, depth - 1);

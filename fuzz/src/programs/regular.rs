@@ -11,6 +11,8 @@ use super::functions::{Writer, choose};
 /// The most iterations of a loop by itself, and of each that is two levels above the innermost.
 const MOST_TRIPS: i128 = 100;
 const MOST_OUTERMOST_TRIPS: i128 = 6;
+/// No count is greater.
+const LONGEST_ROW: i64 = 24;
 /// Times the count, that fills two of the longest vectors with bytes.
 const LONG_LOOP_FACTOR: i128 = 11;
 
@@ -18,7 +20,7 @@ impl Writer<'_, '_> {
     pub fn regular_nest(&mut self, depth: u32) {
         self.is_regular = true;
         let totals =
-            Vec::from_iter((0..self.choose(&[0, 1, 1, 2])).filter(|_| depth == 1).map(|_| self.total()));
+            Vec::from_iter((0..self.choose(&[0, 1, 1, 2])).filter(|_| depth <= 2).map(|_| self.total()));
         self.regular_loop(depth, &totals);
         self.variables.extend(totals);
         self.is_regular = false;
@@ -40,6 +42,10 @@ impl Writer<'_, '_> {
                 let factor = self.choose(&[4, 4, LONG_LOOP_FACTOR]);
                 self.with_number(BinaryOp::Mul, self.count, factor)
             }
+            (1, Some(_)) if self.one_in(3) => {
+                let row = self.choose(&[8, 8, 12, 16, 16, 24]);
+                self.flow.int(ty, row)
+            }
             (3, _) => self.with_number(BinaryOp::SMin, self.count, MOST_OUTERMOST_TRIPS),
             (_, Some(outer)) if self.one_in(8) => outer,
             _ => self.count,
@@ -57,6 +63,7 @@ impl Writer<'_, '_> {
         self.counters.push(current);
         match depth {
             1 => self.regular_body(totals),
+            2 if self.rng.bool() => self.regular_loop(1, totals),
             2 => {
                 let (total, ty) = self.total();
                 self.regular_loop(1, &[(total, ty)]);
@@ -88,8 +95,10 @@ impl Writer<'_, '_> {
         } else {
             totals.iter().for_each(|&total| self.optional(|writer| writer.gather(total)));
         }
-        let stores =
-            if is_alone { self.rng.u32(u32::from(totals.is_empty())..3) } else { self.one_in(5).into() };
+        let stores = match is_alone {
+            true => self.rng.u32(u32::from(totals.is_empty())..3),
+            false => (totals.is_empty() || self.one_in(5)).into(),
+        };
         for _ in 0..stores {
             self.optional(|writer| match writer.rng.u32(..8) {
                 0 => writer.guarded_store(),
@@ -182,6 +191,33 @@ impl Writer<'_, '_> {
         }
     }
 
+    /// An average, a high half or a fixed-point product: computed exactly, scaled, perhaps clamped, and cut to `ty`.
+    pub fn of_wide_values(&mut self, ty: Type) -> Value {
+        let (width, is_signed) = (i128::from(ty.lane_bits(0)), self.rng.bool());
+        let wide = Type::int((2 * ty.lane_bits(0)).max(32)).with_lanes(ty.lanes);
+        let [first, second] = [(); 2].map(|()| {
+            let value = self.expression(ty, 0);
+            self.flow.resize(value, wide, is_signed)
+        });
+        let (operator, shifts) = self.choose(&[
+            (BinaryOp::Add, [0, 1]),
+            (BinaryOp::Sub, [0, 1]),
+            (BinaryOp::Mul, [width - 1, width]),
+        ]);
+        let (mut value, shift) =
+            (self.flow.binary(operator, Flags::NONE, first, second), self.choose(&shifts));
+        if shift > 0 && self.rng.bool() {
+            value = self.with_number(BinaryOp::Add, value, 1 << (shift - 1));
+        }
+        value = self.with_number(if is_signed { BinaryOp::AShr } else { BinaryOp::LShr }, value, shift);
+        let least = if is_signed { -1 << (width - 1) } else { 0 };
+        let bounds = [(BinaryOp::SMin, least + (1 << width) - 1), (BinaryOp::SMax, least)];
+        for (operator, bound) in bounds.into_iter().take(self.rng.usize(..3)) {
+            value = self.with_number(operator, value, bound);
+        }
+        self.flow.resize(value, ty, false)
+    }
+
     /// Fills all or most of the fields of one record for each iteration.
     fn store_record(&mut self) {
         let (ty, fields) = (self.any_type().lane(), self.rng.i64(2..=4));
@@ -226,7 +262,7 @@ impl Writer<'_, '_> {
             subscripts.push((column, self.flow.index(factor * size)));
         }
         if let Some(row) = order.pop().filter(|_| size <= 8) {
-            let length = self.count_as_index();
+            let length = if self.one_in(4) { self.flow.index(LONGEST_ROW) } else { self.count_as_index() };
             subscripts.push((row, self.with_number(BinaryOp::Mul, length, size.into())));
         }
         let shift = self.choose(&[0, 0, 0, 0, 0, 1, -1, 2, 3, -4, 9]);

@@ -5,6 +5,7 @@
 //!
 //! Invariants: equal terms are one node, and a term refers only to earlier nodes.
 
+mod bounds;
 mod conditions;
 mod evaluate;
 mod known;

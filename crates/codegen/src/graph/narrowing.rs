@@ -8,7 +8,11 @@ pub(super) const LEAST_WORD: u32 = 32;
 impl Graph {
     /// The two arguments of a term as `narrow` values, if they are extensions of such.
     pub(super) fn unextended(&mut self, term: Term, sign: Sign, narrow: Shape) -> Option<[Id; 2]> {
+        let (least, greatest) = sign.range(narrow.lane);
         let fits = |id: Id| match narrow.is_vector() {
+            true if let Some(value) = self.signed_lane_value(id, term.shape.lane) => {
+                (least..=greatest).contains(&value)
+            }
             true => self
                 .as_op(id, Op::Extend(sign), term.shape.lane)
                 .is_some_and(|it| self.bits(it[0]) == narrow.bits),
@@ -44,10 +48,28 @@ impl Graph {
                 Some(self.make(Op::Absolute, shape, &[narrow]))
             }
             Op::Maximum(Sign::Signed) | Op::Minimum(Sign::Signed) => {
-                self.find_saturation(inner, shape).or_else(|| self.narrow_extreme(inner, shape))
+                let narrow = self.find_saturation(inner, shape).or_else(|| self.narrow_extreme(inner, shape));
+                narrow.or_else(|| self.with_floor(wide, shape))
             }
             _ => None,
         }
+    }
+
+    /// A fixed-point product overflows only upwards, so programs drop the floor that a saturating instruction has.
+    fn with_floor(&mut self, capped: Id, shape: Shape) -> Option<Id> {
+        let (inner, (least, greatest)) = (self[capped], Sign::Signed.range(shape.lane));
+        let is_ceiling = inner.op == Op::Minimum(Sign::Signed)
+            && self.may_saturate(shape)
+            && self.signed_lane_value(inner[1], inner.shape.lane) == Some(greatest);
+        is_ceiling.then_some(())?;
+        (least..0).contains(&self.signed_bounds(inner[0], inner.shape.lane)?.0).then_some(())?;
+        let floor = self.uniform(least, inner.shape);
+        let clamped = self.verbatim(Op::Maximum(Sign::Signed), inner.shape, &[capped, floor]);
+        Some(self.resize(clamped, Sign::Signed, shape))
+    }
+
+    fn may_saturate(&self, shape: Shape) -> bool {
+        shape.is_vector() || (shape.bits >= LEAST_WORD && !self.keeps_clamps)
     }
 
     /// A minimum or a maximum of extended lanes is that of the lanes themselves.
@@ -77,8 +99,7 @@ impl Graph {
 
     fn find_saturation(&mut self, clamp: Term, shape: Shape) -> Option<Id> {
         let lane = clamp.shape.lane;
-        let is_clamp = clamp.op == Op::Maximum(Sign::Signed)
-            && (shape.is_vector() || (shape.bits >= LEAST_WORD && !self.keeps_clamps));
+        let is_clamp = clamp.op == Op::Maximum(Sign::Signed) && self.may_saturate(shape);
         let capped = self.as_op(clamp[0], Op::Minimum(Sign::Signed), lane).filter(|_| is_clamp)?;
         let bounds = (self.signed_lane_value(clamp[1], lane)?, self.signed_lane_value(capped[1], lane)?);
         let sign =

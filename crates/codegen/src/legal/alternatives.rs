@@ -35,6 +35,10 @@ impl Builder<'_> {
             Op::Shuffle(lanes) if !is_covered => self.shuffle_alternatives(term, lanes),
             Op::Branch if !is_covered => Vec::from_iter(self.branch_on_word(term[0])),
             _ if term.shape == Shape::BIT => self.condition_alternatives(id, is_covered),
+            // The simplifier finds these in a wide product, whether or not the core has them.
+            Op::MultiplyHigh(sign) if !is_covered && self.has_double_product(term.shape) => {
+                vec![self.multiply_high(term, sign)]
+            }
             Op::Multiply => Vec::from_iter(self.short_product(term)),
             Op::And if !term.shape.is_vector() => Vec::from_iter(self.mask_as_extension(term)),
             Op::Not if !is_covered => {

@@ -204,10 +204,17 @@ impl Builder<'_> {
         Some(subtracted.into_iter().fold(sum, |sum, part| self.make(Op::Subtract, shape, &[sum, part])))
     }
 
+    pub(super) fn has_double_product(&self, shape: Shape) -> bool {
+        let double = Shape::scalar(2 * shape.bits);
+        !shape.is_vector()
+            && double.bits <= self.widths.integer
+            && self.patterns.does(Op::Multiply, double, double.bits)
+    }
+
     /// For scalars: from the other signedness, a product of twice the width, or four products of halves.
     pub(super) fn multiply_high(&mut self, term: Term, sign: Sign) -> Id {
         let (shape, double) = (term.shape, Shape::scalar(2 * term.shape.bits));
-        if double.bits <= self.widths.integer && self.patterns.does(Op::Multiply, double, double.bits) {
+        if self.has_double_product(shape) {
             let factors = [0, 1].map(|at| self.resize(term[at], sign, double));
             let product = self.make(Op::Multiply, double, &factors);
             return self.graph().verbatim(Op::Extract(shape.bits), shape, &[product]);

@@ -186,10 +186,18 @@ impl<'p> Builder<'p> {
             }
             Op::Divide(_) if self.program.graph.lane_value(term[1], shape.lane).is_some() => false,
             Op::Multiply if self.may_widen_product(term) => true,
+            // It may be part of a saturating instruction.
+            Op::Minimum(Sign::Signed) | Op::Maximum(Sign::Signed) if self.is_vector_bound(term) => true,
             _ if op.may_call() => self.patterns.does(op, shape, from) && !self.is_narrow(term),
             _ if shape.is_vector() => self.patterns.may_do(op, shape, from),
             _ => !self.is_narrow(term),
         }
+    }
+
+    fn is_vector_bound(&self, term: &Term) -> bool {
+        term.shape.is_vector()
+            && self.program.graph.lane_value(term[1], term.shape.lane).is_some()
+            && self.patterns.does(Op::Add, term.shape, term.shape.bits)
     }
 
     /// Whether it is scalar integer arithmetic in fewer bits than the core computes in.

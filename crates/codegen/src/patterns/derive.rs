@@ -10,7 +10,7 @@ use fugato_machine::{ClassId, Machine, Reg};
 use super::lift::{Destination, Effect, Lifter};
 use super::primitives::bit_of;
 use super::{Banks, Code, Key, Pattern, Patterns, Place, Test, cost};
-use crate::graph::{Graph, Id, Op, Shape, Sign};
+use crate::graph::{Graph, Id, LEAST_LONG, Op, Shape, Sign};
 
 /// Words that only the meanings of vector instructions have, and those that no pattern can.
 const VECTOR_WORDS: [&str; 5] = ["lanes(", "dot(", "sum(", "replicate(", "with_lane("];
@@ -182,6 +182,7 @@ impl<'m> Patterns<'m> {
             }
             _ => {}
         }
+        roots.extend(in_halves(&mut self.graph, value));
         if file == self.banks.integer && bits < self.banks.word && (guard.is_none() || loads) {
             roots.push(self.graph.make(Op::Extend(Sign::Unsigned), Shape::scalar(self.banks.word), &[value]));
         }
@@ -296,6 +297,25 @@ impl<'m> Patterns<'m> {
             }
         }
     }
+}
+
+/// An average, for one, computes in lanes that would overfill its register. A program has those in two halves.
+fn in_halves(graph: &mut Graph, root: Id) -> Option<Id> {
+    fn half(graph: &mut Graph, id: Id, side: u32) -> Id {
+        let term = graph[id];
+        if !term.shape.is_vector() || !term.op.is_lanewise() {
+            return graph.extract(id, side * term.shape.bits / 2, term.shape.bits / 2);
+        }
+        let arguments = Vec::from_iter(term.arguments().iter().map(|&argument| half(graph, argument, side)));
+        graph.make(term.op, term.shape.half(), &arguments)
+    }
+    let term = graph[root];
+    let narrows = term.op == Op::Narrow && term.shape.is_vector() && term.shape.bits < LEAST_LONG;
+    let is_read = |id: Id| matches!(graph[id].op, Op::Register(_)) && graph.bits(id) > term.shape.bits;
+    (narrows && spend(graph, root, MOST_NODES).is_some() && !graph.reachable(root).into_iter().any(is_read))
+        .then_some(())?;
+    let [low, high] = [0, 1].map(|side| half(graph, root, side));
+    Some(graph.concat(low, high))
 }
 
 /// What is left of a budget after one for each node of the term as a tree.
