@@ -3,14 +3,14 @@
 //! An operation may be narrower if only its low bits are used, or if all its values fit. It then takes its operands
 //! cut and gives its result extended, and `simplify` cancels what neighbours do and undo.
 
-use fugato_ir::{BinaryOp, Builder, Flags, Function, Op, OpKind, SecondaryMap, Type, UnaryOp, Value};
+use fugato_ir::{BinaryOp, Builder, Flags, Function, Op, OpKind, Scalar, SecondaryMap, Type, UnaryOp, Value};
 
-use crate::Context;
 use crate::analysis::interval::Interval;
 use crate::analysis::ranges::Ranges;
 use crate::demand::needed_of_operand;
 use crate::edit::{Substitution, append, rewrite};
 use crate::shape::{Inspect, Shape, unsigned};
+use crate::{Context, Costs};
 
 const WIDTHS: [u32; 3] = [8, 16, 32];
 
@@ -22,7 +22,7 @@ pub fn run(function: &mut Function, context: Context) -> bool {
         ranges: Ranges::new(function),
         used: used_bits(function),
         held: SecondaryMap::new(),
-        saturates: context.target.saturating_narrowing,
+        target: context.target,
     };
     let mut substitution = Substitution::default();
     rewrite(function, |builder, op| match narrower.decide(builder.function, op) {
@@ -53,19 +53,20 @@ fn used_bits(function: &Function) -> SecondaryMap<Value, u32> {
     used
 }
 
-struct Narrower {
+struct Narrower<'a> {
     ranges: Ranges,
     used: SecondaryMap<Value, u32>,
-    /// The width in which a value is really computed, where that is less than its type's. 1 if any width is free.
+    /// The width in which a value is really computed, where that is not its type's. 1 if any width is free.
     held: SecondaryMap<Value, Option<u32>>,
-    /// Whether a clamp to the range of a half costs nothing when words are cut to halves.
-    saturates: bool,
+    target: &'a Costs,
 }
 
 enum Work {
     Plain(OpKind),
     /// The greater operand less the smaller, by these two operators.
     Distance([BinaryOp; 2]),
+    /// The first operand less the magnitude of the second, which is negative, and at least 0.
+    Decrease,
     /// The operand, saturated to the width, within these bounds.
     Clamp(Interval),
 }
@@ -79,7 +80,7 @@ struct Narrowed {
     operands: Vec<Value>,
 }
 
-impl Narrower {
+impl Narrower<'_> {
     fn held(&self, function: &Function, value: Value) -> u32 {
         self.held[value].unwrap_or(function.lane_bits(value))
     }
@@ -101,6 +102,7 @@ impl Narrower {
         let operands = &data.operands[usize::from(data.kind == OpKind::Select)..];
         self.held[result] = match (&data.kind, function.shape(result)) {
             (OpKind::Constant(_) | OpKind::Splat, _) => Some(1),
+            (_, Shape::Compare(_, left, _)) => Some(function.lane_bits(left)),
             (_, Shape::Convert(_, source))
                 if function.ty(source).is_int() && function.ty(result).is_int() =>
             {
@@ -123,19 +125,19 @@ impl Narrower {
         let narrowed = idiom.or_else(|| self.clamp_in_halves(function, result)).or_else(|| {
             WIDTHS.into_iter().filter(is_worthwhile).find_map(|width| self.in_width(function, op, width))
         })?;
-        self.held[result] = Some(narrowed.width.min(function.lane_bits(result)));
+        self.held[result] = Some(narrowed.width.min(own));
         Some(narrowed)
     }
 
     /// An absolute difference or a saturating sum of narrow values, whose exact result needs more bits than they do.
     fn idiom(&self, function: &Function, result: Value, width: u32) -> Option<Narrowed> {
         use BinaryOp::*;
+        let is_narrow = |value: Value, signed: bool| {
+            self.held(function, value) <= width && self.fits(function, value, width, signed)
+        };
         let of_narrow = |exact: Value, signed: bool| {
             let Shape::Binary(operator @ (Add | Sub), a, b) = function.shape(exact) else { return None };
-            let is_narrow = |&value: &Value| {
-                self.held(function, value) <= width && self.fits(function, value, width, signed)
-            };
-            (function.lane_bits(exact) > width + 1 && [a, b].iter().all(is_narrow))
+            (function.lane_bits(exact) > width + 1 && is_narrow(a, signed) && is_narrow(b, signed))
                 .then_some((operator, vec![a, b]))
         };
         [false, true].into_iter().find_map(|signed| {
@@ -145,17 +147,20 @@ impl Narrower {
                 return Some(Narrowed { work: Work::Distance(extremes), width, signed: false, operands });
             }
             let (exact, bounds) = clamp(function, &self.ranges, result)?;
+            let reached = self.ranges.of(function, exact)?.signed;
+            let is_saturation = reached.meet(bounds) == reached.meet(Interval::full(width, signed));
+            (is_saturation && reached.contains(0)).then_some(())?;
+            if let Shape::Binary(Add, a, b) = function.shape(exact)
+                && function.signed_constant(b).is_some_and(|number| (1 - (1 << width)..0).contains(&number))
+                && (!signed && function.lane_bits(exact) > width + 1)
+                && is_narrow(a, signed)
+            {
+                return Some(Narrowed { work: Work::Decrease, width, signed, operands: vec![a, b] });
+            }
             let (operator, operands) = of_narrow(exact, signed)?;
             let saturating =
                 [[UAddSat, USubSat], [SAddSat, SSubSat]][usize::from(signed)][usize::from(operator == Sub)];
-            let reached = self.ranges.of(function, exact)?.signed;
-            (reached.meet(bounds) == reached.meet(Interval::full(width, signed)) && reached.contains(0))
-                .then_some(Narrowed {
-                    work: Work::Plain(OpKind::Binary(saturating)),
-                    width,
-                    signed,
-                    operands,
-                })
+            Some(Narrowed { work: Work::Plain(OpKind::Binary(saturating)), width, signed, operands })
         })
     }
 
@@ -165,7 +170,7 @@ impl Narrower {
         let halves = Interval::full(16, true);
         let is_cheap = match self.fits(function, exact, 16, true) {
             true => true,
-            false => self.saturates && bounds.within(halves) && bounds != halves,
+            false => self.target.saturating_narrowing && bounds.within(halves) && bounds != halves,
         };
         (is_cheap
             && function.lane_bits(result) == 32
@@ -177,6 +182,15 @@ impl Narrower {
                 signed: true,
                 operands: vec![exact],
             })
+    }
+
+    /// The most that a shift can be by, if lanes of that width can do it.
+    fn greatest_shift(&self, function: &Function, amount: Value, width: u32) -> Option<u32> {
+        let unit = self.target.vector_units.first();
+        let shifts = unit.is_some_and(|unit| unit.does(BinaryOp::Shl, Scalar::Int(width as u8), unit.bits));
+        let varying = || Some(self.ranges.of(function, amount).filter(|_| shifts)?.unsigned.high as u128);
+        let greatest = function.constant(amount).or_else(varying)?;
+        u32::try_from(greatest).ok().filter(|&greatest| greatest < width)
     }
 
     fn in_width(&self, function: &Function, op: Op, width: u32) -> Option<Narrowed> {
@@ -197,12 +211,7 @@ impl Narrower {
                 .find(|&signed| self.used[result] <= width || fits(result, signed))
                 .map(same)
         };
-        let amount = || {
-            function
-                .constant(data.operands[1])
-                .filter(|&amount| amount < width.into())
-                .map(|amount| amount as u32)
-        };
+        let amount = || self.greatest_shift(function, data.operands[1], width);
         let binary = |operator, signed| plain(OpKind::Binary(operator), signed);
         match data.kind {
             OpKind::Binary(Add | Sub | Mul | And | Or | Xor)
@@ -274,6 +283,10 @@ impl Narrowed {
             Work::Plain(kind @ OpKind::Compare(_)) => return builder.value(kind, Flags::NONE, &operands, ty),
             Work::Plain(kind) => builder.value(kind, Flags::NONE, &operands, narrow),
             Work::Clamp(bounds) => clamped(builder, operands[0], bounds),
+            Work::Decrease => {
+                let magnitude = builder.unary(UnaryOp::Neg, Flags::NONE, operands[1]);
+                builder.binary(BinaryOp::USubSat, Flags::NONE, operands[0], magnitude)
+            }
             Work::Distance(extremes) => {
                 let [greater, smaller] =
                     extremes.map(|extreme| builder.binary(extreme, Flags::NONE, operands[0], operands[1]));

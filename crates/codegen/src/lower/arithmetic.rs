@@ -177,6 +177,19 @@ impl Lowering<'_, '_> {
                 let swapped = self.build.shuffle(argument, 8, &indices);
                 return self.build.with_number(RIGHT, shape, swapped, spare);
             }
+            // Vector units count leading zeros, but seldom reverse whole lanes.
+            UnaryOp::TrailingZeros if shape.is_vector() && bits == shape.lane => {
+                let [inverse, less] = [
+                    self.build.make(Op::Not, shape, &[argument]),
+                    self.build.with_number(Op::Add, shape, argument, -1),
+                ];
+                let below = self.build.make(Op::And, shape, &[inverse, less]);
+                let [all, above] = [
+                    self.build.number(bits.into(), shape),
+                    self.build.make(Op::LeadingZeros, shape, &[below]),
+                ];
+                return self.build.make(Op::Subtract, shape, &[all, above]);
+            }
             UnaryOp::TrailingZeros => {
                 argument = self.build.with_number(Op::Or, shape, argument, !mask(bits) as i128);
                 argument = self.build.make(Op::ReverseBits, shape, &[argument]);
