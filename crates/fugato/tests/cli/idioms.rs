@@ -28,6 +28,63 @@ fn neon_takes_tables_widening_products_and_rounding_shifts() {
 }
 
 #[test]
+fn averages_and_saturating_products_fill_their_registers() {
+    let (halves, bytes) = (("int16_t", "i16"), ("uint8_t", "u8"));
+    let fraction = "MIN(a[i] * b[i] + 16384 >> 15, 32767)";
+    assert_selects("cortex-a55", halves, fraction, "sqrdmulh");
+    assert_selects("hexagon-v67", halves, fraction, ":<<1:rnd:sat");
+    assert_selects("cortex-a55", ("int32_t", "i32"), "MIN((int64_t)a[i] * b[i] >> 31, INT32_MAX)", "sqdmulh");
+    assert_selects("cortex-a55", bytes, "a[i] < 40 ? 0 : a[i] - 40", "uqsub");
+    assert!(!compiled("cortex-a55", &[], &mapping("uint8_t", "a[i] + b[i] + 1 >> 1")).0.contains("rshrn"));
+    for (ty, instruction) in [(bytes, "vavgub"), (halves, "vavgh"), (("uint16_t", "u16"), "vavguh")] {
+        assert_selects("hexagon-v67", ty, "a[i] + b[i] >> 1", instruction);
+        assert_selects("hexagon-v67", ty, "a[i] + b[i] + 1 >> 1", ":rnd");
+    }
+    assert_selects("hexagon-v67", halves, "a[i] - b[i] >> 1", "vnavgh");
+}
+
+#[test]
+fn every_core_gives_the_high_half_of_a_product() {
+    let source = "int f(int a, int b) { return (long long)a * b >> 32; }
+        unsigned g(unsigned a, unsigned b) { return (unsigned long long)a * b >> 32; }";
+    for core in ["cortex-a55", "hexagon-v67", "kv3-2", "st231", "shave"] {
+        let result = |call: &str| run_both_ways(core, call, &[], source)["result"].clone();
+        assert_eq!(["f(-1073741824, 20)", "g(3221225472, 20)"].map(result), [-5, 15], "{core}");
+    }
+}
+
+#[test]
+fn lanes_shift_by_their_own_amounts_and_count_trailing_zeros() {
+    assert_selects("cortex-a55", ("int16_t", "i16"), "a[i] >> (b[i] & 15)", "sshl");
+    assert_selects("hexagon-v67-hvx", ("uint32_t", "u32"), "__builtin_ctz(a[i] | 1u << 30)", "vcl0");
+}
+
+#[test]
+fn a_short_counter_takes_lanes() {
+    let source = "void f(short n, const int *restrict a, int *restrict out) {
+        for (short i = 0; i < n; i++) out[i] = a[i] * 3;
+    }";
+    assert!(compiled("cortex-a55", &[], source).0.contains(".4s"));
+    run_both_ways("cortex-a55", "f(203, i32[203], i32[203])", &[], source);
+}
+
+#[test]
+fn the_rows_of_a_block_are_tested_once_for_alignment() {
+    let source = "int f(int rows, int stride, const unsigned char *a, const unsigned char *b) {
+        int sum = 0;
+        for (int y = 0; y < rows; y++, a += stride, b += stride)
+            for (int x = 0; x < 16; x++) sum += a[x] > b[x] ? a[x] - b[x] : b[x] - a[x];
+        return sum;
+    }";
+    let cycles = |stride: u32| {
+        let call = format!("f(100, {stride}, u8[4000], u8[4000])");
+        run_both_ways("hexagon-v67", &call, &[], source)["cycles"].as_u64().unwrap()
+    };
+    // Four loads a row, and two in a packet. Only every eighth row is aligned at the odd stride.
+    assert!(cycles(32) < 250 && cycles(33) > 1000);
+}
+
+#[test]
 fn hvx_computes_in_lanes_of_two_words() {
     for value in [
         "(int64_t)a[i] * b[i] + (1 << 30) >> 31",

@@ -54,9 +54,26 @@ impl Simplifier<'_> {
         {
             return Some(predicate == Ne);
         }
+        let signed = predicate.is_signed();
+        let ((left, left_offset), (right, right_offset)) = (self.offset(a, signed), self.offset(b, signed));
+        if let Some(answer) = decide(predicate, left_offset, right_offset).filter(|_| left == right && a != b)
+        {
+            return Some(answer);
+        }
         let (a, b) = (self.range(a)?, self.range(b)?);
         let by = |signed| decide(predicate, a.read(signed), b.read(signed));
         by(predicate.is_signed()).or_else(|| by(true).filter(|_| matches!(predicate, Eq | Ne)))
+    }
+
+    /// The value as another plus a constant, in a sum that does not wrap.
+    fn offset(&self, value: Value, signed: bool) -> (Value, Interval) {
+        if let Shape::Binary(BinaryOp::Add, base, constant) = self.shape(value)
+            && self.function.flags(value).contains(no_wrap(signed))
+            && let Some(range) = self.range(constant).filter(|range| range.single().is_some())
+        {
+            return (base, range.read(signed));
+        }
+        (value, Interval { low: 0, high: 0 })
     }
 
     /// Compares what two values are extensions of.
