@@ -61,7 +61,7 @@ fn summed_vectors(
         let reduction = &function[function.defining_op(term)?];
         (reduction.kind == OpKind::Reduce(BinaryOp::Add)).then_some(())?;
         let (vector, mut units) = (reduction.operands[0], context.target.vector_units.iter());
-        let bits = function.ty(vector).lanes as u32 * function.lane_bits(vector);
+        let bits = function.ty(vector).lanes * function.lane_bits(vector);
         let fits = units.any(|unit| (unit.least_bits..=MOST_REGISTERS * unit.bits).contains(&bits));
         (fits && [parameter, next, term].into_iter().all(&is_used_once)).then_some((position, vector))
     };
