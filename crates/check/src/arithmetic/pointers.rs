@@ -5,19 +5,22 @@ use fugato_machine::meaning::Operator::{And, Equal};
 use super::{Fact, Facts};
 use crate::term::{Term, Terms};
 
-/// The atoms of each pointer that one `noalias` names, with its group.
-pub(super) type Separation = Vec<(Vec<Term>, usize)>;
+/// An atom and its factor.
+type Addend = (Term, u64);
+
+/// The addends of each pointer that one `noalias` names, with its group.
+pub(super) type Separation = Vec<(Vec<Addend>, usize)>;
 
 impl Facts {
     /// Assumes that addresses made from pointers of different groups never overlap.
     pub fn separate(&mut self, terms: &Terms, pointers: &[(Term, usize)]) {
         self.separations
-            .push(pointers.iter().map(|&(pointer, group)| (atoms(terms, pointer), group)).collect());
+            .push(pointers.iter().map(|&(pointer, group)| (terms.addends(pointer), group)).collect());
     }
 
     pub(super) fn are_separated(&self, terms: &Terms, one: Term, other: Term) -> bool {
         self.separations.iter().any(|pointers| {
-            let [one, other] = [one, other].map(|address| group_of(&atoms(terms, address), pointers));
+            let [one, other] = [one, other].map(|address| group_of(&terms.addends(address), pointers));
             one.is_some() && other.is_some() && one != other
         })
     }
@@ -40,15 +43,12 @@ impl Facts {
     }
 }
 
-fn atoms(terms: &Terms, sum: Term) -> Vec<Term> {
-    terms.addends(sum).into_iter().map(|(atom, _)| atom).collect()
-}
-
-/// An address is made from the longest pointer whose atoms it has, if no pointer of another group is as long.
-fn group_of(address: &[Term], pointers: &Separation) -> Option<usize> {
-    let within = || {
-        pointers.iter().filter(|(own, _)| !own.is_empty() && own.iter().all(|atom| address.contains(atom)))
-    };
-    let (longest, group) = within().max_by_key(|(own, _)| own.len())?;
-    within().all(|(own, other)| other == group || own.len() < longest.len()).then_some(*group)
+/// An address is made from the longest pointer whose atoms it has, if no pointer of another group suits it as well. The rows
+/// of one array differ only in their factors, so those decide between pointers that are equally long.
+fn group_of(address: &[Addend], pointers: &Separation) -> Option<usize> {
+    let has_atom = |&(atom, _): &Addend| address.iter().any(|own| own.0 == atom);
+    let within = || pointers.iter().filter(|(own, _)| !own.is_empty() && own.iter().all(has_atom));
+    let rank = |own: &[Addend]| (own.len(), own.iter().all(|addend| address.contains(addend)));
+    let (best, group) = within().max_by_key(|(own, _)| rank(own))?;
+    within().all(|(own, other)| other == group || rank(own) < rank(best)).then_some(*group)
 }
