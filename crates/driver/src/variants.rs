@@ -32,7 +32,7 @@ const LONGEST_FILL: f64 = 24.0;
 /// After a loop that reduces, halving its lanes takes about so many cycles.
 const HALVING_CYCLES: f64 = 4.0;
 /// A loop over so few vectors becomes straight code. It has no start or end, and other work hides its latencies.
-const MOST_STRAIGHT_VECTORS: u64 = 4;
+const MOST_STRAIGHT_VECTORS: u64 = 12;
 /// In a new order, each run of the innermost loop takes about so many cycles to find its bounds and addresses.
 const BOUNDS_CYCLES: f64 = 32.0;
 /// An order that goes across rows counts so many times, for the cache misses that no schedule shows.
@@ -200,7 +200,8 @@ impl<'a> Contest<'a> {
         let lanes = steps.iter().find(|step| (step.height, step.action) == (0, Action::Lanes));
         let halvings = lanes.filter(|_| *reduces).map_or(0.0, |step| f64::from(step.factor.ilog2()));
         let vectors = lanes.zip(trips[0]).map(|(step, trips)| trips / u64::from(step.iterations()));
-        let is_straight = vectors.is_some_and(|vectors| vectors <= MOST_STRAIGHT_VECTORS);
+        let is_straight = steps.iter().all(|step| step.height == 0)
+            && vectors.is_some_and(|vectors| vectors <= MOST_STRAIGHT_VECTORS);
         let main = if is_straight {
             timing.source_pace + halvings / count(0)
         } else {

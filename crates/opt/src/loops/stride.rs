@@ -62,6 +62,7 @@ fn strides(function: &Function, aliases: &Aliases, context: Context, op: Op) -> 
             _ => return None,
         }
     }
-    let is_parameter = |stride: &Value| function[crate::edit::body(function)].parameters.contains(stride);
+    // A field of a structure that is read before all loops is as good as a parameter.
+    let is_parameter = |&stride: &Value| aliases.evolution.nest.depth(stride) == 0;
     ((1..=MOST_STRIDES).contains(&strides.len()) && strides.iter().all(is_parameter)).then_some(strides)
 }
