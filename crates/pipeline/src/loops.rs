@@ -88,6 +88,7 @@ pub fn examine_loops(
         return Vec::new();
     }
     let liveness = &Liveness::new(module, function, graph);
+    let settings = &settings.within(module, function);
     let context = Context { module, function, graph, liveness, settings, scrutiny };
     let facts = LoopFacts::of_loops(module, function, graph, &loops);
     let chosen = loops.par_iter().zip(&facts).filter(|(found, _)| wanted(context.line_of(found)));

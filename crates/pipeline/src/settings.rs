@@ -1,9 +1,11 @@
 //! The passes by name, and what the user may choose about them.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::str::FromStr;
 
+use fugato_asm::{Function, Module};
 use fugato_sched::{Effort, Engine};
 
 /// A step that can be switched off or dumped. They run in this order.
@@ -104,6 +106,8 @@ pub struct Settings {
     pub effort: Effort,
     /// Whether the number, width and order of all accesses must stay, as volatile ones need.
     pub strict_memory: bool,
+    /// The functions that have `strict_memory` even if the others do not.
+    pub strict_functions: BTreeSet<String>,
     /// Whether most loops are cold, as in a whole build, so that time and code size count for more.
     pub frugal: bool,
     pub disabled: BTreeSet<Pass>,
@@ -125,6 +129,15 @@ impl Settings {
 
     pub fn selects(&self, function: &str) -> bool {
         self.functions.is_empty() || self.functions.contains(function)
+    }
+
+    /// What holds in that function. A strict name that the module lacks may be an alias of any.
+    pub(crate) fn within(&self, module: &Module, function: &Function) -> Cow<'_, Self> {
+        let is_missing = |name: &String| module.functions.iter().all(|other| other.name != *name);
+        match self.strict_functions.contains(&function.name) || self.strict_functions.iter().any(is_missing) {
+            true => Cow::Owned(Self { strict_memory: true, ..self.clone() }),
+            false => Cow::Borrowed(self),
+        }
     }
 
     /// For a run whose figures alone are wanted.

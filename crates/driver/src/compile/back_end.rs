@@ -17,10 +17,13 @@ pub(super) fn finish(
     settings: &Settings,
     mut dumps: Vec<(String, String)>,
 ) -> Result<Compiled, CompileError> {
-    let strict_memory = settings.strict_memory || !generated.volatile.is_empty();
+    let strict_functions = generated.volatile.iter().cloned().collect();
     let lines = Vec::from_iter(generated.text.lines());
+    // Generated calls follow the ABI, so a function that its own file calls has its scratch registers like any other.
+    let mut machine = machine.clone();
+    machine.abi.holds_within_files = true;
     let optimized =
-        optimize_sequential(&generated.text, machine, &Settings { strict_memory, ..settings.clone() });
+        optimize_sequential(&generated.text, &machine, &Settings { strict_functions, ..settings.clone() });
     let mut optimized = optimized.map_err(|mistake| {
         let line = mistake.span.and_then(|span| lines.get(span.line_in(&generated.text) - 1));
         let place = line.map(|line| format!(" in `{}`", line.trim())).unwrap_or_default();

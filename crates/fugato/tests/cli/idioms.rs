@@ -198,3 +198,25 @@ fn copies_that_update_one_row_take_turns() {
     };
     assert!(cycles(&[]) < cycles(&["--disable", "ir-jam"]));
 }
+
+#[test]
+fn a_kernel_that_its_own_file_calls_is_pipelined() {
+    let source = "__attribute__((noinline)) float sum(int n, const float *x) {
+        float total = 0;
+        for (int i = 0; i < n; i++) total += x[i];
+        return total;
+    }
+    float f(int n, const float *x) { return sum(n, x) - sum(n / 2, x); }";
+    let remark = &compiled("cortex-a55", &[], source).1[0];
+    assert_eq!(remark["status"], "pipelined", "{remark}");
+    run_both_ways("cortex-a55", "f(203, f32[203])", &[], source);
+}
+
+#[test]
+fn a_volatile_access_holds_back_only_its_own_function() {
+    let source = "void plain(int n, int *restrict a, const int *b) { while (n--) *a++ = *b++ / 7; }
+        void device(int n, volatile int *restrict a, const volatile int *b) { while (n--) *a++ = *b++ / 7; }";
+    let remarks = compiled("cortex-a55", &["--disable", "ir-vectorize"], source).1;
+    let recurrence = |at: usize| remarks[at]["rec_mii"].as_f64().unwrap();
+    assert!(recurrence(0) <= 3.0 && recurrence(1) > 6.0, "{remarks:?}");
+}

@@ -37,7 +37,7 @@ pub fn schedule_function(
     if function.is_rigid {
         return Vec::new();
     }
-    let graph = &FlowGraph::new(module, function);
+    let (graph, settings) = (&FlowGraph::new(module, function), &*settings.within(module, function));
     let loops = innermost_loops(graph);
     let mut is_open = vec![true; graph.blocks.len()];
     let mut is_hot = vec![false; graph.blocks.len()];
