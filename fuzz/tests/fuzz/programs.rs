@@ -52,15 +52,44 @@ fn programs_for_other_cores_mean_what_the_interpreter_says() {
     }
 }
 
-/// These need 64-bit parts of vectors, a guarded vector load, an unsigned test against zero, and a table of three registers.
+/// It needs halves of a vector, guarded loads of four lanes and of three, an unsigned test against zero, and a shuffle of
+/// three registers.
 #[test]
-fn programs_that_are_hard_to_select_compile() {
-    for (target, seeds) in [("shave", &[28, 35, 62, 831][..]), ("kv3-1", &[63]), ("cortex-a55", &[15137])] {
+fn a_program_that_is_hard_to_select_compiles() {
+    const PROGRAM: &str = "
+        function @entry(%n: i32, %a: ptr, %b: ptr, %c: ptr) -> (i64) {
+          %half: i32x2 = load align 8 %b
+          %doubled: i32x2 = add %half, %half
+          store align 8 %c, %doubled
+          %is_long: i1 = sgt %n, 5:i32
+          if %is_long {
+            %four: i32x4 = load align 8 %a
+            store align 8 %b, %four
+            yield
+          } else {
+            yield
+          }
+          %is_short: i1 = slt %n, 9:i32
+          if %is_short {
+            %three: i32x3 = load align 8 %b
+            store align 8 %a, %three
+            yield
+          } else {
+            yield
+          }
+          %row: i32x12 = load align 8 %a
+          %column: i32x4 = shuffle [0, 4, 9, 11] %row, %row
+          store align 8 %c, %column
+          %always: i1 = uge %n, 0:i32
+          %result: i64 = select %always, 3:i64, 4:i64
+          return %result
+        }";
+    for target in ["shave", "kv3-1", "cortex-a55"] {
         with_judge(target, |judge| {
-            for &seed in seeds {
-                let module = Recipe::new(seed, judge.machine.layout.pointer_bits).module();
-                let failure = judge.verdict(&module, Stage::of_seed(seed)).failure;
-                assert!(failure.is_none(), "{target}, seed {seed}: {failure:?}");
+            let text = format!("pointer_bits {}{PROGRAM}", judge.machine.layout.pointer_bits);
+            for stage in [Stage::Generate, Stage::Compile] {
+                let failure = judge.verdict(&fugato_ir::parse(&text).unwrap(), stage).failure;
+                assert!(failure.is_none(), "{target}: {failure:?}");
             }
         });
     }

@@ -169,7 +169,12 @@ impl<'a> Lowering<'a, '_> {
                 self.build.widths.integer
             };
             let least = if op == graph::Op::Load { self.build.widths.least_integer } else { 0 };
-            self.build.patterns.has_arity(op, self.shape(value).bits.min(widest).max(least), arity)
+            let (shape, is_whole) = (self.shape(value), ty.lanes.is_power_of_two());
+            // An odd number of lanes goes in pieces, down to a single one.
+            let halves = std::iter::successors(Some(shape.bits.min(widest)), |&bits| {
+                Some(bits / 2).filter(|&half| !is_whole && half >= shape.lane)
+            });
+            halves.map(|bits| bits.max(least)).all(|bits| self.build.patterns.has_arity(op, bits, arity))
         };
         let ops = || data.regions.iter().flat_map(|&region| &function[region].ops).map(|&op| &function[op]);
         let is_long = |&value: &Value| self.build.is_long_file(self.build.home(function.ty(value)));
