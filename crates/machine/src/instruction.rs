@@ -111,16 +111,6 @@ impl Machine {
         tuples.flat_map(|(first, class)| self.registers.units_of(first, class))
     }
 
-    /// The most low bits of the unit that the instruction reads; 0 if it reads none.
-    pub fn bits_read(&self, instruction: &Instruction, unit: Reg) -> u32 {
-        let specs = &self.form(instruction.form).operands;
-        let seen = |port: &Port| match port.operand().map(|operand| &specs[operand].kind) {
-            Some(&OperandKind::Register(class)) => self.registers.class(class).bits,
-            _ => self.registers.file(unit.file).bits,
-        };
-        self.reads(instruction).filter(|&(reg, _)| reg == unit).map(|(_, port)| seen(port)).max().unwrap_or(0)
-    }
-
     /// Each operand with its name.
     pub(crate) fn named_operands(&self, instruction: &Instruction) -> Vec<Binding<'_>> {
         let names = self.form(instruction.form).operands.iter().map(|spec| spec.name.as_str());

@@ -193,7 +193,7 @@ impl<'m> Variant<'m> {
             || site.steps.iter().map(|step| &step.instruction).take_while(|own| !flow::is_exit(own));
         let keeps_upper_bits = |closed: &ClosedForm| {
             for instruction in before_exits() {
-                if machine.bits_read(instruction, closed.reg) > closed.bits {
+                if flow::bits_read(machine, instruction, closed.reg) > closed.bits {
                     return true;
                 } else if machine.writes(instruction).any(|(reg, _)| reg == closed.reg) {
                     return false;

@@ -311,9 +311,12 @@ fn in_halves(graph: &mut Graph, root: Id) -> Option<Id> {
     }
     let term = graph[root];
     let narrows = term.op == Op::Narrow && term.shape.is_vector() && term.shape.bits < LEAST_LONG;
-    let is_read = |id: Id| matches!(graph[id].op, Op::Register(_)) && graph.bits(id) > term.shape.bits;
-    (narrows && spend(graph, root, MOST_NODES).is_some() && !graph.reachable(root).into_iter().any(is_read))
-        .then_some(())?;
+    let is_wider_register =
+        |id: Id| matches!(graph[id].op, Op::Register(_)) && graph.bits(id) > term.shape.bits;
+    (narrows
+        && spend(graph, root, MOST_NODES).is_some()
+        && !graph.reachable(root).into_iter().any(is_wider_register))
+    .then_some(())?;
     let [low, high] = [0, 1].map(|side| half(graph, root, side));
     Some(graph.concat(low, high))
 }

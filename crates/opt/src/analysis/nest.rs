@@ -102,11 +102,12 @@ impl Nest {
         self.height[op]
     }
 
-    /// Whether `value`, which is visible in the loop `op`, is defined outside it.
+    /// The loop that most closely holds the loop `op`.
     pub fn parent(&self, op: Op) -> Option<Op> {
         self.parent[op]
     }
 
+    /// Whether `value`, which is visible in the loop `op`, is defined outside it.
     pub fn is_invariant(&self, value: Value, op: Op) -> bool {
         self.depth[value] < self.level[op]
     }

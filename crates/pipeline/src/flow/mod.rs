@@ -152,7 +152,8 @@ impl<'a> Setting<'a> {
     }
 }
 
-fn bits_read(machine: &Machine, reader: &Instruction, reg: Reg) -> u32 {
+/// The most low bits of the register that the instruction reads; 0 if it reads none.
+pub fn bits_read(machine: &Machine, reader: &Instruction, reg: Reg) -> u32 {
     let meaning = machine.meaning(reader);
     let reads_it = |node: Node| matches!(node, Node::Read(port) if machine.unit(reader, &meaning.reads[port]) == Some(reg));
     let whole = machine.registers.file(reg.file).bits;
